@@ -1,0 +1,106 @@
+"""The Newton step when a small l1 ratio keeps more columns active than there are samples.
+
+With active columns X, ridge penalties D, Hessian H in the predictor and gradient q, the step is
+D⁻¹(q − XHz), where z, the change in the predictor, solves (I + KH)z = X'D⁻¹q for the n × n kernel
+K = X'D⁻¹X. That system is symmetric in the inner product of H, so conjugate gradients apply.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.numerics.elastic_net import loss
+from hetbench.numerics.elastic_net import state as at
+from hetbench.numerics.elastic_net.active_set import leave
+from hetbench.numerics.elastic_net.direction import typical_curvature
+from hetbench.numerics.elastic_net.loss import Response
+from hetbench.numerics.elastic_net.state import State
+from hetbench.numerics.jit import jit
+from hetbench.numerics.products import accumulate, combine, project
+
+_MOST_ITERATIONS = 300
+_MOST_RETRIES = 4
+# Unpenalized columns borrow this share of the largest ridge penalty, which only damps their step.
+_BORROWED_RIDGE = 1e-4
+_UPDATES_PER_SWEEP = 32
+
+
+@jit
+def _update_kernel(state: State) -> None:
+    """Make `square` λK for the active columns; IN_KERNEL holds their 1 / ridge."""
+    features, members, change = state.features, state.members, state.work[at.IMAGE]
+    p, n = state.columns.shape
+    floor = 0.0
+    for j in range(p):
+        floor = max(floor, _BORROWED_RIDGE * features[at.RIDGE, j])
+        change[j] = -features[at.IN_KERNEL, j]
+    for a in range(state.counts[at.ACTIVE]):
+        change[members[a]] += 1 / (features[at.RIDGE, members[a]] or floor)
+    changed, factors = np.empty(_UPDATES_PER_SWEEP, np.uint32), state.work[at.SEARCH]
+    count = 0
+    for j in range(p):
+        if change[j] != 0:
+            features[at.IN_KERNEL, j] += change[j]
+            changed[count] = j
+            count += 1
+        if count == len(changed) or (count and j == p - 1):
+            for i in range(n):
+                for c in range(count):
+                    factors[c] = change[changed[c]] * state.columns[changed[c], i]
+                accumulate(state.columns, changed, count, factors, state.square[i, :n])
+            count = 0
+
+
+@jit
+def _curved_change(state: State, response: Response, penalty: float, goal: float) -> ndarray:
+    """Return Hz, given the right-hand side in SCRATCH, which becomes the residual."""
+    residual, curved = state.samples[at.SCRATCH], state.samples[at.CURVED]
+    censoring, n = state.samples[at.CENSORING], len(residual)
+    vectors = np.zeros((4, n))
+    search, curved_search, image, answer = vectors[0], vectors[1], vectors[2], vectors[3]
+    previous = 1.0
+    for _ in range(_MOST_ITERATIONS):
+        loss.curve(response, censoring, state.terms, residual, curved)
+        size = curvature = 0.0
+        for i in range(n):
+            size += residual[i] * curved[i]
+        if size <= goal * goal:
+            break
+        for i in range(n):
+            search[i] = residual[i] + size / previous * search[i]
+            curved_search[i] = curved[i] + size / previous * curved_search[i]
+        previous = size
+        project(state.square, state.positions, n, curved_search, image)
+        for i in range(n):
+            image[i] = search[i] + image[i] / penalty
+            curvature += image[i] * curved_search[i]
+        for i in range(n):
+            answer[i] += size / curvature * curved_search[i]
+            residual[i] -= size / curvature * image[i]
+    return answer
+
+
+@jit
+def solve_in_sample_space(state: State, response: Response, penalty: float, goal: float) -> None:
+    """Set STEP. While much of it lies beyond zero, drop the columns that cross and try again."""
+    features, members, work = state.features, state.members, state.work
+    step, gradient, moved = work[at.STEP], work[at.GRADIENT], state.counts[at.ACTIVE]
+    for retry in range(_MOST_RETRIES + 1):
+        _update_kernel(state)
+        k = state.counts[at.ACTIVE]
+        for a in range(k):
+            step[a] = gradient[a] * features[at.IN_KERNEL, members[a]] / penalty
+        combine(state.columns, members, moved, step, state.samples[at.SCRATCH])
+        project(state.columns, members, k, _curved_change(state, response, penalty, goal), step)
+        beyond = gain = 0.0
+        for a in range(k):
+            j = members[a]
+            step[a] = (gradient[a] - step[a]) * features[at.IN_KERNEL, j] / penalty
+            beyond += min(features[at.SIGN, j] * (features[at.BETA, j] + step[a]), 0.0) ** 2
+            gain += step[a] * gradient[a]
+        if beyond * typical_curvature(state, response) < gain or retry == _MOST_RETRIES:
+            return
+        for a in range(k - 1, -1, -1):
+            j = members[a]
+            if features[at.SIGN, j] * (features[at.BETA, j] + step[a]) < 0:
+                step[a] = -features[at.BETA, j]
+                leave(state, a)

@@ -1,0 +1,60 @@
+"""Ridge regression needs only the principal components: at most n columns, all uncorrelated."""
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.numerics.elastic_net.problem import Problem
+
+
+class Rotation:
+    """One fit's penalized columns, replaced by their principal components under its weights.
+
+    `columns` holds the unpenalized columns and then the components, scaled to unit variance and
+    padded with zeros; `penalties` is each one's ridge penalty, infinite for padding.
+    """
+
+    def __init__(self, problem: Problem, weights: ndarray, means: ndarray, units: ndarray) -> None:
+        self._problem, self._means = problem, means
+        self._free = np.flatnonzero(problem.factors == 0)
+        self._penalized = (problem.factors > 0) & (units > 0)
+        self._stretch = np.zeros(len(units))
+        self._stretch[self._penalized] = 1 / (units * np.sqrt(problem.factors))[self._penalized]
+        scaled = self._scaled()
+        p, n = scaled.shape
+        self._wide = p > n
+        if self._wide:
+            rows, root = np.flatnonzero(weights), np.sqrt(weights[weights > 0])
+            kernel = scaled.T @ scaled
+            variances, vectors = np.linalg.eigh(kernel[np.ix_(rows, rows)] * np.outer(root, root))
+        else:
+            variances, vectors = np.linalg.eigh((scaled * weights) @ scaled.T)
+        keep = variances > 1e-12 * max(variances[-1], 0)
+        variances, vectors = variances[keep], vectors[:, keep]
+        if self._wide:
+            self._loadings = np.zeros((n, len(variances)))
+            self._loadings[rows] = vectors * root[:, None] / variances
+            components = self._loadings.T @ kernel
+        else:
+            self._loadings = vectors / np.sqrt(variances)
+            components = self._loadings.T @ scaled
+        size, used = len(self._free) + min(p, n), len(self._free) + len(variances)
+        self.columns = np.zeros((size, n))
+        self.columns[:used] = np.vstack([problem.columns[self._free], components])
+        self.penalties = np.full(size, np.inf)
+        self.penalties[:used] = np.append(np.where(units[self._free] > 0, 0, np.inf), 1 / variances)
+
+    def _scaled(self) -> ndarray:
+        scaled = self._problem.columns - self._means[:, None]
+        scaled *= self._stretch[:, None]
+        return scaled
+
+    def undo(self, rotated: ndarray) -> ndarray:
+        """Coefficients of the problem's own columns."""
+        free = len(self._free)
+        beta = self._loadings @ rotated[free : free + self._loadings.shape[1]]
+        if self._wide:
+            beta = (self._problem.columns @ beta - self._means * beta.sum()) * self._stretch
+        beta = beta * self._stretch
+        beta[self._free] = rotated[:free]
+        beta[self._problem.width :] -= beta[self._penalized] @ self._means[self._penalized]
+        return beta

@@ -1,0 +1,164 @@
+"""Choose λ by cross-validation, as cv.glmnet does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.numerics import cox
+from hetbench.numerics.concordance import concordance_index, count_pairs
+from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN
+from hetbench.numerics.elastic_net.path import Paths
+from hetbench.numerics.elastic_net.problem import Problem
+
+# Grid points between two looks at the curve.
+_LOOK_EVERY = 8
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The cross-validated curve, as far as it was followed. Concordance enters negated."""
+
+    paths: Paths  # the first is the fit to all rows
+    penalties: ndarray
+    losses: ndarray  # (folds, penalties); NaN where a fold cannot be scored
+    fold_weights: ndarray
+
+    @property
+    def mean(self) -> ndarray:
+        return self._average(self.losses)
+
+    @property
+    def standard_error(self) -> ndarray:
+        return self._error(self.losses)
+
+    def choice(self, rule: str) -> int:
+        """The index of the best λ (`min`), or of the largest within a standard error (`1se`)."""
+        mean = self.mean
+        best = int(np.argmin(mean))
+        if rule == "min":
+            return best
+        return int(np.argmax(mean <= mean[best] + np.nan_to_num(self.standard_error[best])))
+
+    def coefficients(self, index: int) -> tuple[ndarray, float]:
+        return self.paths.coefficients(0, self.paths.lead + index)
+
+    def has_passed_its_best(self) -> bool:
+        """Whether the end of the curve is so clearly worse that it will not recover."""
+        mean = self.mean
+        best = int(np.argmin(mean))
+        rise = self.losses[:, -1:] - self.losses[:, best : best + 1]
+        climbing = len(mean) - best > 12 and mean[-1] >= mean[best:].max()
+        return bool(climbing and mean[-1] - mean[best] > 3 * self._error(rise)[0])
+
+    def _average(self, values: ndarray) -> ndarray:
+        scored = ~np.isnan(values[:, 0])
+        weights = self.fold_weights[scored, None]
+        # A plain sum treats every λ alike, so that equal losses stay exactly tied.
+        return (weights * values[scored]).sum(axis=0) / (weights.sum() or np.nan)
+
+    def _error(self, values: ndarray) -> ndarray:
+        scored = np.sum(~np.isnan(values[:, 0]))
+        return np.sqrt(self._average((values - self._average(values)) ** 2) / max(scored - 1, 1))
+
+
+def cross_validate(
+    problem: Problem,
+    weights: ndarray,
+    folds: ndarray,
+    *,
+    measure: str = "deviance",
+    penalties: ndarray | None = None,
+    min_ratio: float | None = None,
+    full_path: bool = False,
+    weigh_folds_by_events: bool = False,
+) -> Tuning:
+    """Cross-validate over `folds`, a label from 0 per row; rows of zero weight take no part.
+
+    `measure` is `deviance` or `concordance`. glmnet 4.1 weighs Cox folds by their events, and
+    5.0 by their samples.
+    """
+    held_out = (folds == np.unique(folds[weights > 0])[:, None]) * weights
+    paths = Paths(
+        problem,
+        np.vstack([weights, weights - held_out]),
+        penalties=penalties,
+        min_ratio=min_ratio,
+        recorded=1,
+    )
+    scorer = _FoldScorer(problem, held_out.take(problem.order, 1), measure, weigh_folds_by_events)
+    trace, lead = paths.trace, paths.lead
+    grid, parts, start = trace.grid[0], [], lead
+    while True:
+        stop = len(grid) if full_path else min(start + _LOOK_EVERY + (start == 0), len(grid))
+        paths.extend(grid[stop - 1])
+        stop = min(stop, trace.length[0])
+        parts.append(scorer.losses(_fold_predictors(paths, grid[start:stop])))
+        tuning = Tuning(paths, grid[lead:stop], np.hstack(parts), scorer.weights)
+        if stop == trace.length[0] or tuning.has_passed_its_best():
+            return tuning
+        start = stop
+
+
+def _fold_predictors(paths: Paths, penalties: ndarray) -> ndarray:
+    """Linear predictors (folds, penalties, n), interpolated from each fold's own grid."""
+    trace = paths.trace
+    grids, last = trace.grid[1:], trace.verified[1:, None] - 1
+    below = np.minimum((grids[:, None, :] > penalties[:, None]).sum(axis=2), last)
+    above, fold = np.maximum(below - 1, 0), np.arange(len(grids))[:, None]
+    span = grids[fold, above] - grids[fold, below]
+    share = np.divide(penalties - grids[fold, below], span, out=np.zeros_like(span), where=span > 0)
+    eta = trace.eta[fold + 1, below]
+    eta += np.maximum(share, 0)[..., None] * (trace.eta[fold + 1, above] - eta)
+    return eta
+
+
+class _FoldScorer:
+    """Held-out losses. `held_out` has one weight vector per fold, in the problem's row order."""
+
+    def __init__(self, problem: Problem, held_out: ndarray, measure: str, by_events: bool) -> None:
+        self._problem, self._held_out, self._measure = problem, held_out, measure
+        self._all = held_out.sum(axis=0)
+        self._sets = problem.response.sets._replace(efron=False)
+        self.weights = held_out @ self._sets.event if by_events else held_out.sum(axis=1)
+        # With under three samples a fold, glmnet takes the standard error across samples.
+        small = np.count_nonzero(self._all) < 3 * len(held_out)
+        self._by_sample = small and problem.family != COX and measure == "deviance"
+        if self._by_sample:
+            self.weights = self._all[self._all > 0]
+
+    def losses(self, eta: ndarray) -> ndarray:
+        if self._measure == "concordance":
+            return np.array([self._discordance(*f) for f in zip(self._held_out, eta, strict=True)])
+        if self._problem.family == COX:
+            totals = [self._cox_deviance(*f) for f in zip(self._held_out, eta, strict=True)]
+            return np.array(totals) / np.where(self.weights > 0, self.weights, np.nan)[:, None]
+        rows = np.flatnonzero(self._all)
+        own, y = eta[self._held_out.argmax(axis=0)[rows], :, rows], self._problem.response.y[rows]
+        if self._problem.family == GAUSSIAN:
+            errors = (y[:, None] - own) ** 2
+        else:
+            surprise = np.logaddexp(0, (1 - 2 * y[:, None]) * own)
+            errors = 2 * np.clip(surprise, -np.log1p(-1e-5), -np.log(1e-5))
+        if self._by_sample:
+            return errors
+        return np.einsum("fi,ik->fk", self._held_out[:, rows], errors) / self.weights[:, None]
+
+    def _cox_deviance(self, held_out: ndarray, eta: ndarray) -> ndarray:
+        """The deviance on all rows less that on the training rows (Verweij and van Houwelingen)."""
+        whole, training = (
+            cox.saturated_loglik(self._sets, weights) - cox.logliks(self._sets, weights, weights, eta)
+            for weights in (self._all, self._all - held_out)
+        )
+        return 2 * (whole - training)
+
+    def _discordance(self, held_out: ndarray, eta: ndarray) -> ndarray:
+        problem, counts = self._problem, np.zeros((len(eta), 3))
+        survival = problem.family == COX
+        time = problem.y if survival else -problem.y
+        cases = held_out * self._sets.event if survival else held_out
+        strata = np.zeros(len(time)) if problem.strata is None else problem.strata
+        for stratum in np.unique(strata[held_out > 0]):
+            rows = np.flatnonzero((held_out > 0) & (strata == stratum))
+            counts += count_pairs(time[rows], cases[rows], eta[:, rows], weights=held_out[rows])
+        return -concordance_index(counts)
