@@ -1,0 +1,22 @@
+defaults:
+  - _self_
+  - data: none
+  - generator: latent_batch
+  - preprocessor: standardize_combat
+  - model: lasso
+  - validation: external
+  - metric: standard
+  - analysis: none
+  - experiment: null
+
+output: outputs
+seed: 1
+replicates: 100
+workers: null  # all cores
+dry_run: false
+
+title: Prognostic model benchmark
+description: ""
+# An experiment's settings for a component, by its name, whenever that component is selected.
+presets: {}
+published: []

@@ -35,4 +35,5 @@ def _imported_files(path: Path, root: Path, package: str) -> frozenset[Path]:
             base = (path.parents[level - 1] if level else root).joinpath(*dotted.split("."))
             targets += [base, *(base / name for name in re.findall(r"\w+", names))]
     files = [file for t in targets for file in (t.with_suffix(".py"), t / "__init__.py")]
-    return frozenset(file for file in files if file.is_file())
+    # The package's own front page imports everything, and computes nothing.
+    return frozenset(f for f in files if f.is_file() and f != root / "hetbench" / "__init__.py")

@@ -2,7 +2,7 @@
 
 Every Cox model in the package uses this kernel. No library exposes the gradient and the
 Hessian product with respect to the linear predictor, which cost O(n) and are all a solver needs.
-Rows must be sorted by stratum, then time.
+Rows must be sorted by stratum, then time; `timeline` does that.
 """
 
 from typing import NamedTuple
@@ -29,40 +29,6 @@ class RiskSets(NamedTuple):
     opens: ndarray  # whether a block is its stratum's first
     efron: bool
     fine_gray: bool
-
-
-def time_order(time: ndarray, strata: ndarray | None = None) -> ndarray:
-    """The row order that this module expects."""
-    return np.argsort(time, kind="stable") if strata is None else np.lexsort((time, strata))
-
-
-def risk_sets(
-    time: ndarray,
-    event: ndarray,
-    *,
-    efron: bool,
-    strata: ndarray | None = None,
-    competing: ndarray | None = None,
-) -> RiskSets:
-    """Index sorted rows. Passing `competing` gives the subdistribution hazard's risk sets."""
-    opens = np.zeros(len(time), dtype=bool)
-    opens[:1] = True
-    if strata is not None:
-        opens[1:] = strata[1:] != strata[:-1]
-    new_time = opens.copy()
-    new_time[1:] |= time[1:] != time[:-1]
-    firsts = np.flatnonzero(new_time)
-    events = np.bincount(np.cumsum(new_time) - 1, event, len(firsts))
-    starts = firsts[(events > 0) | opens[firsts]]
-    lingers = np.zeros(len(time), dtype=bool) if competing is None else np.array(competing, bool)
-    return RiskSets(
-        event=np.array(event, dtype=bool),
-        lingers=lingers,
-        starts=np.append(starts, len(time)),
-        opens=opens[starts],
-        efron=bool(efron and (events > 1).any()),
-        fine_gray=bool(lingers.any()),
-    )
 
 
 @jit

@@ -3,8 +3,9 @@ import pytest
 
 from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
 from hetbench.numerics.elastic_net.path import Paths
-from hetbench.numerics.elastic_net.problem import Problem, Target
+from hetbench.numerics.elastic_net.problem import Problem
 from hetbench.numerics.elastic_net.tuning import cross_validate
+from hetbench.numerics.timeline import Timeline
 from tests.reference.loading import assert_close, each_file
 
 TIGHT = {"tolerance": 1e-11}
@@ -12,12 +13,13 @@ TIGHT = {"tolerance": 1e-11}
 
 def build(given, **settings):
     if given["family"] == "cox":
-        target = Target(COX, given["time"], given["status"] == 1, efron=given["ties"] == "efron")
+        outcome = Timeline(given["time"], given["status"], efron=given["ties"] == "efron")
     else:
-        target = Target(GAUSSIAN if given["family"] == "gaussian" else BINOMIAL, given["y"])
+        outcome = given["y"]
     problem = Problem(
         given["x"],
-        target,
+        {"gaussian": GAUSSIAN, "binomial": BINOMIAL, "cox": COX}[given["family"]],
+        outcome,
         l1_ratio=given["alpha"],
         penalty_factors=given.get("penalty_factor"),
         standardize=given["standardize"],

@@ -116,6 +116,7 @@ class Paths:
         states.features[:, at.LASSO] = lasso
         states.features[:, at.RIDGE] = ridge / spread[:, None]
         states.samples[:, at.WEIGHTS] = weights
+        states.samples[:, at.CENSORING] = [problem.timeline.censoring(w) for w in weights]
         self._bounds = lasso.astype(np.float32)
         return states
 
@@ -138,9 +139,9 @@ class Paths:
 
     def _null_loss(self, weights: ndarray) -> ndarray:
         """The loss of a model with no columns but the intercept."""
-        _, y, sets = self.problem.response
+        y, timeline = self.problem.response.y, self.problem.timeline
         if self.problem.family == COX:
-            flat = [cox.logliks(sets, w, w, np.zeros((1, len(y))))[0] for w in weights]
+            flat = [timeline.logliks(w, np.zeros((1, len(y))))[0] for w in weights]
             return -np.array(flat) - self.trace.saturated_loss
         mean = weights @ y
         if self.problem.family == GAUSSIAN:
@@ -163,7 +164,7 @@ class Paths:
         return np.hstack([steps, np.tile(np.maximum(given, 1e-300), (len(top), 1))]), lead
 
     def _new_trace(self, grid: ndarray, weights: ndarray, tolerance: ndarray, kept: int) -> Trace:
-        (fits, points), sets = grid.shape, self.problem.response.sets
+        (fits, points), timeline = grid.shape, self.problem.timeline
         return Trace(
             grid=grid,
             loss=np.zeros((fits, points)),
@@ -174,7 +175,7 @@ class Paths:
             length=np.full(fits, points),
             converged=np.ones(fits, dtype=bool),
             tolerance=tolerance,
-            saturated_loss=np.array([-cox.saturated_loglik(sets, w) for w in weights]),
+            saturated_loss=np.array([-timeline.saturated_loglik(w) for w in weights]),
             null_loss=np.ones(fits),
         )
 

@@ -1,30 +1,18 @@
 """A penalized regression, laid out for the solver."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy import ndarray
 
-from hetbench.numerics import cox
 from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN, Response
 from hetbench.numerics.jit import jit
-
-
-@dataclass(frozen=True)
-class Target:
-    """The outcome: `y` is the value, the 0/1 class or the time. The rest is for Cox."""
-
-    family: int
-    y: ndarray
-    event: ndarray | None = None
-    strata: ndarray | None = None
-    efron: bool = False
+from hetbench.numerics.timeline import Timeline
 
 
 class Problem:
     """Minimize loss + λ Σ v (α|β| + (1 − α) β² / 2s) over the columns of `x`, shape (n, p).
 
-    As in glmnet, weights are scaled to sum to 1, the penalty factors v to sum to p, s is the
+    `outcome` is a `Timeline` for Cox, and otherwise the values or the 0/1 classes. As in glmnet,
+    weights are scaled to sum to 1, the penalty factors v to sum to p, s is the
     standard deviation of a Gaussian outcome and otherwise 1, and `standardize` applies the
     penalty to columns scaled by each fit's own weighted standard deviation.
     """
@@ -32,7 +20,8 @@ class Problem:
     def __init__(
         self,
         x: ndarray,
-        target: Target,
+        family: int,
+        outcome: ndarray | Timeline,
         *,
         l1_ratio: float = 1.0,
         penalty_factors: ndarray | None = None,
@@ -41,14 +30,14 @@ class Problem:
     ) -> None:
         n, self.width = x.shape
         self.l1_ratio, self.standardize, self.tolerance = l1_ratio, standardize, tolerance
-        self.family = family = target.family
-        self.order = cox.time_order(target.y, target.strata) if family == COX else np.arange(n)
-        self.y = np.asarray(target.y, dtype=float)[self.order]
-        self.strata = None if target.strata is None else target.strata[self.order]
-        event = np.zeros(n, dtype=bool) if target.event is None else target.event[self.order]
-        sets = cox.risk_sets(self.y, event, efron=target.efron, strata=self.strata)
+        self.family = family
+        if isinstance(outcome, Timeline):
+            self.timeline, self.y = outcome, outcome.time
+        else:
+            self.timeline, self.y = Timeline(np.zeros(n), np.zeros(n)), np.asarray(outcome, float)
+        self.order = self.timeline.order
         self.offset = float(self.y.mean()) if family == GAUSSIAN else 0.0
-        self.response = Response(family, self.y - self.offset, sets)
+        self.response = Response(family, self.y - self.offset, self.timeline.sets)
 
         # The intercept is one more column, which is not penalized.
         size = self.width + (family != COX)

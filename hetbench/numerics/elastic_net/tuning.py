@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from hetbench.numerics import cox
 from hetbench.numerics.concordance import concordance_index, count_pairs
 from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN
 from hetbench.numerics.elastic_net.path import Paths
@@ -119,8 +118,8 @@ class _FoldScorer:
     def __init__(self, problem: Problem, held_out: ndarray, measure: str, by_events: bool) -> None:
         self._problem, self._held_out, self._measure = problem, held_out, measure
         self._all = held_out.sum(axis=0)
-        self._sets = problem.response.sets._replace(efron=False)
-        self.weights = held_out @ self._sets.event if by_events else held_out.sum(axis=1)
+        self._event = problem.timeline.sets.event
+        self.weights = held_out @ self._event if by_events else held_out.sum(axis=1)
         # With under three samples a fold, glmnet takes the standard error across samples.
         small = np.count_nonzero(self._all) < 3 * len(held_out)
         self._by_sample = small and problem.family != COX and measure == "deviance"
@@ -146,8 +145,10 @@ class _FoldScorer:
 
     def _cox_deviance(self, held_out: ndarray, eta: ndarray) -> ndarray:
         """The deviance on all rows less that on the training rows (Verweij and van Houwelingen)."""
+        timeline = self._problem.timeline
         whole, training = (
-            cox.saturated_loglik(self._sets, weights) - cox.logliks(self._sets, weights, weights, eta)
+            timeline.saturated_loglik(weights, breslow=True)
+            - timeline.logliks(weights, eta, breslow=True)
             for weights in (self._all, self._all - held_out)
         )
         return 2 * (whole - training)
@@ -155,9 +156,10 @@ class _FoldScorer:
     def _discordance(self, held_out: ndarray, eta: ndarray) -> ndarray:
         problem, counts = self._problem, np.zeros((len(eta), 3))
         survival = problem.family == COX
-        time = problem.y if survival else -problem.y
-        cases = held_out * self._sets.event if survival else held_out
-        strata = np.zeros(len(time)) if problem.strata is None else problem.strata
+        # A competing event rules the event out for good, like the longest time of all.
+        time = np.where(problem.timeline.sets.lingers, np.inf, problem.y) if survival else -problem.y
+        cases = held_out * self._event if survival else held_out
+        strata = problem.timeline.strata
         for stratum in np.unique(strata[held_out > 0]):
             rows = np.flatnonzero((held_out > 0) & (strata == stratum))
             counts += count_pairs(time[rows], cases[rows], eta[:, rows], weights=held_out[rows])

@@ -1,0 +1,14 @@
+# @package _global_
+# How well does a recipe predict in your own cohort?
+defaults:
+  - override /data: gse7390
+  - override /generator: observed
+  - override /preprocessor: standardize_features
+  - override /validation: kfold
+
+title: Evaluation on an observed cohort
+description: >-
+  Preprocessing, tuning and fitting are repeated on every training set, and scored on the patients
+  left out. With several studies, features are standardized and scores compared within study, so
+  that a study's identity cannot pass for signal.
+replicates: 10

@@ -1,0 +1,3 @@
+from hetbench.cli.main import main
+
+main()

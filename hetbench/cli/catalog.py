@@ -1,0 +1,84 @@
+"""The commands `list` and `describe`."""
+
+import inspect
+from dataclasses import MISSING, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from hetbench.cli.options import Options
+from hetbench.core.component import settings_of, without_none
+from hetbench.core.errors import UserError, suggest
+
+
+def list_options(options: Options, kind: str | None) -> str:
+    sections = []
+    for group in [_known(kind, options.groups, "kind")] if kind else options.groups:
+        found = options.groups[group]
+        width = max(map(len, found), default=0)
+        lines = [f"  {name:{width}}  {summary_of(found[name], options)}" for name in sorted(found)]
+        sections.append("\n".join([group, *lines]))
+    return "\n\n".join(sections)
+
+
+def describe(options: Options, kind: str, name: str) -> str:
+    group = options.groups[_known(kind, options.groups, "kind")]
+    option = group[_known(name, group, kind)]
+    if isinstance(option, Path):
+        return f"{kind}={name} is this file:\n\n{option.read_text(encoding='utf-8').rstrip()}"
+    lines = [f"{kind}={name}", "", inspect.getdoc(option) or "", ""]
+    for label in ("outcomes", "needs", "provides"):
+        if values := getattr(option, label, None):
+            lines.append(f"{label.capitalize()}: {', '.join(sorted(values))}")
+    if direction := getattr(option, "direction", None):
+        lines.append(f"{direction.capitalize()} is better.")
+    settings = [(f"{kind}.{field}={default}", type_) for field, default, type_ in settings_in(option)]
+    width = max((len(setting) for setting, _ in settings), default=0)
+    lines += ["Settings and their defaults:"] * bool(settings)
+    lines += [f"  {setting:{width}}  {type_}" for setting, type_ in settings]
+    return "\n".join(lines).rstrip()
+
+
+def summary_of(option: type | Path, options: Options) -> str:
+    """The first line of a docstring, or of a file's opening comment."""
+    if isinstance(option, Path):
+        lines = option.read_text(encoding="utf-8").splitlines()
+        comments = (line[1:].strip() for line in lines if line.startswith("#"))
+        return next((comment for comment in comments if not comment.startswith("@")), "")
+    owner = options.registry.owners[option]
+    return (inspect.getdoc(option) or "").partition("\n")[0] + f" [{owner}]" * (owner != "hetbench")
+
+
+def settings_in(cls: type) -> list[tuple[str, str, str]]:
+    """Each field's name, default and type, as a user would write them."""
+    rows = []
+    for field in fields(cls):
+        default = field.default if field.default_factory is MISSING else field.default_factory()
+        rows.append((field.name, _as_override(default), _type_name(settings_of(cls)[field.name])))
+    return rows
+
+
+def _as_override(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{','.join(map(_as_override, value))}]"
+    if value is MISSING or value is None:
+        return "null" if value is None else "(required)"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _type_name(annotation: Any) -> str:
+    if (required := without_none(annotation)) is not annotation:
+        return f"{_type_name(required)}, or null"
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return f"{_type_name(arguments[0])} {arguments[1]}"
+    if origin is Literal:
+        return " | ".join(arguments)
+    if origin in (tuple, dict):
+        return f"list of {_type_name(arguments[0])}" if origin is tuple else "mapping"
+    return {int: "integer", float: "number", bool: "true | false", str: "text"}.get(annotation, "any")
+
+
+def _known(name: str, choices: dict[str, Any], what: str) -> str:
+    if name not in choices:
+        raise UserError(f"There is no {what} called {name}. {suggest(name, sorted(choices))}")
+    return name

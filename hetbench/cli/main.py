@@ -1,0 +1,135 @@
+"""The `hetbench` command. Imports are late, so that each subcommand pays only for its own."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from hetbench.core.errors import UserError, suggest
+
+_USAGE = """hetbench [-m] [KEY=VALUE ...]
+       hetbench list [KIND] | describe KIND NAME | report DIR | ui [output=DIR] [port=5000]"""
+_DESCRIPTION = """How well will an omics prognostic model work elsewhere?
+
+  hetbench                                     a small study of single- and multi-center cohorts
+  hetbench model=lasso,ridge generator.signal=0.1,0.2      a sweep
+  hetbench experiment=centers_signal           a paper's whole grid
+  hetbench experiment=evaluate data=files data.path=DIR    your own cohort
+
+groups: data, generator, preprocessor, model, validation, metric, analysis, experiment
+keys:   output=outputs  seed=1  replicates=N  workers=N  dry_run=true
+Running a command again computes only what is missing."""
+
+
+def main() -> None:
+    try:
+        status = dispatch(sys.argv[1:])
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        status = 2
+    except KeyboardInterrupt:
+        print("\nStopped. Finished work is kept: run the same command to resume.", file=sys.stderr)
+        status = 130
+    except BrokenPipeError:  # as in `hetbench list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    sys.exit(status)
+
+
+def dispatch(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        "hetbench", _USAGE, _DESCRIPTION, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument("-m", "--multirun", action="store_true", help="optional: a,b always sweeps")
+    parser.add_argument(
+        "-cd", "--config-dir", type=Path, action="append", default=[], metavar="DIR",
+        help="a folder of your own options and experiments",
+    )  # fmt: skip
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print the first job's configuration")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parsed = parser.parse_intermixed_args(arguments)
+    words, folders = parsed.words, parsed.config_dir
+    commands = {"list": _list, "describe": _describe, "report": _report, "ui": _ui}
+    if parsed.version:
+        from importlib.metadata import version
+
+        print(version("hetbench"))
+        return 0
+    if words and "=" not in words[0] and not words[0].startswith("~"):
+        if words[0] not in commands:
+            remedy = suggest(words[0], commands)
+            raise UserError(f"There is no command {words[0]}; settings are KEY=VALUE. {remedy}")
+        return commands[words[0]](words[1:], folders)
+    return _show_config(words, folders) if parsed.cfg else _sweep(words, folders)
+
+
+def _sweep(overrides: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.sweep import Forecast, run_sweep
+
+    results = run_sweep(overrides, quiet=False, config_dirs=folders)
+    from hetbench.cli.terminal import show_forecast, show_results
+
+    if isinstance(results, Forecast):
+        show_forecast(results)
+        return 0
+    show_results(results)
+    return int(bool(results.errors))
+
+
+def _show_config(overrides: list[str], folders: list[Path]) -> int:
+    from omegaconf import OmegaConf
+
+    from hetbench.cli.composition import compose_sweep
+    from hetbench.cli.options import load_options
+
+    print(OmegaConf.to_yaml(compose_sweep(overrides, load_options(folders)).jobs[0].config), end="")
+    return 0
+
+
+def _list(words: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.catalog import list_options
+    from hetbench.cli.options import load_options
+
+    _expect(len(words) <= 1, "list [KIND]")
+    print(list_options(load_options(folders), words[0] if words else None))
+    return 0
+
+
+def _describe(words: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.catalog import describe
+    from hetbench.cli.options import load_options
+
+    words = [part for word in words for part in word.split("=")]
+    _expect(len(words) == 2, "describe KIND NAME, as in hetbench describe model lasso")
+    print(describe(load_options(folders), *words))
+    return 0
+
+
+def _report(words: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.options import load_options
+    from hetbench.cli.progress import Progress
+    from hetbench.cli.sweep import publish
+    from hetbench.cli.terminal import show_results
+    from hetbench.core.sweep import Sweep
+
+    _expect(len(words) == 1, "report DIR, where DIR is like outputs/EXPERIMENT/TIMESTAMP")
+    sweep = Sweep.open(Path(words[0]).expanduser())
+    with Progress(quiet=False) as progress:
+        results = publish(sweep, load_options(folders).registry, progress)
+    show_results(results)
+    return int(bool(results.errors))
+
+
+def _ui(words: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.ui import serve
+
+    settings = {"output": "outputs", "port": "5000"} | dict(w.partition("=")[::2] for w in words)
+    valid = len(settings) == 2 and settings["port"].isdigit() and 0 < int(settings["port"]) < 65536
+    _expect(valid, "ui [output=DIR] [port=5000]")
+    return serve(Path(settings["output"]).expanduser().resolve(), int(settings["port"]))
+
+
+def _expect(condition: bool, usage: str) -> None:
+    if not condition:
+        raise UserError(f"Usage: hetbench {usage}")

@@ -1,0 +1,181 @@
+"""One command from overrides to report: compose, check, run, collect, publish."""
+
+import shlex
+import time
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import joblib
+from omegaconf import OmegaConf
+
+from hetbench.cli.composition import Composition, compose_sweep
+from hetbench.cli.options import load_options
+from hetbench.cli.progress import Progress
+from hetbench.core.errors import UserError
+from hetbench.core.registry import Registry
+from hetbench.core.sweep import Manifest, Sweep
+from hetbench.engine.execution import estimate_seconds, execute
+from hetbench.engine.plan import Plan, library_versions, make_plan
+from hetbench.engine.store import Store
+from hetbench.engine.tasks import Task, missing_tasks
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Results:
+    """A finished sweep. `tables` holds the analyses' tables by name.
+
+    `errors` lists what went wrong beyond single fits: jobs without any result, crashes, and
+    failures of analyses or tracking.
+    """
+
+    sweep: Sweep = field(repr=False)
+    summary: "DataFrame" = field(repr=False)
+    tables: dict[str, "DataFrame"] = field(repr=False)
+    errors: list[str]
+    tracking_uri: str | None
+
+    @property
+    def folder(self) -> Path:
+        return self.sweep.folder
+
+    @cached_property
+    def replicates(self) -> "DataFrame":
+        return self.sweep.table("replicates")
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What `dry_run=true` returns."""
+
+    jobs: "DataFrame"
+    fits: int
+    seconds: float
+    workers: int
+    skipped: list[str]
+
+
+def run_sweep(
+    overrides: list[str], *, quiet: bool, config_dirs: list[Path] | None = None
+) -> Results | Forecast:
+    start, options = time.perf_counter(), load_options(config_dirs or [])
+    with Progress(quiet) as progress:
+        progress.stage("Checking")
+        composition = compose_sweep(overrides, options)
+        config = composition.jobs[0].config
+        analyses = options.registry.build_all("analysis", config["analysis"])
+        plan = make_plan(composition.jobs, options.registry)
+        output, workers = Path(config["output"]).expanduser(), config["workers"] or joblib.cpu_count()
+        store = Store(output)
+        tasks = missing_tasks(plan, store, workers)
+        if config["dry_run"]:
+            progress.stage("Timing a few fits")
+            return _forecast(plan, tasks, workers)
+        try:
+            store.create()
+        except OSError as error:
+            raise UserError(f"output={output}: {error.strerror}. Choose another folder.") from None
+
+        computed = round(sum(len(u) / p.parts for task in tasks for p, u in task.work))
+        total = sum(planned.replicates for planned in plan.jobs)
+        progress.tell(
+            f"{composition.name}: {len(plan.jobs)} job{'s' * (len(plan.jobs) > 1)}, "
+            f"{computed:,} of {total:,} replicates to compute."
+        )
+        progress.stage("Computing", total=sum(task.cost for task in tasks))
+        execute(tasks, store, workers, progress.advance)
+
+        progress.stage("Summarizing")
+        from hetbench.engine.collection import collect
+
+        folder = _new_folder(output / composition.name)
+        collect(plan, store, folder, {name for a in analyses.values() for name in getattr(a, "reads", ())})
+        _write_config(composition, folder)
+        manifest = _manifest(composition, plan, overrides)
+        replace(manifest, seconds=time.perf_counter() - start, computed=computed).write(folder)
+        return publish(Sweep.open(folder), options.registry, progress)
+
+
+def publish(sweep: Sweep, registry: Registry, progress: Progress) -> Results:
+    """Analyze, report and track a sweep whose tables are written. Safe to repeat."""
+    from hetbench.reporting.findings import analyze, problems_of
+    from hetbench.reporting.report import write_report
+    from hetbench.reporting.tables import public_summary
+    from hetbench.reporting.tracking import track
+
+    progress.stage("Writing the report")
+    findings, errors = analyze(sweep, registry.build_all("analysis", sweep.config["analysis"]))
+    errors = problems_of(sweep) + errors
+    shareable = write_report(sweep, findings, errors)
+    progress.stage("Logging to MLflow")
+    uri = None
+    try:
+        uri = track(sweep, shareable)
+    except Exception as error:
+        errors.append(
+            f"MLflow logging failed ({str(error).partition(chr(10))[0][:300]}). The results are "
+            f"safe; log them later with: hetbench report {shlex.quote(str(sweep.folder))}"
+        )
+    tables = {finding.name: finding.table for finding in findings if finding.table is not None}
+    return Results(sweep, public_summary(sweep), tables, errors, uri)
+
+
+def _forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
+    import pandas as pd
+
+    left: dict[str, float] = {}
+    shared: dict[tuple, float] = {}
+    for number, task in enumerate(tasks):
+        for planned, units in task.work:
+            recipe, replicates = planned.recipe, len(units) / planned.parts
+            left[planned.job.key] = left.get(planned.job.key, 0) + replicates
+            shared[number, units, recipe.fit_key, recipe.validation_key] = replicates * planned.splits
+    rows = [
+        p.job.labels | {"replicates to do": round(left.get(p.job.key, 0)), "fits each": p.splits}
+        for p in plan.jobs
+    ]
+    seconds = estimate_seconds(tasks) / max(min(workers, len(tasks)), 1)
+    return Forecast(pd.DataFrame(rows), round(sum(shared.values())), seconds, workers, plan.skipped)
+
+
+def _new_folder(parent: Path) -> Path:
+    stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
+    for attempt in count(1):
+        folder = parent / (stamp if attempt == 1 else f"{stamp}_{attempt}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def _write_config(composition: Composition, folder: Path) -> None:
+    jobs = composition.jobs
+    swept = {key: list(dict.fromkeys(job.labels[key] for job in jobs)) for key in jobs[0].labels}
+    heading = "# The first job, and the values swept. sweep.json has every job in full.\n"
+    text = OmegaConf.to_yaml(jobs[0].config | {"swept": swept})
+    (folder / "config.yaml").write_text(heading + text, encoding="utf-8")
+
+
+def _manifest(composition: Composition, plan: Plan, overrides: list[str]) -> Manifest:
+    return Manifest(
+        name=composition.name,
+        **composition.about,
+        command=shlex.join(["hetbench", *overrides]),
+        changed=composition.changed,
+        jobs=[planned.job for planned in plan.jobs],
+        metrics=plan.metrics,
+        caveats=plan.caveats,
+        skipped=plan.skipped,
+        sources=[dataset.describe() for dataset in plan.datasets],
+        versions={"hetbench": version("hetbench"), **library_versions()},
+        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+    )

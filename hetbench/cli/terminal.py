@@ -1,0 +1,59 @@
+"""What the terminal shows at the end of a command."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+from hetbench.cli.progress import clock
+from hetbench.cli.sweep import Forecast, Results
+from hetbench.reporting.tables import OBSERVED_CAVEAT, compact
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_ROWS = 16
+
+
+def show_results(results: Results) -> None:
+    sweep = results.sweep
+    table, legend = compact(sweep)
+    print()
+    _print_table(table)
+    print(f"\n{legend}")
+    summary = sweep.summary
+    if lost := [f"{summary[f'n_{s}'].sum():,} {s}" for s in ("undefined", "failed") if summary[f"n_{s}"].any()]:
+        print(f"Scores left out: {' and '.join(lost)}. The report gives the reasons.")
+    if any(job.observed for job in sweep.jobs):
+        print(OBSERVED_CAVEAT)
+    for line in [*sweep.manifest.caveats, *(f"Skipped {s}" for s in sweep.manifest.skipped)]:
+        print(line)
+    if (published := results.tables.get("published")) is not None:
+        judged = published[published["agrees"] != "not expected"]
+        print(f"{sum(judged['agrees'] == 'yes')} of {len(judged)} published figures agree.")
+    print(f"\nReport   {sweep.folder / 'report.html'}\nSummary  {sweep.folder / 'summary.csv'}")
+    if results.tracking_uri:
+        output = str(sweep.folder.parents[1])
+        print("MLflow   hetbench ui" + f" output={shlex.quote(output)}" * (output != "outputs"))
+    sys.stdout.flush()
+    for error in results.errors:
+        print(f"Error: {error}", file=sys.stderr)
+
+
+def show_forecast(forecast: Forecast) -> None:
+    _print_table(forecast.jobs)
+    for line in forecast.skipped:
+        print(f"Skipped {line}")
+    print(
+        f"\n{len(forecast.jobs)} jobs and {forecast.fits:,} fits to do, in about "
+        f"{clock(forecast.seconds)} on {forecast.workers} workers, plus the report."
+    )
+
+
+def _print_table(table: "DataFrame") -> None:
+    cells = [[str(c) for c in table.columns], *table.head(_MOST_ROWS).map(str).to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    if len(table) > _MOST_ROWS:
+        print(f"... and {len(table) - _MOST_ROWS} more rows")

@@ -1,0 +1,62 @@
+"""The command `ui`: MLflow's server on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from hetbench.core.errors import UserError
+from hetbench.reporting.mlflow_database import client_for, local_file, tracking_uri
+
+_HOST = "127.0.0.1"
+_SECONDS_TO_START = 120
+
+
+def serve(output: Path, port: int) -> int:
+    uri = tracking_uri(output)
+    if (database := local_file(uri)) is not None and not database.exists():
+        raise UserError(f"There are no runs in {output}. Run a sweep, or name its output=FOLDER.")
+    experiments = client_for(uri).search_experiments(order_by=["last_update_time DESC"])
+    latest = max(experiments, key=lambda experiment: experiment.tags.get("hetbench.latest", ""))
+    page = f"/#/experiments/{latest.experiment_id}/runs?workflowType=machine_learning"
+    if uri.startswith("http"):
+        print(f"Your runs are at {uri.rstrip('/')}{page}")
+        return 0
+    if _is_listening(port):
+        raise UserError(f"port={port} is in use. Choose another, as in hetbench ui port={port + 1}.")
+    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri]
+    command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
+    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (output / "ui.log").open("w") as log:
+        server = subprocess.Popen(
+            command, cwd=output, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
+    try:
+        print("Starting MLflow...", flush=True)
+        deadline = time.monotonic() + _SECONDS_TO_START
+        while not _is_listening(port):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise UserError(f"MLflow did not start. Its messages are in {output / 'ui.log'}.")
+            time.sleep(0.2)
+        print(f"Open http://{_HOST}:{port}{page}\nPress Ctrl-C to stop.", flush=True)
+        return server.wait()
+    except KeyboardInterrupt:
+        return 0
+    finally:
+        _stop(server)
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    """The server runs its worker as a child, so end the whole group."""
+    if server.poll() is None:
+        os.killpg(server.pid, signal.SIGTERM) if os.name == "posix" else server.terminate()
+        server.wait()

@@ -1,0 +1,10 @@
+from hetbench.core.component import component
+from hetbench.core.sweep import Finding, Sweep
+
+
+@component("analysis", "none")
+class NoAnalysis:
+    """Only the standard summary and figures."""
+
+    def run(self, sweep: Sweep) -> list[Finding]:
+        return []

@@ -1,0 +1,156 @@
+from collections.abc import Sequence
+from dataclasses import field, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy import ndarray
+from numpy.random import Generator as Rng
+
+from hetbench.components.covariates import Encoding, check_covariates
+from hetbench.components.models import linear
+from hetbench.components.models.linear import HazardLink, LinearFit, Strata, Ties
+from hetbench.core.cohort import TIMED, Cohort
+from hetbench.core.component import Folds, Fraction, NonNegative, Share, component
+from hetbench.core.errors import FitFailed, SettingError, some
+from hetbench.core.resampling import inner_folds
+from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
+from hetbench.numerics.elastic_net.path import Paths
+from hetbench.numerics.elastic_net.problem import Problem
+from hetbench.numerics.elastic_net.tuning import cross_validate
+
+# A training set with a smaller share of the rows is worth copying out of the matrix.
+_WORTH_COPYING = 0.45
+
+
+@component("model", "elastic_net")
+class ElasticNet:
+    """Penalized linear, logistic or Cox regression, with glmnet's conventions.
+
+    l1_ratio: glmnet's alpha: 1 is the lasso, 0 is ridge.
+    penalty: λ. If null, cross-validation chooses it.
+    rule: `min` takes the best λ; `1se` the largest within a standard error of the best.
+    folds: for choosing λ; balanced by event and study, with a patient's rows kept together.
+    measure: what cross-validation scores.
+    full_path: follow the λ path to its end even when the score is clearly past its best.
+    mandatory: covariates that enter without penalty.
+    penalty_factors: feature names with their relative penalty (default 1; 0 is none).
+    case_weights: a covariate that holds a positive weight per sample.
+    standardize: penalize features on the scale of their training standard deviation.
+    ties: how Cox regression treats tied event times.
+    strata: give each study or batch its own baseline hazard.
+    tolerance: the largest gradient accepted at a solution, for standardized features.
+    """
+
+    l1_ratio: Share = 0.5
+    penalty: NonNegative | None = None
+    rule: Literal["min", "1se"] = "min"
+    folds: Folds = 10
+    measure: Literal["deviance", "concordance"] = "deviance"
+    full_path: bool = False
+    mandatory: tuple[str, ...] = ()
+    penalty_factors: dict[str, float] = field(default_factory=dict)
+    case_weights: str | None = None
+    standardize: bool = True
+    ties: Ties = "efron"
+    strata: Strata = "none"
+    tolerance: Fraction = 1e-6
+
+    provides: ClassVar = {"signature", "probability"}
+
+    def check(self, cohort: Cohort) -> None:
+        check_covariates("mandatory", self.mandatory, cohort)
+        linear.check_strata(cohort, self.strata)
+        factors = self.penalty_factors
+        if unknown := factors and factors.keys() - set(cohort.features.tolist()):
+            raise SettingError("penalty_factors", factors, f"no feature is called {some(unknown)}.")
+        if not all(0 <= factor < np.inf for factor in factors.values()):
+            raise SettingError("penalty_factors", factors, "each must be a number from 0 up.")
+        if self.case_weights is not None:
+            check_covariates("case_weights", [self.case_weights], cohort)
+            values = cohort.covariates[self.case_weights]
+            if values.dtype.kind != "f" or values.min() <= 0:
+                raise SettingError("case_weights", self.case_weights, "must hold positive numbers.")
+        if self.penalty is None and (
+            failure := linear.shortage(cohort.outcome, np.ones(len(cohort)), self.folds)
+        ):
+            raise SettingError("folds", self.folds, f"{failure}. Use fewer, or give a penalty.")
+
+    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
+        return linear.only(self.fit_many(cohort, np.ones((1, len(cohort))), [rng]))
+
+    def fit_many(
+        self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
+    ) -> list[LinearFit | FitFailed]:
+        folds = self.folds if self.penalty is None else 0
+        fits: list = [linear.shortage(cohort.outcome, counts, folds) for counts in weights]
+        together = []
+        for index in (index for index, failure in enumerate(fits) if failure is None):
+            rows = np.flatnonzero(weights[index])
+            if len(rows) < _WORTH_COPYING * len(cohort):
+                own = weights[index, rows][None]
+                fits[index] = self._solve(cohort.take(rows), own, [rngs[index]])[0]
+            else:
+                together.append(index)
+        if together:
+            solved = self._solve(cohort, weights[together], [rngs[index] for index in together])
+            for index, fit in zip(together, solved, strict=True):
+                fits[index] = fit
+        return fits
+
+    def _solve(self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]) -> list[LinearFit]:
+        if self.case_weights is not None:
+            weights = weights * cohort.covariates[self.case_weights]
+        encoding = Encoding.learn(cohort, self.mandatory)
+        problem = self._problem(cohort, encoding(cohort))
+        if self.penalty is not None:
+            paths = Paths(problem, weights, penalties=np.array([self.penalty]))
+            paths.extend()
+            solutions = [
+                (self.penalty, *paths.coefficients(index), paths.trace.converged[index])
+                for index in range(len(weights))
+            ]
+        else:
+            solutions = [self._tune(problem, cohort, *f) for f in zip(weights, rngs, strict=True)]
+        fits = []
+        for counts, (penalty, coefficients, intercept, converged) in zip(weights, solutions, strict=True):
+            fit = LinearFit.of(
+                cohort,
+                coefficients,
+                intercept=intercept,
+                encoding=encoding,
+                link=linear.logistic_link if problem.family == BINOMIAL else None,
+                tuned=replace(self, penalty=penalty),
+                converged=bool(converged),
+            )
+            if problem.family == COX:
+                labels = linear.strata_of(cohort, self.strata)
+                link = HazardLink(problem.timeline, counts, fit.score(cohort), self.strata, labels)
+                fit = replace(fit, link=link)
+            fits.append(fit)
+        return fits
+
+    def _problem(self, cohort: Cohort, covariates: ndarray) -> Problem:
+        factors, outcome = np.ones(len(cohort.features)), cohort.outcome
+        if self.penalty_factors:
+            factors = np.array([self.penalty_factors.get(name, 1.0) for name in cohort.features])
+        timed = outcome.kind in TIMED
+        return Problem(
+            np.hstack([cohort.x, covariates]) if covariates.size else cohort.x,
+            COX if timed else BINOMIAL if outcome.kind == "binary" else GAUSSIAN,
+            linear.timeline_of(cohort, self.ties, self.strata, subdistribution=True)
+            if timed
+            else outcome.value,
+            l1_ratio=self.l1_ratio,
+            penalty_factors=np.append(factors, np.zeros(covariates.shape[1])),
+            standardize=self.standardize,
+            tolerance=self.tolerance,
+        )
+
+    def _tune(
+        self, problem: Problem, cohort: Cohort, weights: ndarray, rng: Rng
+    ) -> tuple[float, ndarray, float, bool]:
+        folds = inner_folds(cohort, weights, self.folds, rng)
+        tuning = cross_validate(problem, weights, folds, measure=self.measure, full_path=self.full_path)
+        index = tuning.choice(self.rule)
+        converged = tuning.paths.trace.converged.all()
+        return float(tuning.penalties[index]), *tuning.coefficients(index), bool(converged)

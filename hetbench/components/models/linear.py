@@ -1,0 +1,134 @@
+"""The fit that all linear models return, and what they need to prepare one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.components.covariates import Encoding
+from hetbench.core.cohort import TIMED, Cohort, Outcome, codes
+from hetbench.core.errors import FitFailed, SettingError
+from hetbench.core.prediction import Signature
+from hetbench.numerics.timeline import Baseline, Timeline
+
+Ties = Literal["efron", "breslow"]
+Strata = Literal["none", "study", "batch"]
+Link = Callable[[ndarray, Cohort, Any], ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    """score = intercept + the signature's features and the covariates, times their coefficients.
+
+    `link` turns scores, their samples and times into probabilities.
+    """
+
+    signature: Signature
+    columns: ndarray  # where the signature's features were in training
+    intercept: float = 0.0
+    encoding: Encoding = field(default_factory=lambda: Encoding({}))
+    covariate_coefficients: ndarray = field(default_factory=lambda: np.empty(0))
+    link: Link | None = None
+    tuned: Any = None
+    converged: bool = True
+
+    @classmethod
+    def of(cls, cohort: Cohort, coefficients: ndarray, **rest: Any) -> "LinearFit":
+        """From the coefficients of all the cohort's features, followed by the covariates'."""
+        p = len(cohort.features)
+        columns = np.flatnonzero(coefficients[:p])
+        signature = Signature(cohort.features[columns], coefficients[columns])
+        return cls(signature, columns, covariate_coefficients=coefficients[p:].copy(), **rest)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return () if self.converged else ("The fit did not converge.",)
+
+    def score(self, samples: Cohort) -> ndarray:
+        columns = samples.locate(self.signature.features, self.columns)
+        if 4 * len(columns) < samples.x.shape[1]:
+            x, coefficients = samples.x.take(columns, axis=1), self.signature.coefficients
+        else:
+            x = samples.x
+            coefficients = np.bincount(columns, self.signature.coefficients, x.shape[1])
+        # Unlike BLAS, einsum treats all rows alike, so that equal samples stay exactly tied.
+        score = np.einsum("ij,j->i", x, coefficients) + self.intercept
+        if self.encoding.levels:
+            score += np.einsum("ij,j->i", self.encoding(samples), self.covariate_coefficients)
+        return score
+
+    def probability(self, samples: Cohort, times: ndarray | None = None) -> ndarray:
+        if self.link is None:
+            raise FitFailed("this fit predicts no probabilities")
+        return self.link(self.score(samples), samples, times)
+
+
+def logistic_link(score: ndarray, samples: Cohort, times: None) -> ndarray:
+    return np.exp(-np.logaddexp(0, -score))
+
+
+@dataclass(frozen=True, eq=False)
+class HazardLink:
+    """The chance of the event by each time, from the baseline hazard of the training rows."""
+
+    timeline: Timeline
+    weights: ndarray
+    training_score: ndarray
+    strata: Strata = "none"
+    labels: ndarray | None = None  # of the training rows' strata
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        order = self.timeline.order
+        return self.timeline.baseline(self.weights[order], self.training_score[order])
+
+    def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
+        if self.labels is None:
+            return -np.expm1(-self.baseline.cumulative_hazard(score, times))
+        hazard, own = np.full((len(score), len(times)), np.nan), getattr(samples, self.strata)
+        for code, label in enumerate(np.unique(self.labels)):
+            if code in self.baseline.hazards:
+                rows = own == label
+                hazard[rows] = self.baseline.cumulative_hazard(score[rows], times, code)
+        # A stratum that training never saw has no baseline, and so no probability.
+        return -np.expm1(-hazard)
+
+
+def strata_of(cohort: Cohort, strata: Strata) -> ndarray | None:
+    return None if strata == "none" else getattr(cohort, strata)
+
+
+def check_strata(cohort: Cohort, strata: Strata) -> None:
+    if strata != "none" and cohort.outcome.kind not in TIMED:
+        raise SettingError("strata", strata, "only a time-to-event outcome has strata. Use none.")
+    if strata != "none" and strata_of(cohort, strata) is None:
+        raise SettingError("strata", strata, f"these samples have no {strata} labels. Use none.")
+
+
+def timeline_of(cohort: Cohort, ties: Ties, strata: Strata, **options: bool) -> Timeline:
+    outcome, groups = cohort.outcome, codes(strata_of(cohort, strata), len(cohort))
+    return Timeline(outcome.value, outcome.status, efron=ties == "efron", strata=groups, **options)
+
+
+def shortage(outcome: Outcome, weights: ndarray, folds: int = 0) -> FitFailed | None:
+    """Why these training rows are too few to fit, or to tune in so many `folds`; else None."""
+    used = weights > 0
+    count, unit = int(np.sum(outcome.event & used)), "events"
+    if outcome.kind == "binary":
+        count, unit = min(count, int(used.sum()) - count), "samples in the smaller class"
+    elif outcome.kind == "continuous":
+        unit = "samples"
+    if count < max(folds, 1):
+        need = f"too few for {folds} tuning folds" if folds else "so there is nothing to fit"
+        return FitFailed(f"the training set has {count} {unit}, {need}")
+    return None
+
+
+def only(fits: list[Any]) -> Any:
+    """The single result of `fit_many`, or its failure, raised."""
+    if isinstance(fits[0], FitFailed):
+        raise fits[0]
+    return fits[0]

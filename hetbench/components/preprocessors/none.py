@@ -1,0 +1,18 @@
+from typing import ClassVar
+
+from hetbench.core.cohort import Cohort
+from hetbench.core.component import component
+from hetbench.core.protocols import Transform
+
+
+@component("preprocessor", "none")
+class NoPreprocessing:
+    """Leave the values as they are."""
+
+    learns: ClassVar = False
+
+    def fit(self, cohort: Cohort) -> Transform:
+        return self
+
+    def __call__(self, samples: Cohort) -> Cohort:
+        return samples

@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.core.cohort import Cohort, Rows
+from hetbench.core.component import component
+from hetbench.core.errors import FitFailed, note
+from hetbench.core.protocols import AtTest, Transform
+
+Within = Literal["study", "batch", "cohort"]
+
+
+@component("preprocessor", "standardize_features")
+class StandardizeFeatures:
+    """Give each feature mean 0 and standard deviation 1, by default within each study.
+
+    Frozen, it applies each study's training means and deviations. A study that training never
+    saw is standardized by its own, and the results say so.
+
+    within: the groups that are standardized separately.
+    """
+
+    within: Within = "study"
+    at_test: AtTest = "frozen"
+
+    def fit(self, cohort: Cohort) -> Transform:
+        groups = _groups(cohort, self.within)
+        return Scaling(self.within, {name: _moments(cohort.x[rows]) for name, rows in groups.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    within: Within
+    moments: dict[str, tuple[ndarray, ndarray]]
+
+    def __call__(self, samples: Cohort) -> Cohort:
+        x = np.empty_like(samples.x)
+        for name, rows in _groups(samples, self.within).items():
+            values = samples.x[rows]
+            if name not in self.moments:
+                if len(values) < 2:
+                    raise FitFailed(f"a new {self.within} needs two samples to be standardized")
+                note(f"A {self.within} not seen in training was standardized by its own features.")
+            mean, factor = self.moments.get(name) or _moments(values)
+            x[rows] = (values - mean) * factor
+        return samples.with_values(x)
+
+
+def _groups(cohort: Cohort, within: Within) -> dict[str, Rows]:
+    labels = None if within == "cohort" else getattr(cohort, within)
+    if labels is None:
+        return {"": slice(None)}
+    names = np.unique(labels).tolist()
+    return {str(n): np.flatnonzero(labels == n) if len(names) > 1 else slice(None) for n in names}
+
+
+def _moments(x: ndarray) -> tuple[ndarray, ndarray]:
+    """Means and reciprocal deviations. A constant feature becomes zero for every sample."""
+    mean = x.mean(axis=0)
+    deviations = x - mean
+    spread = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / max(len(x) - 1, 1))
+    return mean, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-12 * abs(mean))

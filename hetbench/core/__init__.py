@@ -1,0 +1,1 @@
+"""The vocabulary that components, the engine and the reports share."""

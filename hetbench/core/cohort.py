@@ -1,0 +1,178 @@
+"""Samples, their outcomes and, when simulated, the truth behind them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.core.errors import FitFailed, some
+
+if TYPE_CHECKING:
+    from hetbench.core.protocols import Fit
+
+OutcomeKind = Literal["continuous", "binary", "survival", "competing"]
+TIMED = frozenset({"survival", "competing"})
+Rows = ndarray | slice
+
+
+def _read_only(array: ndarray) -> ndarray:
+    """Methods share their input, so none may change it."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`value` is the measurement, the 0/1 class, or the time.
+
+    `status` is 0 for censored, 1 for the event of interest and 2 or more for competing events.
+    For a binary outcome it repeats the class; for a continuous one it is 1.
+    """
+
+    kind: OutcomeKind
+    value: ndarray
+    status: ndarray
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "value", _read_only(np.asarray(self.value, dtype=float)))
+        object.__setattr__(self, "status", _read_only(np.asarray(self.status, dtype=np.int64)))
+
+    @classmethod
+    def continuous(cls, value: ndarray) -> "Outcome":
+        return cls("continuous", value, np.ones(len(value)))
+
+    @classmethod
+    def binary(cls, case: ndarray) -> "Outcome":
+        return cls("binary", case, case)
+
+    @classmethod
+    def timed(cls, time: ndarray, status: ndarray) -> "Outcome":
+        return cls("competing" if np.max(status) > 1 else "survival", time, status)
+
+    @property
+    def event(self) -> ndarray:
+        return self.status == 1
+
+    def take(self, rows: Rows) -> "Outcome":
+        return Outcome(self.kind, self.value[rows], self.status[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The features that carry signal and, if the generator has one, the true model."""
+
+    informative: frozenset[str]
+    model: "Fit | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """A matrix `x` of samples × features, with everything known about its samples.
+
+    `batch` is the unit of technical effects and `study` the unit within which scores are
+    compared. Rows that share a `patient` are copies or repeated samples of one person.
+    Covariates are float arrays (NaN if missing) or string arrays (empty if missing).
+    """
+
+    x: ndarray
+    features: ndarray
+    samples: ndarray
+    labels: Outcome | None = None
+    covariates: Mapping[str, ndarray] = field(default_factory=dict)
+    batch: ndarray | None = None
+    study: ndarray | None = None
+    patient: ndarray | None = None
+    truth: Truth | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "x", _read_only(np.ascontiguousarray(self.x, dtype=float)))
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.labels is None:
+            raise AttributeError("the outcome of test samples is withheld")
+        return self.labels
+
+    def take(self, rows: Rows) -> "Cohort":
+        """The given rows, which may repeat."""
+        groups = {name: getattr(self, name) for name in ("batch", "study", "patient")}
+        return replace(
+            self,
+            x=self.x[rows],
+            samples=self.samples[rows],
+            labels=None if self.labels is None else self.labels.take(rows),
+            covariates={name: values[rows] for name, values in self.covariates.items()},
+            **{name: values[rows] for name, values in groups.items() if values is not None},
+        )
+
+    def resample(self, counts: ndarray) -> "Cohort":
+        """Each row as often as `counts` says; copies share a patient."""
+        if np.all(counts == 1):
+            return self
+        named = self if self.patient is not None else replace(self, patient=np.arange(len(self)))
+        return named.take(np.repeat(np.arange(len(self)), counts.astype(int)))
+
+    def with_values(self, x: ndarray) -> "Cohort":
+        return replace(self, x=x)
+
+    def with_features(self, columns: ndarray) -> "Cohort":
+        return replace(self, x=self.x.take(columns, axis=1), features=self.features[columns])
+
+    def blind(self) -> "Cohort":
+        """Without outcome or truth: what a fitted method may see of test samples."""
+        return replace(self, labels=None, truth=None)
+
+    def locate(self, names: ndarray, hint: ndarray | None = None) -> ndarray:
+        """The columns of the named features; `hint` is where they probably are."""
+        if hint is not None and np.array_equal(self.features.take(hint, mode="clip"), names):
+            return np.minimum(hint, len(self.features) - 1)
+        column = {name: index for index, name in enumerate(self.features.tolist())}
+        if missing := [name for name in names.tolist() if name not in column]:
+            raise FitFailed(f"these samples lack the features {some(missing)}")
+        return np.array([column[name] for name in names.tolist()], dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """What a data component loads. `source` and `remarks` are shown in the report."""
+
+    cohort: Cohort
+    name: str
+    source: str = ""
+    synthetic: bool = False
+    remarks: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        cohort, outcome = self.cohort, self.cohort.outcome
+        facts = [f"{len(cohort):,} samples", f"{len(cohort.features):,} features"]
+        if outcome.kind != "continuous":
+            facts.append(f"{outcome.event.sum():,} {'events' if outcome.kind in TIMED else 'cases'}")
+        if (studies := codes(cohort.study, 1).max() + 1) > 1:
+            facts.append(f"{studies} studies")
+        return f"{self.name}: {', '.join(facts)}. {self.source}".strip()
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One replicate's cohorts. External ones are drawn only when asked for, and may be many."""
+
+    train: Mapping[str, Cohort]
+    external: Mapping[str, Sequence[Callable[[], Cohort]]] = field(default_factory=dict)
+
+
+def numbered(prefix: str, count: int) -> ndarray:
+    """Names from prefix001 on."""
+    return np.array([f"{prefix}{index:0{len(str(count))}d}" for index in range(1, count + 1)])
+
+
+def codes(labels: ndarray | None, size: int) -> ndarray:
+    """Group labels as 0, 1, 2, ...; without labels, one group."""
+    if labels is None:
+        return np.zeros(size, dtype=np.int64)
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,0 +1,48 @@
+"""What a metric sees."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, codes
+
+if TYPE_CHECKING:
+    from hetbench.core.protocols import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """The features that a fit selected, with their coefficients on the original scale."""
+
+    features: ndarray
+    coefficients: ndarray
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A fit's scores for test samples, beside their outcomes. A higher score is riskier."""
+
+    score: ndarray
+    outcome: Outcome
+    study: ndarray | None = None
+    fit: "Fit | Any" = None
+    samples: Cohort | None = None  # as the fit sees them; the test samples are its `rows`
+    rows: Rows = field(default_factory=lambda: slice(None))
+    truth: Truth | None = None
+
+    def probability(self, times: ndarray | None = None) -> ndarray:
+        """Of being a case, shape (n,), or of the event by each time, shape (n, times)."""
+        fit: Any = self.fit
+        return fit.probability(self.samples, times)[self.rows]
+
+    def groups(self, within_study: bool = True) -> list[Rows]:
+        """Sets of rows whose scores may be compared with each other."""
+        if self.study is None or not within_study:
+            return [slice(None)]
+        study = codes(self.study, len(self.score))
+        return [np.flatnonzero(study == code) for code in range(study.max() + 1)]

@@ -1,0 +1,101 @@
+"""Finding components by name, and building them from resolved configuration."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import MISSING, dataclass, fields
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import pluggy
+
+from hetbench.core import hooks
+from hetbench.core.component import KINDS, settings_of
+from hetbench.core.errors import SettingError, UserError, suggest
+
+# The key that says which component a configuration node describes.
+COMPONENT = "_component_"
+
+
+def components_in(module: ModuleType) -> list[type]:
+    classes = (value for value in vars(module).values() if isinstance(value, type))
+    return [cls for cls in classes if "component_kind" in vars(cls)]
+
+
+def nodes_in(node: Mapping[str, Any], key: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """The components of an option, in order, with their keys: itself, or those it holds."""
+    if COMPONENT in node:
+        yield key, node
+        return
+    for name, inner in node.items():
+        if not isinstance(inner, Mapping):
+            raise UserError(f"{key}.{name}: {key} is a set, so write {key}.MEMBER.{name}.")
+        yield from nodes_in(inner, f"{key}.{name}")
+
+
+@dataclass(frozen=True)
+class Registry:
+    classes: dict[str, dict[str, type]]
+    owners: dict[type, str]
+    config_dirs: list[Path]
+    broken: dict[str, str]  # why each plugin that failed to load did
+
+    @classmethod
+    def discover(cls, extra: Mapping[str, object] | None = None) -> "Registry":
+        """Load the entry points of the group `hetbench`, and any `extra` plugins by name."""
+        manager, broken = pluggy.PluginManager("hetbench"), {}
+        manager.add_hookspecs(hooks)
+        points = sorted(entry_points(group="hetbench"), key=lambda p: (p.name != "hetbench", p.name))
+        for point in points:
+            try:
+                _register(manager, point.name, point.load())
+            except Exception as error:
+                broken[point.name] = f"{type(error).__name__}: {error}"
+        for name, plugin in (extra or {}).items():
+            _register(manager, name, plugin)
+        registry = cls({kind: {} for kind in KINDS}, {}, manager.hook.hetbench_config_dir(), broken)
+        for offer in manager.hook.hetbench_components.get_hookimpls():
+            offered: Any = offer.function()
+            for found in offered:
+                registry._add(found, offer.plugin_name.removesuffix(":scanned"))
+        return registry
+
+    def _add(self, cls: Any, owner: str) -> None:
+        kind, name = cls.component_kind, cls.component_name
+        rival = self.classes[kind].setdefault(name, cls)
+        if rival is not cls:
+            raise UserError(
+                f"The plugins {self.owners[rival]} and {owner} both define {kind}={name}. "
+                "Rename one of the two, or uninstall its plugin."
+            )
+        self.owners.setdefault(cls, owner)
+
+    def build(self, kind: str, node: Mapping[str, Any], key: str) -> Any:
+        """The component that `node` describes; `key` is the node's place in the configuration."""
+        settings = dict(node)
+        name = settings.pop(COMPONENT)
+        if name not in self.classes[kind]:
+            raise UserError(f"There is no {kind} called {name}. {suggest(name, self.classes[kind])}")
+        cls = self.classes[kind][name]
+        for field in settings.keys() - settings_of(cls).keys():
+            remedy = suggest(field, settings_of(cls))
+            raise UserError(f"{key}.{field}: {name} has no such setting. {remedy}")
+        for declared in fields(cls):
+            needed = declared.default is MISSING and declared.default_factory is MISSING
+            if needed and settings.get(declared.name, "???") == "???":
+                raise UserError(f"{kind}={name} needs a value: add {key}.{declared.name}=...")
+        try:
+            return cls(**settings)
+        except SettingError as error:
+            raise error.under(key) from None
+
+    def build_all(self, kind: str, node: Mapping[str, Any]) -> dict[str, Any]:
+        """Each component of an option that may be a chain or a set, under its key."""
+        return {key: self.build(kind, inner, key) for key, inner in nodes_in(node, kind)}
+
+
+def _register(manager: pluggy.PluginManager, name: str, plugin: Any) -> None:
+    manager.register(plugin, name)
+    if not hasattr(plugin, "hetbench_components"):
+        scan = hooks.hookimpl(lambda: components_in(plugin))
+        manager.register(SimpleNamespace(hetbench_components=scan), f"{name}:scanned")

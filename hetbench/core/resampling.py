@@ -1,0 +1,62 @@
+"""Splits of a cohort. Training sets are weight vectors, so that many can share one matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.core.cohort import Cohort, codes
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    """Rows on which a fit is scored or, without `rows`, every external cohort.
+
+    `role` tells the validation's `combine` what the score is; `name` labels it in the results.
+    """
+
+    __test__ = False  # not a pytest class
+
+    role: str
+    rows: ndarray | None = None
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """How many times each row is in the training set, and where to score the fit."""
+
+    weights: ndarray
+    tests: tuple[Test, ...]
+    name: str = ""
+
+    @classmethod
+    def holding_out(cls, held_out: ndarray, name: str = "") -> "Split":
+        return cls(1.0 - held_out, (Test("held_out", np.flatnonzero(held_out), name),), name)
+
+
+def patients(cohort: Cohort) -> ndarray:
+    """Each row's patient, from 0."""
+    return np.arange(len(cohort)) if cohort.patient is None else codes(cohort.patient, len(cohort))
+
+
+def balancing_strata(cohort: Cohort) -> ndarray:
+    """Groups that a split should spread evenly: event status, and within it study."""
+    study = codes(cohort.study, len(cohort))
+    return cohort.outcome.status * (study.max() + 1) + study
+
+
+def deal(groups: ndarray, strata: ndarray, rng: np.random.Generator) -> ndarray:
+    """Rank the groups at random, stratum after stratum; return each row's group's rank."""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    ranks = np.empty(len(first), dtype=np.int64)
+    ranks[np.lexsort((rng.random(len(first)), strata[first]))] = np.arange(len(first))
+    return ranks[group]
+
+
+def inner_folds(cohort: Cohort, weights: ndarray, count: int, rng: np.random.Generator) -> ndarray:
+    """Balanced folds of the training rows, by patient, for tuning; -1 for the other rows."""
+    rows = np.flatnonzero(weights)
+    folds = np.full(len(cohort), -1)
+    folds[rows] = deal(patients(cohort)[rows], balancing_strata(cohort)[rows], rng) % count
+    return folds

@@ -1,0 +1,156 @@
+"""A finished sweep's folder: the record from which summaries, reports and tracking are made."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hetbench.core.errors import UserError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+# The version of the store's and the sweep folder's layout.
+FORMAT = 1
+MANIFEST = "sweep.json"
+OPTIONS = ["generator", "preprocessor", "model", "validation"]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One configuration. `labels` has its option names and swept values."""
+
+    labels: dict[str, Any]
+    config: dict[str, Any]
+    key: str = ""
+    observed: bool = False
+    leak: bool = False
+
+    def setting(self, key: str) -> Any:
+        """A label or, failing that, the configured value under a dotted key; None if neither."""
+        if key in self.labels:
+            return self.labels[key]
+        node: Any = self.config
+        for part in key.split("."):
+            node = node.get(part) if isinstance(node, dict) else None
+        return node
+
+
+@dataclass(frozen=True)
+class MetricInfo:
+    title: str
+    direction: str | None
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Everything about a sweep but its numbers."""
+
+    name: str
+    title: str
+    description: str
+    published: list[dict[str, Any]]
+    command: str
+    changed: list[str]  # keys by which the command departs from the experiment's design
+    jobs: list[Job]
+    metrics: dict[str, MetricInfo]
+    caveats: list[str]
+    skipped: list[str]
+    sources: list[str]
+    versions: dict[str, str]
+    started: str = ""
+    seconds: float = 0.0
+    computed: int = 0  # replicates, summed over jobs, that were not already stored
+    format: int = FORMAT
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One result of an analysis. `name` names its files. A `private` one holds values or ids of
+    single patients, and is never sent to MLflow."""
+
+    name: str
+    title: str
+    text: str = ""
+    table: "DataFrame | None" = None
+    figure: "Figure | None" = None
+    private: bool = False
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Reads the folder of a finished sweep. Every table has the column `job`, an index to `jobs`."""
+
+    folder: Path
+    manifest: Manifest = field(repr=False)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Sweep":
+        if not (folder / MANIFEST).is_file():
+            raise UserError(
+                f"{folder} is not a finished sweep: it has no {MANIFEST}. "
+                "Name a folder such as outputs/EXPERIMENT/TIMESTAMP."
+            )
+        stored = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        require_known_format(stored["format"], folder)
+        stored["jobs"] = [Job(**job) for job in stored["jobs"]]
+        stored["metrics"] = {name: MetricInfo(**info) for name, info in stored["metrics"].items()}
+        return cls(folder, Manifest(**stored))
+
+    @property
+    def jobs(self) -> list[Job]:
+        return self.manifest.jobs
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The first job's configuration, for the keys that all jobs share."""
+        return self.jobs[0].config
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns that tell jobs apart."""
+        return list(self.jobs[0].labels)
+
+    @property
+    def varying(self) -> list[str]:
+        """Those of `labels` that take more than one value."""
+        return [key for key in self.labels if len({job.labels[key] for job in self.jobs}) > 1]
+
+    def table(self, name: str = "replicates", **where: Any) -> "DataFrame":
+        """A stored table, optionally only the rows whose columns have the given values."""
+        import pandas as pd
+
+        filters = [
+            (column, "in", list(value) if isinstance(value, list | tuple) else [value])
+            for column, value in where.items()
+        ]
+        return pd.read_parquet(self.folder / f"{name}.parquet", filters=filters or None)
+
+    def by_job(self, name: str = "replicates") -> Iterator[tuple[int, "DataFrame"]]:
+        """A stored table, one job at a time, which keeps memory small."""
+        import pyarrow.parquet as pq
+
+        with pq.ParquetFile(self.folder / f"{name}.parquet") as file:
+            for group in range(file.num_row_groups):
+                if len(rows := file.read_row_group(group).to_pandas()):
+                    yield int(rows["job"].iloc[0]), rows
+
+    @cached_property
+    def summary(self) -> "DataFrame":
+        return self.table("summary")
+
+
+def require_known_format(found: int, folder: Path) -> None:
+    if found > FORMAT:
+        raise UserError(
+            f"{folder} was written in format {found} by a newer hetbench; this one reads up to "
+            f"{FORMAT}. Upgrade hetbench, or choose another folder with output=..."
+        )

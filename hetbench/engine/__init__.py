@@ -1,0 +1,1 @@
+"""Plans, runs and stores a sweep. It knows components only through the registry."""

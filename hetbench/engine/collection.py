@@ -1,0 +1,72 @@
+"""Gather a sweep's stored scores into the tables of its own folder, one job at a time."""
+
+from collections.abc import Collection
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hetbench.engine.plan import Plan, Planned
+from hetbench.engine.recipe import needs
+from hetbench.engine.store import Store
+from hetbench.engine.summary import ARM, summarize
+
+_ESTIMATE = ["replicate", *ARM, "value", "n_undefined", "n_failed"]
+
+
+def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> None:
+    """Write `replicates`, `summary`, `problems` and the `extras` that analyses asked for."""
+    labels = pd.DataFrame([planned.job.labels for planned in plan.jobs])
+    mixed = [key for key in labels if labels[key].dtype == object]
+    labels[mixed] = labels[mixed].map(lambda value: "null" if value is None else str(value))
+    metrics = plan.metrics
+    with ExitStack() as stack:
+        writers: dict[str, pq.ParquetWriter] = {}
+        for index, planned in enumerate(plan.jobs):
+            stored = store.read(planned.job.key, planned.replicates, planned.parts, planned.part_size)
+            rows = stored.to_pandas()
+            scores = rows[rows["state"] != "note"]
+            estimates = _estimates(planned, scores)
+            tables = {
+                "replicates": estimates[_ESTIMATE],
+                "summary": summarize(estimates, metrics).assign(leak=planned.job.leak),
+                "problems": _problems(rows),
+                **({"scores": scores} if "scores" in extras else {}),
+            }
+            for name, table in tables.items():
+                labelled = _labelled(table, index, labels)
+                if name not in writers:
+                    path = folder / f"{name}.parquet"
+                    writer = pq.ParquetWriter(path, labelled.schema, compression="zstd")
+                    writers[name] = stack.enter_context(writer)
+                writers[name].write_table(labelled.cast(writers[name].schema), len(table) or 1)
+
+
+def _estimates(planned: Planned, scores: pd.DataFrame) -> pd.DataFrame:
+    estimates = planned.recipe.validation.combine(scores)
+    estimates = estimates.reindex(columns=[*_ESTIMATE, "patient_se", "patient_df"])
+    of_the_fit = [name for name, m in planned.recipe.metrics.items() if needs(m, "signature")]
+    # In a simulation the replicates already sample patients.
+    without = estimates["metric"].isin(of_the_fit) | (not planned.job.observed)
+    estimates.loc[without, "patient_se"] = np.nan
+    return estimates
+
+
+def _problems(rows: pd.DataFrame) -> pd.DataFrame:
+    """How often each reason for a failure, an undefined score or a note came up."""
+    bad = rows[rows["state"] != "ok"]
+    bad = bad.assign(metric=bad["metric"].where(bad["state"] == "undefined", ""))
+    kinds = ["state", "metric", "reason"]
+    per_fit = bad.drop_duplicates(["replicate", "split", *kinds])
+    counted = per_fit.groupby(kinds, sort=False)["replicate"].agg(fits="size", first_replicate="min")
+    return counted.reset_index()
+
+
+def _labelled(table: pd.DataFrame, index: int, labels: pd.DataFrame) -> pa.Table:
+    front: Any = labels.iloc[np.full(len(table), index)].reset_index(drop=True)
+    joined = pd.concat([front, table.reset_index(drop=True)], axis=1).assign(job=index)
+    return pa.Table.from_pandas(joined, preserve_index=False).replace_schema_metadata()

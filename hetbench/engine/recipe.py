@@ -1,0 +1,149 @@
+"""One job's components, built and checked against each other."""
+
+import warnings
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+from hetbench.core.cohort import Cohort, Draw
+from hetbench.core.component import name_of
+from hetbench.core.errors import Inapplicable, Note, SettingError, UserError
+from hetbench.core.registry import Registry
+from hetbench.core.sweep import Job
+
+_LACKING = {
+    "batch": "needs batches, and these samples have none. Name the column with data.batch=...",
+    "truth": "needs the truth, which only a simulating generator has. Choose another {kind}.",
+    "external": "needs an external cohort, which this generator lacks. Try validation=kfold.",
+    "signature": "needs a model that selects features. Choose another model or {kind}.",
+    "probability": "needs a model that predicts probabilities. Choose another model or {kind}.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A preprocessor. Steps that differ only in `at_test` share their training."""
+
+    method: Any
+    at_test: str
+
+    @classmethod
+    def of(cls, preprocessor: Any) -> "Step":
+        if any(field.name == "at_test" for field in fields(preprocessor)):
+            return cls(replace(preprocessor, at_test="frozen"), preprocessor.at_test)
+        return cls(preprocessor, "frozen")
+
+    @cached_property
+    def key(self) -> str:
+        return identity(self.method)
+
+    @property
+    def learns(self) -> bool:
+        return getattr(self.method, "learns", True)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """What happens to each draw."""
+
+    steps: tuple[Step, ...]
+    model: Any
+    validation: Any
+    metrics: dict[str, Any]
+    remarks: tuple[str, ...] = ()
+
+    @cached_property
+    def fit_key(self) -> tuple[str, ...]:
+        return (*(step.key for step in self.steps), identity(self.model))
+
+    @cached_property
+    def validation_key(self) -> str:
+        return identity(self.validation)
+
+    @property
+    def tunes_once(self) -> bool:
+        return getattr(self.validation, "tune", "per_fit") == "once"
+
+    @property
+    def components(self) -> list[Any]:
+        methods = [step.method for step in self.steps]
+        return [*methods, self.model, self.validation, *self.metrics.values()]
+
+
+def identity(component: Any) -> str:
+    """Text that is equal for components that compute the same thing."""
+    return f"{name_of(component)}:{component!r}"
+
+
+def needs(component: Any, what: str) -> bool:
+    return what in getattr(component, "needs", ())
+
+
+def build_recipe(job: Job, registry: Registry, draw: Draw) -> Recipe:
+    """Build the job's components, and check them against a draw of its generator."""
+    config = job.config
+    steps = registry.build_all("preprocessor", config["preprocessor"])
+    model = registry.build("model", config["model"], "model")
+    validation = registry.build("validation", config["validation"], "validation")
+    if getattr(validation, "inner_folds", None) and hasattr(model, "folds"):
+        model = replace(model, folds=validation.inner_folds)
+    checker = _Checker(job, draw, frozenset(getattr(model, "provides", ())))
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always", Note)
+        recipe = Recipe(
+            steps=tuple(Step.of(checker.admit(key, step)) for key, step in steps.items()),
+            model=checker.admit("model", model),
+            validation=checker.admit("validation", validation),
+            metrics=checker.admit_metrics(registry.build_all("metric", config["metric"])),
+        )
+    return replace(recipe, remarks=tuple(str(r.message) for r in remarks if r.category is Note))
+
+
+@dataclass(frozen=True)
+class _Checker:
+    job: Job
+    draw: Draw
+    from_model: frozenset[str]
+
+    def admit(self, key: str, component: Any) -> Any:
+        """The component, resolved against the data; an error if it cannot run on them."""
+        kind, cohorts = key.partition(".")[0], list(self.draw.train.values())
+        option = self.job.labels.get(kind) if key == kind else None
+        label = f"{kind}={option or name_of(component)}"
+        for cohort in cohorts:
+            handled = getattr(component, "outcomes", None)
+            if handled is not None and cohort.outcome.kind not in handled:
+                raise Inapplicable(
+                    f"{label} is for {' or '.join(sorted(handled))} outcomes, but this one is "
+                    f"{cohort.outcome.kind}. Choose another with {kind}=...; "
+                    f"`hetbench list {kind}` shows them."
+                )
+            for need in sorted(set(getattr(component, "needs", ())) - self._available(cohort)):
+                raise Inapplicable(f"{label} {_LACKING[need].format(kind=kind)}")
+        try:
+            if hasattr(component, "resolve"):
+                component = component.resolve(cohorts[0])
+            for cohort in cohorts if hasattr(component, "check") else ():
+                component.check(cohort)
+        except SettingError as error:
+            raise error.under(key) from None
+        except Inapplicable as error:
+            raise Inapplicable(f"{label} {error}") from None
+        return component
+
+    def admit_metrics(self, metrics: dict[str, Any]) -> dict[str, Any]:
+        """A set of metrics keeps those that apply, so one set serves every kind of outcome."""
+        admitted, refusals = {}, []
+        for key, metric in metrics.items():
+            try:
+                name = key.rpartition(".")[2] if "." in key else name_of(metric)
+                admitted[name] = self.admit(key, metric)
+            except Inapplicable as refusal:
+                refusals.append(refusal)
+        if not admitted:
+            raise refusals[0] if refusals else UserError("metric is empty. Try metric=standard.")
+        return admitted
+
+    def _available(self, cohort: Cohort) -> set[str]:
+        present = {"batch": cohort.batch, "truth": cohort.truth, "external": self.draw.external or None}
+        return {name for name, value in present.items() if value is not None} | self.from_model

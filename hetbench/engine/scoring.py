@@ -1,0 +1,145 @@
+"""Carry test samples through a fitted recipe, score them, and collect the rows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from hetbench.core.cohort import Cohort
+from hetbench.core.errors import FitFailed
+from hetbench.core.prediction import Prediction
+from hetbench.engine.attempt import Attempt, Guard
+from hetbench.engine.recipe import Recipe, needs
+from hetbench.engine.training import Trained
+
+SCHEMA = pa.schema(
+    {
+        "replicate": pa.int32(),
+        "split": pa.int32(),
+        "train": pa.string(),
+        "test": pa.string(),
+        "role": pa.string(),
+        "cohort": pa.int32(),
+        "test_share": pa.float64(),
+        "metric": pa.string(),
+        "time": pa.float64(),
+        "value": pa.float64(),
+        "state": pa.string(),
+        "reason": pa.string(),
+    }
+)
+
+
+class Place(NamedTuple):
+    """Where a score belongs. `cohort` counts the external cohorts of one name."""
+
+    replicate: int
+    split: int
+    train: str
+    test: str = ""
+    role: str = ""
+    cohort: int = 0
+    test_share: float = math.nan
+
+
+def bounds_of(metric: Any) -> tuple[float, float]:
+    return getattr(metric, "bounds", (-math.inf, math.inf))
+
+
+class TestSamples:
+    """Test samples, and what each chain of transforms has made of them so far."""
+
+    def __init__(self, cohort: Cohort, guard: Guard) -> None:
+        self.cohort, self._guard = cohort, guard
+        self._done: dict[tuple[Any, ...], Attempt] = {(): Attempt(cohort.blind())}
+
+    def through(self, recipe: Recipe, trained: Trained) -> Attempt:
+        prefix: tuple[Any, ...] = ()
+        for step, transform in zip(recipe.steps, trained.transforms, strict=True):
+            before = self._done[prefix]
+            if step.at_test == "skip" or not before.ok:
+                continue
+            refit = step.at_test == "refit"
+            prefix += (step.key if refit or not step.learns else _Same(transform),)
+            if prefix not in self._done:
+                run = _refitted(step.method) if refit else transform
+                after = self._guard.run(run, before.value)
+                self._done[prefix] = replace(after, notes=before.notes + after.notes)
+        return self._done[prefix]
+
+
+@dataclass(frozen=True, eq=False)
+class _Same:
+    """A dictionary key that matches only this very object."""
+
+    thing: object
+
+    def __hash__(self) -> int:
+        return id(self.thing)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.thing is self.thing
+
+
+def _refitted(method: Any) -> Callable[[Cohort], Cohort]:
+    return lambda samples: method.fit(samples)(samples)
+
+
+def predict(fit: Any, samples: Cohort, cohort: Cohort) -> Prediction:
+    """`samples` is `cohort`, blinded and transformed."""
+    score = np.asarray(fit.score(samples), dtype=float)
+    if score.shape != (len(samples),):
+        raise ValueError(f"the model gave scores of shape {score.shape} for {len(samples)} samples")
+    if not np.isfinite(score).all():
+        raise FitFailed("the model's scores are not all finite")
+    return Prediction(score, cohort.outcome, cohort.study, fit, samples)
+
+
+@dataclass
+class Sheet:
+    """One job's score rows."""
+
+    recipe: Recipe
+    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    crashed: bool = False
+
+    def note(self, place: Place, notes: tuple[str, ...]) -> None:
+        self.rows += [(*place, "", math.nan, math.nan, "note", text) for text in notes]
+
+    def score(self, place: Place, predicted: Attempt, cohort: Cohort, guard: Guard) -> None:
+        """Add each metric's rows for a prediction, or for the failure to make one."""
+        self.note(place, predicted.notes)
+        for name, metric in self.recipe.metrics.items():
+            result = predicted
+            if predicted.ok:
+                seen = predicted.value
+                seen = replace(seen, truth=cohort.truth) if needs(metric, "truth") else seen
+                result = guard.run(_measure, name, metric, seen, place.role)
+                self.note(place, result.notes)
+            times = getattr(metric, "times", None) or (math.nan,)
+            self.crashed |= result.state == "crashed"
+            if not result.ok:
+                self.rows += [(*place, name, t, math.nan, result.state, result.reason) for t in times]
+                continue
+            for time, value in zip(times, result.value, strict=True):
+                why = getattr(metric, "undefined_reason", "not a number") * (value != value)
+                self.rows.append((*place, name, time, value, "undefined" if why else "ok", why))
+
+    def table(self) -> pa.Table:
+        columns = zip(*self.rows, strict=True) if self.rows else [[]] * len(SCHEMA)
+        return pa.table(list(columns), schema=SCHEMA)
+
+
+def _measure(name: str, metric: Any, prediction: Prediction, role: str) -> list[float]:
+    result = metric.score(prediction)
+    values = [float(result)] if isinstance(result, float) else np.ravel(result).astype(float).tolist()
+    expected, (low, high) = len(getattr(metric, "times", None) or "1"), bounds_of(metric)
+    if len(values) != expected:
+        raise ValueError(f"the metric {name} returned {len(values)} values, not {expected}")
+    for value in values:
+        if value < low - 1e-9 or value > high + 1e-9 or math.isinf(value):
+            raise ValueError(f"the metric {name} returned {value}, outside its range {low, high}")
+    return values

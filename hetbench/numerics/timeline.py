@@ -1,0 +1,91 @@
+"""A time-to-event outcome, sorted and indexed for the Cox kernel."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.numerics import cox
+from hetbench.numerics.curves import LifeTable, Steps
+
+
+class Baseline(NamedTuple):
+    """The cumulative hazard, per stratum, of a sample whose predictor is `reference`."""
+
+    hazards: dict[int, Steps]
+    reference: float
+
+    def cumulative_hazard(self, eta: ndarray, times: ndarray, stratum: int = 0) -> ndarray:
+        """Shape (samples, times)."""
+        relative = np.exp(np.minimum(eta - self.reference, 500))
+        return np.outer(relative, self.hazards[stratum].at(times))
+
+
+class Timeline:
+    """Methods take weights and predictors in sorted order: `values[..., timeline.order]`.
+
+    Competing events (status above 1) count as censored unless `subdistribution`. Fine and Gray
+    weigh them by left limits of the censoring curve; CoxBoost does without (`left_limits`).
+    """
+
+    def __init__(
+        self,
+        time: ndarray,
+        status: ndarray,
+        *,
+        efron: bool = True,
+        strata: ndarray | None = None,
+        subdistribution: bool = False,
+        left_limits: bool = True,
+    ) -> None:
+        strata = np.zeros(len(time), dtype=int) if strata is None else strata
+        self.order = np.lexsort((time, strata))
+        self.time, self.status = np.asarray(time, dtype=float)[self.order], status[self.order]
+        self.strata, self._left_limits = strata[self.order], left_limits
+        lingers = (self.status > 1) & subdistribution
+        self.sets = _risk_sets(self.time, self.status == 1, self.strata, lingers, efron)
+
+    def censoring(self, weights: ndarray) -> ndarray:
+        """The censoring curve under `weights` at each row's time, if the risk sets need it."""
+        if not self.sets.fine_gray:
+            return np.ones(len(weights))
+        curve = LifeTable(self.time, self.status, weights).censoring(events_first=False)
+        return curve.before(self.time) if self._left_limits else curve.at(self.time)
+
+    def logliks(self, weights: ndarray, etas: ndarray, *, breslow: bool = False) -> ndarray:
+        """The log partial likelihood at each row of `etas`."""
+        sets = self.sets._replace(efron=False) if breslow else self.sets
+        return cox.logliks(sets, weights, self.censoring(weights), np.ascontiguousarray(etas))
+
+    def saturated_loglik(self, weights: ndarray, *, breslow: bool = False) -> float:
+        return cox.saturated_loglik(self.sets._replace(efron=False) if breslow else self.sets, weights)
+
+    def baseline(self, weights: ndarray, eta: ndarray) -> Baseline:
+        """Breslow's estimator, or Efron's, as the ties are handled."""
+        terms, firsts = np.empty((cox.TERMS, len(eta))), self.sets.starts[:-1]
+        cox.evaluate(self.sets, weights, self.censoring(weights), eta, terms)
+        jumps, hazards = terms[cox.HAZARD, : len(firsts)], {}
+        for stratum in np.unique(self.strata[weights > 0]).tolist():
+            own = (self.strata[firsts] == stratum) & (jumps > 0)
+            hazards[stratum] = Steps(self.time[firsts[own]], np.append(0, np.cumsum(jumps[own])))
+        return Baseline(hazards, float(eta[weights > 0].max()))
+
+
+def _risk_sets(
+    time: ndarray, event: ndarray, strata: ndarray, lingers: ndarray, efron: bool
+) -> cox.RiskSets:
+    opens = np.ones(len(time), dtype=bool)
+    opens[1:] = strata[1:] != strata[:-1]
+    new_time = opens.copy()
+    new_time[1:] |= time[1:] != time[:-1]
+    firsts = np.flatnonzero(new_time)
+    events = np.bincount(np.cumsum(new_time) - 1, event, len(firsts))
+    starts = firsts[(events > 0) | opens[firsts]]
+    return cox.RiskSets(
+        event=event,
+        lingers=lingers,
+        starts=np.append(starts, len(time)),
+        opens=opens[starts],
+        efron=bool(efron and (events > 1).any()),
+        fine_gray=bool(lingers.any()),
+    )

@@ -1,0 +1,69 @@
+"""Opening MLflow's tracking store safely."""
+
+import logging
+import os
+import sqlite3
+import uuid
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+_SQLITE = "sqlite:///"
+_METRIC_COLUMNS = {"key", "value", "timestamp", "step", "is_nan", "run_uuid"}
+_DEFAULTS = {
+    # Users hold patient data, so nothing may phone home.
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    # An unreachable server should cost seconds, not minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+def tracking_uri(output: Path) -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{output.resolve() / 'mlflow.db'}"
+
+
+def local_file(uri: str) -> Path | None:
+    return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+
+
+def client_for(uri: str) -> "MlflowClient":
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    from mlflow import MlflowClient
+
+    logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+    if (database := local_file(uri)) is not None and not database.exists():
+        # A database whose creation is interrupted or raced is unusable for good.
+        draft = database.with_name(f".{uuid.uuid4().hex}.db")
+        try:
+            MlflowClient(f"{_SQLITE}{draft}").search_experiments()
+            with closing(sqlite3.connect(draft)) as connection:
+                connection.execute("PRAGMA journal_mode=WAL")  # so that the UI blocks no writer
+            with suppress(FileExistsError):
+                os.link(draft, database)
+        finally:
+            draft.unlink(missing_ok=True)
+    return MlflowClient(uri)
+
+
+def insert_steps(uri: str, run: str, stamp: int, steps: list[tuple[str, float, int]]) -> bool:
+    """Write (key, value, step) rows straight into an SQLite store, if it has the known layout.
+
+    That is ten times faster than the client, which would take a quarter of a large sweep's time.
+    """
+    if (database := local_file(uri)) is None:
+        return False
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        if {row[1] for row in connection.execute("PRAGMA table_info(metrics)")} != _METRIC_COLUMNS:
+            return False
+        connection.executemany(
+            "INSERT INTO metrics (key, value, is_nan, step, timestamp, run_uuid) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            ((k, v if v == v else 0.0, v != v, step, stamp, run) for k, v, step in steps),
+        )
+    return True

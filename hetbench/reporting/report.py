@@ -1,0 +1,135 @@
+"""Write a sweep's CSV files, figures and self-contained HTML report."""
+
+import base64
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib as mpl
+import pandas as pd
+
+from hetbench.core.component import KINDS
+from hetbench.core.plotting import STYLE
+from hetbench.core.registry import COMPONENT, nodes_in
+from hetbench.core.sweep import Finding, Sweep
+from hetbench.reporting import tables
+from hetbench.reporting.figures import metric_figures
+from hetbench.reporting.findings import job_name
+
+_MOST_ROWS = 400
+_MOST_FINDING_ROWS = 60
+
+
+@dataclass(frozen=True)
+class Shareable:
+    """What may go to MLflow: nothing that concerns a single patient."""
+
+    html: str
+    files: list[Path]
+
+
+def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Shareable:
+    folder, problems = sweep.folder, sweep.table("problems")
+    (folder / "figures").mkdir(exist_ok=True)
+    tables.write_csv(tables.public_summary(sweep), folder / "summary.csv")
+    files = [folder / "summary.csv"]
+    if len(problems):
+        tables.write_csv(problems.drop(columns="job"), folder / "problems.csv")
+    with mpl.rc_context(STYLE):
+        analyses = [_section(finding, folder, files) for finding in findings]
+        metrics = [
+            _section(finding, folder, files) | {"table": _metric_table(sweep, finding.name)}
+            for finding in metric_figures(sweep)
+        ]
+    overview, legend = tables.compact(sweep)
+    observed = any(job.observed for job in sweep.jobs)
+    context = {
+        "manifest": sweep.manifest,
+        "config": sweep.config,
+        "caveats": [tables.OBSERVED_CAVEAT] * observed + sweep.manifest.caveats,
+        "overview": _cells(overview, 40) if len(overview) <= 40 else None,
+        "legend": legend,
+        "metrics": metrics,
+        "design": _cells(_design(sweep), _MOST_ROWS),
+    }
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html.j2")
+    listed = _problem_table(sweep, problems)
+    html = template.render(context, analyses=analyses, errors=errors, problems=_cells(listed, 100))
+    (folder / "report.html").write_text(html, encoding="utf-8")
+    # An exception's text may quote a sample.
+    listed.loc[listed["kind"] == "crashed", "reason"] = "See the local report."
+    public = [section for section in analyses if not section["private"]]
+    return Shareable(template.render(context, analyses=public, problems=_cells(listed, 100)), files)
+
+
+def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str, Any]:
+    """Write a finding's files, and return what the template shows of it."""
+    section: dict[str, Any] = {"title": finding.title, "text": finding.text, "private": finding.private}
+    name, written = re.sub(r"[^\w.-]", "_", finding.name), []
+    if finding.table is not None:
+        written.append(folder / f"{name}.csv")
+        tables.write_csv(finding.table, written[-1])
+        shown = finding.table.dropna(axis=1, how="all") if len(finding.table) else finding.table
+        section["table"] = _cells(shown, _MOST_FINDING_ROWS) | {"file": written[-1].name}
+    if finding.figure is not None:
+        png, svg = (folder / "figures" / f"{name}.{kind}" for kind in ("png", "svg"))
+        finding.figure.savefig(png, dpi=170)
+        finding.figure.set_layout_engine(None)  # the layout is settled, and costly
+        finding.figure.savefig(svg, metadata={"Date": None, "Creator": None})
+        section["image"] = base64.b64encode(png.read_bytes()).decode()
+        section["width"] = round(finding.figure.get_figwidth() * 100)
+        written += [png, svg]
+    shareable += [] if finding.private else written
+    return section | {"name": name}
+
+
+def _cells(table: pd.DataFrame, most: int) -> dict[str, Any]:
+    head = table.head(most)
+    return {
+        "columns": [str(column) for column in table.columns],
+        "numeric": [dtype.kind in "fiu" for dtype in table.dtypes],
+        "rows": [[tables.number(value) for value in row] for row in head.itertuples(index=False)],
+        "more": len(table) - len(head),
+    }
+
+
+def _metric_table(sweep: Sweep, metric: str) -> dict[str, Any]:
+    rows = sweep.summary[sweep.summary["metric"] == metric]
+    keys = (tables.distinguishing(sweep, rows) or ["model"]) + ["time"] * bool(rows["time"].notna().any())
+    table = rows[keys].map(tables.label)
+    table["mean ± MC error"] = list(map(tables.with_error, rows["mean"], rows["mcse"]))
+    headings = {"ci_low": "95% from", "ci_high": "to"} if rows["ci_low"].notna().any() else {}
+    headings |= {"sd": "SD", "q025": "2.5%", "q975": "97.5%", "n": "replicates"}
+    headings |= {"n_undefined": "undefined", "n_failed": "failed"}
+    table = table.join(rows[list(headings)].rename(columns=headings))
+    return _cells(table, _MOST_ROWS) | {"file": "summary.csv"}
+
+
+def _problem_table(sweep: Sweep, problems: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (state, metric, reason), own in problems.groupby(["state", "metric", "reason"], sort=False):
+        jobs = own["job"].unique()
+        where = job_name(sweep, jobs[0]) if len(jobs) == 1 else f"{len(jobs)} jobs"
+        rows.append((state, f"{metric}: {reason}" if metric else reason, int(own["fits"].sum()), where))
+    return pd.DataFrame(rows, columns=["kind", "reason", "fits", "in"])
+
+
+def _design(sweep: Sweep) -> pd.DataFrame:
+    """Each component that was used, with every value that each of its settings took."""
+    used: dict[tuple[str, str], dict[str, dict[str, None]]] = {}
+    for kind in KINDS:
+        for job in sweep.jobs:
+            for _, node in nodes_in(job.config[kind], kind):
+                settings = used.setdefault((kind, node[COMPONENT]), {})
+                for field, value in node.items():
+                    if field != COMPONENT and value not in (None, [], {}):
+                        settings.setdefault(field, {})[tables.label(value)] = None
+    rows = [
+        (kind, name, "; ".join(f"{field} = {', '.join(values)}" for field, values in settings.items()))
+        for (kind, name), settings in used.items()
+        if name != "none"
+    ]
+    return pd.DataFrame(rows, columns=["kind", "component", "settings"])
