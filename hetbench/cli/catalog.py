@@ -31,7 +31,9 @@ def describe(options: Options, kind: str, name: str) -> str:
             lines.append(f"{label.capitalize()}: {', '.join(sorted(values))}")
     if direction := getattr(option, "direction", None):
         lines.append(f"{direction.capitalize()} is better.")
-    settings = [(f"{kind}.{field}={default}", type_) for field, default, type_ in settings_in(option)]
+    settings = [
+        (f"{kind}.{field}={default}", type_) for field, default, type_ in settings_in(option)
+    ]
     width = max((len(setting) for setting, _ in settings), default=0)
     lines += ["Settings and their defaults:"] * bool(settings)
     lines += [f"  {setting:{width}}  {type_}" for setting, type_ in settings]
@@ -75,7 +77,9 @@ def _type_name(annotation: Any) -> str:
         return " | ".join(arguments)
     if origin in (tuple, dict):
         return f"list of {_type_name(arguments[0])}" if origin is tuple else "mapping"
-    return {int: "integer", float: "number", bool: "true | false", str: "text"}.get(annotation, "any")
+    return {int: "integer", float: "number", bool: "true | false", str: "text"}.get(
+        annotation, "any"
+    )
 
 
 def _known(name: str, choices: dict[str, Any], what: str) -> str:

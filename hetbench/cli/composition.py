@@ -33,7 +33,9 @@ _ABOUT = ("title", "description", "published")
 _INTEGERS = {"seed": (0, 2**63), "replicates": (1, 10_000_000), "workers": (1, 4096)}
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
-OmegaConf.register_new_resolver("ratio", lambda top, bottom: top / max(bottom, 1e-300), replace=True)
+OmegaConf.register_new_resolver(
+    "ratio", lambda top, bottom: top / max(bottom, 1e-300), replace=True
+)
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,9 @@ class _Composer:
                 continue
             donor, _ = self._compose([*first[:position], choice, *first[position + 1 :]])
             group = choice.key_or_group
-            rests = [OmegaConf.masked_copy(c, [str(k) for k in c if k != group]) for c in (base, donor)]
+            rests = [
+                OmegaConf.masked_copy(c, [str(k) for k in c if k != group]) for c in (base, donor)
+            ]
             if OmegaConf.to_container(rests[0]) != OmegaConf.to_container(rests[1]):
                 config, runtime = self._compose(chosen)  # this option reaches beyond its group
                 return copy.deepcopy(config), dict(runtime.runtime.choices)
@@ -157,7 +161,11 @@ def _apply(setting: Override, config: DictConfig, names: dict[str, str]) -> None
     *parents, leaf = key.split(".")
     adding = setting.is_add() or setting.is_force_add()
     for depth, part in enumerate([*parents, leaf]):
-        known = [str(name) for name in node if name != COMPONENT] if isinstance(node, DictConfig) else []
+        known = (
+            [str(name) for name in node if name != COMPONENT]
+            if isinstance(node, DictConfig)
+            else []
+        )
         if part not in known and not adding and not isinstance(node, ListConfig):
             raise UserError(f"{key}: {_unknown(part, parents[:depth], node, known, names)}")
         if depth < len(parents):
@@ -183,7 +191,9 @@ def _unknown(part: str, path: list[str], node: Any, known: list[str], names: dic
     place = ".".join(path)
     owner = f"{place}={names[place]}" if place in names else place
     if isinstance(node, DictConfig) and COMPONENT not in node:
-        holders = [name for name in known if isinstance(node[name], DictConfig) and part in node[name]]
+        holders = [
+            name for name in known if isinstance(node[name], DictConfig) and part in node[name]
+        ]
         if holders:
             return f"{owner} has several members. Did you mean {place}.{holders[-1]}.{part}?"
     if owner == "data=none":

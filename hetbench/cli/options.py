@@ -21,7 +21,9 @@ class Options:
 
     def __init__(self, registry: Registry, config_dirs: list[Path]) -> None:
         self.registry, self.extra_dirs = registry, [*registry.config_dirs, *config_dirs]
-        self.groups: dict[str, dict[str, type | Path]] = {k: dict(registry.classes[k]) for k in KINDS}
+        self.groups: dict[str, dict[str, type | Path]] = {
+            k: dict(registry.classes[k]) for k in KINDS
+        }
         for folder in [BUNDLED, *self.extra_dirs]:
             if not folder.is_dir():
                 raise UserError(f"The configuration folder {folder} does not exist.")

@@ -58,7 +58,9 @@ def _parse(text: str) -> Override:
         return _parser().parse_overrides([text])[0]
     except HydraException:
         if not equals:
-            raise UserError(f"Cannot read {text!r}: write KEY=VALUE. See hetbench --help.") from None
+            raise UserError(
+                f"Cannot read {text!r}: write KEY=VALUE. See hetbench --help."
+            ) from None
         raise UserError(
             f"Cannot read {text!r}. Put a value with special characters in quotes, as in "
             f"\"{key}='...'\", and write lists as [a,b]."

@@ -72,7 +72,10 @@ def run_sweep(
         config = composition.jobs[0].config
         analyses = options.registry.build_all("analysis", config["analysis"])
         plan = make_plan(composition.jobs, options.registry)
-        output, workers = Path(config["output"]).expanduser(), config["workers"] or joblib.cpu_count()
+        output, workers = (
+            Path(config["output"]).expanduser(),
+            config["workers"] or joblib.cpu_count(),
+        )
         store = Store(output)
         tasks = missing_tasks(plan, store, workers)
         if config["dry_run"]:
@@ -96,7 +99,12 @@ def run_sweep(
         from hetbench.engine.collection import collect
 
         folder = _new_folder(output / composition.name)
-        collect(plan, store, folder, {name for a in analyses.values() for name in getattr(a, "reads", ())})
+        collect(
+            plan,
+            store,
+            folder,
+            {name for a in analyses.values() for name in getattr(a, "reads", ())},
+        )
         _write_config(composition, folder)
         manifest = _manifest(composition, plan, overrides)
         replace(manifest, seconds=time.perf_counter() - start, computed=computed).write(folder)
@@ -136,7 +144,9 @@ def _forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
         for planned, units in task.work:
             recipe, replicates = planned.recipe, len(units) / planned.parts
             left[planned.job.key] = left.get(planned.job.key, 0) + replicates
-            shared[number, units, recipe.fit_key, recipe.validation_key] = replicates * planned.splits
+            shared[number, units, recipe.fit_key, recipe.validation_key] = (
+                replicates * planned.splits
+            )
     rows = [
         p.job.labels | {"replicates to do": round(left.get(p.job.key, 0)), "fits each": p.splits}
         for p in plan.jobs

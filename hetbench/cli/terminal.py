@@ -21,7 +21,11 @@ def show_results(results: Results) -> None:
     _print_table(table)
     print(f"\n{legend}")
     summary = sweep.summary
-    if lost := [f"{summary[f'n_{s}'].sum():,} {s}" for s in ("undefined", "failed") if summary[f"n_{s}"].any()]:
+    if lost := [
+        f"{summary[f'n_{s}'].sum():,} {s}"
+        for s in ("undefined", "failed")
+        if summary[f"n_{s}"].any()
+    ]:
         print(f"Scores left out: {' and '.join(lost)}. The report gives the reasons.")
     if any(job.observed for job in sweep.jobs):
         print(OBSERVED_CAVEAT)
@@ -54,6 +58,8 @@ def _print_table(table: "DataFrame") -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )
     if len(table) > _MOST_ROWS:
         print(f"... and {len(table) - _MOST_ROWS} more rows")

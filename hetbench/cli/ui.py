@@ -26,7 +26,9 @@ def serve(output: Path, port: int) -> int:
         print(f"Your runs are at {uri.rstrip('/')}{page}")
         return 0
     if _is_listening(port):
-        raise UserError(f"port={port} is in use. Choose another, as in hetbench ui port={port + 1}.")
+        raise UserError(
+            f"port={port} is in use. Choose another, as in hetbench ui port={port + 1}."
+        )
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri]
     command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)

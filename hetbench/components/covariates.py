@@ -37,14 +37,18 @@ class Encoding:
     @classmethod
     def learn(cls, cohort: Cohort, names: Sequence[str], rows: Rows = slice(None)) -> "Encoding":
         values = {name: cohort.covariates[name][rows] for name in names}
-        return cls({n: None if v.dtype.kind == "f" else tuple(np.unique(v)) for n, v in values.items()})
+        return cls(
+            {n: None if v.dtype.kind == "f" else tuple(np.unique(v)) for n, v in values.items()}
+        )
 
     @property
     def columns(self) -> list[str]:
         return [
             column
             for name, levels in self.levels.items()
-            for column in ([name] if levels is None else [f"{name}={level}" for level in levels[1:]])
+            for column in (
+                [name] if levels is None else [f"{name}={level}" for level in levels[1:]]
+            )
         ]
 
     def __call__(self, cohort: Cohort) -> ndarray:

@@ -152,7 +152,9 @@ class Dataset:
         cohort, outcome = self.cohort, self.cohort.outcome
         facts = [f"{len(cohort):,} samples", f"{len(cohort.features):,} features"]
         if outcome.kind != "continuous":
-            facts.append(f"{outcome.event.sum():,} {'events' if outcome.kind in TIMED else 'cases'}")
+            facts.append(
+                f"{outcome.event.sum():,} {'events' if outcome.kind in TIMED else 'cases'}"
+            )
         if (studies := codes(cohort.study, 1).max() + 1) > 1:
             facts.append(f"{studies} studies")
         return f"{self.name}: {', '.join(facts)}. {self.source}".strip()
@@ -176,3 +178,15 @@ def codes(labels: ndarray | None, size: int) -> ndarray:
     if labels is None:
         return np.zeros(size, dtype=np.int64)
     return np.unique(labels, return_inverse=True)[1]
+
+
+def rows_by_label(labels: ndarray) -> dict[str, Rows]:
+    """Each label's rows, in the order of `codes`. Adjacent rows come as a slice, to save a copy."""
+    names, code = np.unique(labels, return_inverse=True)
+    order, stops = np.argsort(code, kind="stable"), np.cumsum(np.bincount(code)).tolist()
+    groups: dict[str, Rows] = {}
+    for name, start, stop in zip(names.tolist(), [0, *stops], stops, strict=False):
+        first, last = order[start], order[stop - 1]
+        adjacent = last - first == stop - start - 1
+        groups[str(name)] = slice(first, last + 1) if adjacent else order[start:stop]
+    return groups

@@ -18,7 +18,8 @@ def average(scores: "DataFrame", role: str, estimator: str) -> "DataFrame":
     """The mean of the defined scores of one role, with the number of those that are not."""
     scores = scores[scores["role"] == role]
     flagged = scores.assign(
-        n_undefined=scores["state"] == "undefined", n_failed=scores["state"].isin(["failed", "crashed"])
+        n_undefined=scores["state"] == "undefined",
+        n_failed=scores["state"].isin(["failed", "crashed"]),
     )
     cells = flagged.groupby(CELL, dropna=False, observed=True, sort=False)
     means = cells.agg({"value": "mean", "n_undefined": "sum", "n_failed": "sum"})

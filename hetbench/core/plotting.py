@@ -55,4 +55,6 @@ def legend(figure: "Figure", title: str = "") -> None:
     }
     if len(entries) > 1:
         columns = max(1, min(len(entries), 95 // (max(map(len, entries)) + 8)))
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, title=title)
+        figure.legend(
+            entries.values(), entries, loc="outside upper center", ncols=columns, title=title
+        )

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy import ndarray
 
-from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, codes
+from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, rows_by_label
 
 if TYPE_CHECKING:
     from hetbench.core.protocols import Fit
@@ -44,5 +43,4 @@ class Prediction:
         """Sets of rows whose scores may be compared with each other."""
         if self.study is None or not within_study:
             return [slice(None)]
-        study = codes(self.study, len(self.score))
-        return [np.flatnonzero(study == code) for code in range(study.max() + 1)]
+        return list(rows_by_label(self.study).values())

@@ -45,7 +45,9 @@ class Registry:
         """Load the entry points of the group `hetbench`, and any `extra` plugins by name."""
         manager, broken = pluggy.PluginManager("hetbench"), {}
         manager.add_hookspecs(hooks)
-        points = sorted(entry_points(group="hetbench"), key=lambda p: (p.name != "hetbench", p.name))
+        points = sorted(
+            entry_points(group="hetbench"), key=lambda p: (p.name != "hetbench", p.name)
+        )
         for point in points:
             try:
                 _register(manager, point.name, point.load())
@@ -75,7 +77,9 @@ class Registry:
         settings = dict(node)
         name = settings.pop(COMPONENT)
         if name not in self.classes[kind]:
-            raise UserError(f"There is no {kind} called {name}. {suggest(name, self.classes[kind])}")
+            raise UserError(
+                f"There is no {kind} called {name}. {suggest(name, self.classes[kind])}"
+            )
         cls = self.classes[kind][name]
         for field in settings.keys() - settings_of(cls).keys():
             remedy = suggest(field, settings_of(cls))

@@ -27,7 +27,9 @@ def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> 
     with ExitStack() as stack:
         writers: dict[str, pq.ParquetWriter] = {}
         for index, planned in enumerate(plan.jobs):
-            stored = store.read(planned.job.key, planned.replicates, planned.parts, planned.part_size)
+            stored = store.read(
+                planned.job.key, planned.replicates, planned.parts, planned.part_size
+            )
             rows = stored.to_pandas()
             scores = rows[rows["state"] != "note"]
             estimates = _estimates(planned, scores)
@@ -62,7 +64,9 @@ def _problems(rows: pd.DataFrame) -> pd.DataFrame:
     bad = bad.assign(metric=bad["metric"].where(bad["state"] == "undefined", ""))
     kinds = ["state", "metric", "reason"]
     per_fit = bad.drop_duplicates(["replicate", "split", *kinds])
-    counted = per_fit.groupby(kinds, sort=False)["replicate"].agg(fits="size", first_replicate="min")
+    counted = per_fit.groupby(kinds, sort=False)["replicate"].agg(
+        fits="size", first_replicate="min"
+    )
     return counted.reset_index()
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hetbench.core.streams import Streams
@@ -46,6 +47,8 @@ def estimate_seconds(tasks: list[Task]) -> float:
 
 
 def _run_on_one_thread(task: Task) -> tuple[float, list[Shard]]:
+    # Freeing one large block tells glibc to keep smaller ones, sparing each fit its page faults.
+    np.empty(30 << 20, dtype=np.uint8)
     # More BLAS threads would change the last bits of the results.
     with threadpool_limits(1):
         return task.cost, run_task(task)

@@ -145,5 +145,9 @@ class _Checker:
         return admitted
 
     def _available(self, cohort: Cohort) -> set[str]:
-        present = {"batch": cohort.batch, "truth": cohort.truth, "external": self.draw.external or None}
+        present = {
+            "batch": cohort.batch,
+            "truth": cohort.truth,
+            "external": self.draw.external or None,
+        }
         return {name for name, value in present.items() if value is not None} | self.from_model

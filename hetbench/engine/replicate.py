@@ -73,7 +73,9 @@ class Replicate:
                 if trained.attempt.ok and _scores_in_place(sheet):
                     if id(sheet) not in whole:
                         values = trainer.unlearned_values(sheet.recipe.steps).blind()
-                        whole[id(sheet)] = self._guard.run(predict, trained.attempt.value, values, cohort)
+                        whole[id(sheet)] = self._guard.run(
+                            predict, trained.attempt.value, values, cohort
+                        )
                     predicted = _restricted(whole[id(sheet)], test)
                 else:
                     samples = samples or TestSamples(cohort.take(test.rows), self._guard)

@@ -122,7 +122,9 @@ class Sheet:
             times = getattr(metric, "times", None) or (math.nan,)
             self.crashed |= result.state == "crashed"
             if not result.ok:
-                self.rows += [(*place, name, t, math.nan, result.state, result.reason) for t in times]
+                self.rows += [
+                    (*place, name, t, math.nan, result.state, result.reason) for t in times
+                ]
                 continue
             for time, value in zip(times, result.value, strict=True):
                 why = getattr(metric, "undefined_reason", "not a number") * (value != value)
@@ -135,7 +137,9 @@ class Sheet:
 
 def _measure(name: str, metric: Any, prediction: Prediction, role: str) -> list[float]:
     result = metric.score(prediction)
-    values = [float(result)] if isinstance(result, float) else np.ravel(result).astype(float).tolist()
+    values = (
+        [float(result)] if isinstance(result, float) else np.ravel(result).astype(float).tolist()
+    )
     expected, (low, high) = len(getattr(metric, "times", None) or "1"), bounds_of(metric)
     if len(values) != expected:
         raise ValueError(f"the metric {name} returned {len(values)} values, not {expected}")

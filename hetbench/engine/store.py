@@ -65,7 +65,9 @@ class Store:
             unit = scores["replicate"].to_numpy().astype(np.int64) * parts + part
             pieces.append(scores.filter((unit < len(taken)) & ~taken.take(unit, mode="clip")))
             taken[held.start : held.stop] = True
-        return pa.concat_tables(pieces).sort_by([("replicate", "ascending"), ("split", "ascending")])
+        return pa.concat_tables(pieces).sort_by(
+            [("replicate", "ascending"), ("split", "ascending")]
+        )
 
     def _shards(self, key: str) -> list[tuple[range, Path]]:
         shards = []

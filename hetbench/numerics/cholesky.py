@@ -6,13 +6,13 @@ The factor fills `upper[:size, :size]`, with the reciprocals of its diagonal sto
 import numpy as np
 from numpy import ndarray
 
-from hetbench.numerics.jit import jit
+from hetbench.numerics.jit import kernel
 
 # Keeps the factor finite when a new column depends on the others.
 _DAMPING = 1e-10
 
 
-@jit
+@kernel
 def _forward(upper: ndarray, size: int, v: ndarray) -> None:
     """Overwrite v with the solution of upper.T @ solution = v, four rows at a time."""
     for j in range(0, size, 4):
@@ -29,7 +29,7 @@ def _forward(upper: ndarray, size: int, v: ndarray) -> None:
                 v[u] -= fa * a[u] + fb * b[u] + fc * c[u] + fd * d[u]
 
 
-@jit
+@kernel
 def _backward(upper: ndarray, size: int, v: ndarray) -> None:
     for j in range((size - 1) // 4 * 4, -1, -4):
         stop = min(j + 4, size)
@@ -48,7 +48,7 @@ def _backward(upper: ndarray, size: int, v: ndarray) -> None:
             v[row] *= upper[row, row]
 
 
-@jit
+@kernel
 def solve(upper: ndarray, size: int, v: ndarray, out: ndarray) -> None:
     """Solve (upper.T @ upper) @ out = v."""
     for i in range(size):
@@ -57,7 +57,7 @@ def solve(upper: ndarray, size: int, v: ndarray, out: ndarray) -> None:
     _backward(upper, size, out)
 
 
-@jit
+@kernel
 def append(upper: ndarray, size: int, border: ndarray) -> None:
     """Border the factored matrix with `border[:size + 1]`, which is overwritten."""
     pivot, floor = border[size], _DAMPING * border[size] + 1e-14
@@ -68,7 +68,7 @@ def append(upper: ndarray, size: int, border: ndarray) -> None:
     upper[size, size] = 1 / np.sqrt(max(pivot, 0.0) + floor)
 
 
-@jit
+@kernel
 def delete(upper: ndarray, size: int, position: int) -> None:
     """Remove one row and column of the factored matrix; later ones move up."""
     one, last = np.uint64(1), np.uint64(size - 1)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from hetbench.numerics.jit import jit
+
 
 class Reference(NamedTuple):
     """The scale to which batches are aligned. A feature whose `scale` is zero is left alone."""
@@ -36,7 +38,8 @@ def is_confounded(batch: ndarray, covariates: ndarray) -> bool:
 def fit_reference(x: ndarray, batch: ndarray, covariates: ndarray, anchor: int | None) -> Reference:
     """Regress on batch (codes from 0) and covariates. `anchor` is the reference batch, if any."""
     design, sizes = _design(batch, covariates), np.bincount(batch)
-    coefficients = np.linalg.pinv(design) @ x
+    solver = np.linalg.pinv(design) if covariates.size else design.T / sizes[:, None]
+    coefficients = solver @ x
     residuals = design @ coefficients
     residuals -= x
     if anchor is None:
@@ -61,17 +64,16 @@ def estimate_batch(
     shift, spread = np.zeros(x.shape[1]), np.ones(x.shape[1])
     if not usable.any():
         return BatchEffect(shift, spread)
-    deviations, scale = x - reference.expected(covariates), reference.scale[usable]
-    means = deviations.sum(axis=0) / n
-    deviations -= means
-    squares = np.einsum("ij,ij->j", deviations, deviations)[usable] / scale**2
-    means = means[usable] / scale
+    means, squares = _moments(x - reference.expected(covariates))
+    scale = reference.scale[usable]
+    means, squares = means[usable] / scale, squares[usable] / scale**2
     variances = np.ones(len(means)) if mean_only else squares / (n - 1)
     if len(means) > 1:  # one feature has no others to borrow strength from
         if not parametric:
             means, variances = _nonparametric(means, variances, squares, n)
         elif mean_only:
-            means = (means.var(ddof=1) * means + means.mean()) / (means.var(ddof=1) + 1)
+            center, tau = _mean_and_variance(means)
+            means = (tau * means + center) / (tau + 1)
         else:
             means, variances = _parametric(means, variances, squares, n)
     shift[usable], spread[usable] = means, np.sqrt(variances)
@@ -82,7 +84,9 @@ def adjust(x: ndarray, covariates: ndarray, reference: Reference, effect: BatchE
     """Remove one batch's effect from its rows."""
     expected = reference.expected(covariates)
     offset = expected - (expected + effect.shift * reference.scale) / effect.spread
-    return x * (1 / effect.spread) + offset
+    adjusted = x * (1 / effect.spread)
+    adjusted += offset
+    return adjusted
 
 
 def _design(batch: ndarray, covariates: ndarray) -> ndarray:
@@ -90,28 +94,66 @@ def _design(batch: ndarray, covariates: ndarray) -> ndarray:
 
 
 def _is_constant(x: ndarray) -> ndarray:
-    return (x == x[0]).all(axis=0)
+    suspects = x[-1] == x[0]
+    if suspects.any():
+        suspects[suspects] = (x[:, suspects] == x[0, suspects]).all(axis=0)
+    return suspects
+
+
+@jit
+def _moments(deviations: ndarray) -> tuple[ndarray, ndarray]:
+    """Each column's mean, and its sum of squares about that."""
+    n, p = deviations.shape
+    means, squares = np.zeros(p), np.zeros(p)
+    for i in range(n):
+        for j in range(p):
+            means[j] += deviations[i, j] / n
+    for i in range(n):
+        for j in range(p):
+            squares[j] += (deviations[i, j] - means[j]) ** 2
+    return means, squares
+
+
+def _mean_and_variance(values: ndarray) -> tuple[float, float]:
+    mean = values.sum() / len(values)
+    return mean, (values - mean) @ (values - mean) / (len(values) - 1)
 
 
 def _parametric(
     means: ndarray, variances: ndarray, squares: ndarray, n: int
 ) -> tuple[ndarray, ndarray]:
-    prior_mean, prior_variance = means.mean(), means.var(ddof=1)
-    m, u = variances.mean(), max(variances.var(ddof=1), 1e-30)
-    shape, rate = 2 + m**2 / u, m + m**3 / u
-    shift, variance = means, variances
+    center, tau = _mean_and_variance(means)
+    m, u = _mean_and_variance(variances)
+    u, shifts = max(u, 1e-30), means.copy()
+    _shrink(means, squares, n, center, n * tau, 2 + m**2 / u, m + m**3 / u, shifts, variances)
+    return shifts, variances
+
+
+@jit
+def _shrink(
+    means: ndarray,
+    squares: ndarray,
+    n: int,
+    center: float,
+    pull: float,
+    shape: float,
+    rate: float,
+    shifts: ndarray,
+    variances: ndarray,
+) -> None:
+    """Iterate `shifts` and `variances` to their posterior means."""
     for _ in range(1000):
-        pull = n * prior_variance
-        new_shift = (pull * means + variance * prior_mean) / (pull + variance)
-        total = squares + n * (means - new_shift) ** 2
-        new_variance = (total / 2 + rate) / (n / 2 + shape - 1)
-        # sva's test, whose denominator keeps its sign: negative shifts never delay the end.
-        moving = (np.abs(new_shift - shift) > 1e-4 * shift) & (shift > 0)
-        moving |= np.abs(new_variance - variance) > 1e-4 * variance
-        shift, variance = new_shift, new_variance
-        if not moving.any():
-            break
-    return shift, variance
+        moving = 0
+        for j in range(len(means)):
+            shift = (pull * means[j] + variances[j] * center) / (pull + variances[j])
+            total = squares[j] + n * (means[j] - shift) ** 2
+            variance = (total / 2 + rate) / (n / 2 + shape - 1)
+            # sva's test, whose denominator keeps its sign: negative shifts never delay the end.
+            moving += (abs(shift - shifts[j]) > 1e-4 * shifts[j]) & (shifts[j] > 0)
+            moving += abs(variance - variances[j]) > 1e-4 * variances[j]
+            shifts[j], variances[j] = shift, variance
+        if not moving:
+            return
 
 
 def _nonparametric(

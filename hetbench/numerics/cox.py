@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from hetbench.numerics.jit import jit
+from hetbench.numerics.jit import jit, kernel
 
 # Rows of the `terms` workspace. The first four are indexed by sample, the others by block.
 RESIDUAL, RISK, EXPECTED, _PRODUCT = 0, 1, 2, 3
@@ -31,7 +31,7 @@ class RiskSets(NamedTuple):
     fine_gray: bool
 
 
-@jit
+@kernel
 def _gather(sets: RiskSets, censoring: ndarray, terms: ndarray, source: int) -> None:
     """Sum a row of `terms` over each block's risk set, and over its tied events."""
     starts, blocks = sets.starts, len(sets.opens)
@@ -54,7 +54,7 @@ def _gather(sets: RiskSets, censoring: ndarray, terms: ndarray, source: int) -> 
                     total += terms[source, i] / censoring[i]
 
 
-@jit
+@kernel
 def _spread(sets: RiskSets, censoring: ndarray, terms: ndarray, target: int) -> None:
     """The transpose of `_gather`, times each sample's risk."""
     starts, blocks = sets.starts, len(sets.opens)
@@ -72,7 +72,7 @@ def _spread(sets: RiskSets, censoring: ndarray, terms: ndarray, target: int) -> 
             total = 0.0 if sets.opens[b] else total + terms[_TOTAL, b] * censoring[starts[b]]
 
 
-@jit
+@kernel
 def evaluate(
     sets: RiskSets, weights: ndarray, censoring: ndarray, eta: ndarray, terms: ndarray
 ) -> float:
@@ -118,7 +118,7 @@ def evaluate(
     return loglik
 
 
-@jit
+@kernel
 def curve(sets: RiskSets, censoring: ndarray, terms: ndarray, v: ndarray, out: ndarray) -> None:
     """Set `out` to minus the Hessian in `eta`, times `v`, at the point that filled `terms`."""
     for i in range(len(v)):
@@ -134,13 +134,17 @@ def curve(sets: RiskSets, censoring: ndarray, terms: ndarray, v: ndarray, out: n
 
 
 @jit
-def logliks(sets: RiskSets, weights: ndarray, censoring: ndarray, etas: ndarray) -> ndarray:
-    """The log partial likelihood at each row of `etas`."""
-    terms = np.empty((TERMS, etas.shape[1]))
-    values = np.empty(len(etas))
+def evaluate_each(
+    sets: RiskSets,
+    weights: ndarray,
+    censoring: ndarray,
+    etas: ndarray,
+    terms: ndarray,
+    out: ndarray,
+) -> None:
+    """`evaluate` at each row of `etas` in turn."""
     for k in range(len(etas)):
-        values[k] = evaluate(sets, weights, censoring, etas[k], terms)
-    return values
+        out[k] = evaluate(sets, weights, censoring, etas[k], terms)
 
 
 @jit

@@ -2,10 +2,16 @@
 
 from numpy import ndarray
 
-from hetbench.numerics.jit import jit
+from hetbench.numerics.jit import kernel
 
 
-@jit
+@kernel
+def clear(v: ndarray) -> None:
+    for i in range(len(v)):
+        v[i] = 0.0
+
+
+@kernel
 def project(matrix: ndarray, rows: ndarray, count: int, v: ndarray, out: ndarray) -> None:
     """out[:count] = matrix[rows[:count], :len(v)] @ v."""
     last = count - 1
@@ -22,7 +28,7 @@ def project(matrix: ndarray, rows: ndarray, count: int, v: ndarray, out: ndarray
         out[k], out[k1], out[k2], out[k3] = sa, sb, sc, sd
 
 
-@jit
+@kernel
 def accumulate(matrix: ndarray, rows: ndarray, count: int, factors: ndarray, out: ndarray) -> None:
     """out += factors[:count] @ matrix[rows[:count]]."""
     last = count - 1
@@ -35,9 +41,8 @@ def accumulate(matrix: ndarray, rows: ndarray, count: int, factors: ndarray, out
             out[i] += fa * a[i] + fb * b[i] + fc * c[i] + fd * d[i]
 
 
-@jit
+@kernel
 def combine(matrix: ndarray, rows: ndarray, count: int, factors: ndarray, out: ndarray) -> None:
     """out = factors[:count] @ matrix[rows[:count]]."""
-    for i in range(len(out)):
-        out[i] = 0.0
+    clear(out)
     accumulate(matrix, rows, count, factors, out)

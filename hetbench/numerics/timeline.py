@@ -55,20 +55,29 @@ class Timeline:
     def logliks(self, weights: ndarray, etas: ndarray, *, breslow: bool = False) -> ndarray:
         """The log partial likelihood at each row of `etas`."""
         sets = self.sets._replace(efron=False) if breslow else self.sets
-        return cox.logliks(sets, weights, self.censoring(weights), np.ascontiguousarray(etas))
+        return self._evaluate(sets, weights, etas)[0]
 
     def saturated_loglik(self, weights: ndarray, *, breslow: bool = False) -> float:
-        return cox.saturated_loglik(self.sets._replace(efron=False) if breslow else self.sets, weights)
+        return cox.saturated_loglik(
+            self.sets._replace(efron=False) if breslow else self.sets, weights
+        )
 
     def baseline(self, weights: ndarray, eta: ndarray) -> Baseline:
         """Breslow's estimator, or Efron's, as the ties are handled."""
-        terms, firsts = np.empty((cox.TERMS, len(eta))), self.sets.starts[:-1]
-        cox.evaluate(self.sets, weights, self.censoring(weights), eta, terms)
+        terms, firsts = self._evaluate(self.sets, weights, eta[None])[1], self.sets.starts[:-1]
         jumps, hazards = terms[cox.HAZARD, : len(firsts)], {}
         for stratum in np.unique(self.strata[weights > 0]).tolist():
             own = (self.strata[firsts] == stratum) & (jumps > 0)
             hazards[stratum] = Steps(self.time[firsts[own]], np.append(0, np.cumsum(jumps[own])))
         return Baseline(hazards, float(eta[weights > 0].max()))
+
+    def _evaluate(
+        self, sets: cox.RiskSets, weights: ndarray, etas: ndarray
+    ) -> tuple[ndarray, ndarray]:
+        terms, values = np.empty((cox.TERMS, len(weights))), np.empty(len(etas))
+        etas = np.require(etas, float, ["C", "W"])
+        cox.evaluate_each(sets, weights, self.censoring(weights), etas, terms, values)
+        return values, terms
 
 
 def _risk_sets(

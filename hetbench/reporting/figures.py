@@ -31,7 +31,9 @@ def metric_figures(sweep: Sweep) -> Iterator[Finding]:
         inside, outside = _divide(rows, [key for key in keys if key != x], 10 if x else 20)
         facets = _groups(rows, outside, named=True)
         shown = dict(list(facets.items())[:_MOST_PANELS])
-        title = info.title + (f" at time {rows['time'].iloc[0]:g}" if rows["time"].nunique() == 1 else "")
+        title = info.title + (
+            f" at time {rows['time'].iloc[0]:g}" if rows["time"].nunique() == 1 else ""
+        )
         figure = _lines(shown, x, inside, title) if x else _dots(shown, inside or ["model"], title)
         patients = rows["ci_low"].notna().any()
         text = f"Means, with 95% intervals for {'the sampling of patients' if patients else 'the Monte Carlo error'}."
@@ -43,7 +45,10 @@ def metric_figures(sweep: Sweep) -> Iterator[Finding]:
 
 def _with_interval(rows: pd.DataFrame) -> pd.DataFrame:
     margin = stdtrit(rows["n"] - 1, 0.975) * rows["mcse"]
-    low, high = rows["ci_low"].fillna(rows["mean"] - margin), rows["ci_high"].fillna(rows["mean"] + margin)
+    low, high = (
+        rows["ci_low"].fillna(rows["mean"] - margin),
+        rows["ci_high"].fillna(rows["mean"] + margin),
+    )
     return rows.assign(low=low, high=high)
 
 
@@ -51,7 +56,11 @@ def _without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, li
     """Drop what cannot affect this metric, such as the test cohort for a signature's size."""
     for key in [key for key in ("test", "preprocessor") if key in keys]:
         rest = [other for other in keys if other != key]
-        if len(rows.drop_duplicates([*rest, "mean", "sd"])) == len(rows.drop_duplicates([*rest, "metric"])) < len(rows):
+        if (
+            len(rows.drop_duplicates([*rest, "mean", "sd"]))
+            == len(rows.drop_duplicates([*rest, "metric"]))
+            < len(rows)
+        ):
             rows, keys = rows.drop_duplicates([*rest, "metric"]), rest
     return rows, keys
 
@@ -89,7 +98,9 @@ def _name(keys: list[str], values: tuple[Any, ...], named: bool) -> str:
 
 
 def _lines(facets: dict[str, pd.DataFrame], x: str, keys: list[str], title: str) -> Figure:
-    figure, axes = panels(len(facets), height=2.7 if len(facets) > 3 else 3.2, sharex=True, sharey=True)
+    figure, axes = panels(
+        len(facets), height=2.7 if len(facets) > 3 else 3.2, sharex=True, sharey=True
+    )
     everything = pd.concat(facets.values())
     names = list(_groups(everything, keys))
     # With two keys, the second is told by the dashes.
@@ -103,7 +114,9 @@ def _lines(facets: dict[str, pd.DataFrame], x: str, keys: list[str], title: str)
                 position = list(everything["test"].unique()).index(series["test"].iloc[0])
                 dashes = ("-", "--", ":")[position % 3]
             marker = "o" if len(series) <= 8 else ""
-            ax.plot(series[x], series["mean"], dashes, color=shade, marker=marker, ms=3.5, label=name)
+            ax.plot(
+                series[x], series["mean"], dashes, color=shade, marker=marker, ms=3.5, label=name
+            )
             ax.fill_between(series[x], series["low"], series["high"], color=shade, alpha=0.15, lw=0)
         ax.set_title(facet)
     values = np.sort(everything[x].unique())

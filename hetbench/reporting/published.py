@@ -19,7 +19,11 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     """
     rows = []
     for entry in sweep.manifest.published:
-        match = _find(sweep, tables.get(entry.get("table", "summary")), entry["where"] | entry.get("given", {}))
+        match = _find(
+            sweep,
+            tables.get(entry.get("table", "summary")),
+            entry["where"] | entry.get("given", {}),
+        )
         if match is None:
             continue
         ours, error = float(match["mean"]), float(match.get("mcse", math.nan))

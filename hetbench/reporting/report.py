@@ -67,7 +67,11 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
 
 def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str, Any]:
     """Write a finding's files, and return what the template shows of it."""
-    section: dict[str, Any] = {"title": finding.title, "text": finding.text, "private": finding.private}
+    section: dict[str, Any] = {
+        "title": finding.title,
+        "text": finding.text,
+        "private": finding.private,
+    }
     name, written = re.sub(r"[^\w.-]", "_", finding.name), []
     if finding.table is not None:
         written.append(folder / f"{name}.csv")
@@ -98,7 +102,9 @@ def _cells(table: pd.DataFrame, most: int) -> dict[str, Any]:
 
 def _metric_table(sweep: Sweep, metric: str) -> dict[str, Any]:
     rows = sweep.summary[sweep.summary["metric"] == metric]
-    keys = (tables.distinguishing(sweep, rows) or ["model"]) + ["time"] * bool(rows["time"].notna().any())
+    keys = (tables.distinguishing(sweep, rows) or ["model"]) + ["time"] * bool(
+        rows["time"].notna().any()
+    )
     table = rows[keys].map(tables.label)
     table["mean ± MC error"] = list(map(tables.with_error, rows["mean"], rows["mcse"]))
     headings = {"ci_low": "95% from", "ci_high": "to"} if rows["ci_low"].notna().any() else {}
@@ -113,7 +119,9 @@ def _problem_table(sweep: Sweep, problems: pd.DataFrame) -> pd.DataFrame:
     for (state, metric, reason), own in problems.groupby(["state", "metric", "reason"], sort=False):
         jobs = own["job"].unique()
         where = job_name(sweep, jobs[0]) if len(jobs) == 1 else f"{len(jobs)} jobs"
-        rows.append((state, f"{metric}: {reason}" if metric else reason, int(own["fits"].sum()), where))
+        rows.append(
+            (state, f"{metric}: {reason}" if metric else reason, int(own["fits"].sum()), where)
+        )
     return pd.DataFrame(rows, columns=["kind", "reason", "fits", "in"])
 
 
@@ -128,7 +136,11 @@ def _design(sweep: Sweep) -> pd.DataFrame:
                     if field != COMPONENT and value not in (None, [], {}):
                         settings.setdefault(field, {})[tables.label(value)] = None
     rows = [
-        (kind, name, "; ".join(f"{field} = {', '.join(values)}" for field, values in settings.items()))
+        (
+            kind,
+            name,
+            "; ".join(f"{field} = {', '.join(values)}" for field, values in settings.items()),
+        )
         for (kind, name), settings in used.items()
         if name != "none"
     ]

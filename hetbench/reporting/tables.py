@@ -87,7 +87,9 @@ def compact(sweep: Sweep, most_metrics: int = 5) -> tuple[pd.DataFrame, str]:
             rows.setdefault(key, dict(zip(keys, key, strict=True)))[name] = estimate(row)
     legend = "Mean ± Monte Carlo standard error."
     if summary["ci_low"].notna().any():
-        legend = "Mean (95% interval for the sampling of patients), or ± Monte Carlo standard error."
+        legend = (
+            "Mean (95% interval for the sampling of patients), or ± Monte Carlo standard error."
+        )
     return pd.DataFrame(rows.values(), columns=[*keys, *shown]).fillna(""), legend
 
 

@@ -50,7 +50,9 @@ class _Tracker:
             elif _IDENTITY in run.data.tags:
                 self._client.delete_run(run.info.run_id)
 
-    def log_arm(self, index: int, keys: list[str], summary: pd.DataFrame, rows: pd.DataFrame) -> None:
+    def log_arm(
+        self, index: int, keys: list[str], summary: pd.DataFrame, rows: pd.DataFrame
+    ) -> None:
         job, first = self._sweep.jobs[index], summary.iloc[0]
         arm = {key: first[key] for key in ARM}
         name = " ".join(f"{k.split('.')[-1]}={label(first[k])}" for k in keys)
@@ -59,7 +61,9 @@ class _Tracker:
         if run is None:
             return
         config = {key: value for key, value in job.config.items() if key not in _NOT_PARAMS}
-        params = dict(_flat(config)) | {key: label(value) for key, value in job.labels.items()} | arm
+        params = (
+            dict(_flat(config)) | {key: label(value) for key, value in job.labels.items()} | arm
+        )
         brief = summary.groupby("metric")["time"].transform("size") <= _MOST_TIMES
         self._log(run, params, [(k, v, 0) for k, v in _summary_metrics(summary[brief])])
 
@@ -83,7 +87,10 @@ class _Tracker:
 
     def log_comparison(self, shareable: Shareable) -> None:
         sweep = self._sweep
-        content = [(job.key, job.config["replicates"]) for job in sweep.jobs], sweep.config["analysis"]
+        content = (
+            [(job.key, job.config["replicates"]) for job in sweep.jobs],
+            sweep.config["analysis"],
+        )
         tags = {"kind": "comparison", "mlflow.note.content": "The report is under Artifacts."}
         fresh = self._start(content, f"comparison {self._name}", tags)
         run = fresh or self._finished[_digest(content)].info.run_id
@@ -102,7 +109,9 @@ class _Tracker:
                 self._client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
         database = local_file(self._uri)
-        location = None if database is None else (database.resolve().parent / "mlartifacts").as_uri()
+        location = (
+            None if database is None else (database.resolve().parent / "mlartifacts").as_uri()
+        )
         kind = {"mlflow.experimentKind": "custom_model_development"}
         return self._client.create_experiment(name, location, kind)
 
@@ -116,13 +125,18 @@ class _Tracker:
 
     def _start(self, content: Any, name: str, tags: dict[str, str]) -> str | None:
         """A new run's id; or None if these results are logged, in which case they join the sweep."""
-        identity, membership = _digest(content), {"sweep": self._name, f"sweep.{self._name}": "true"}
+        identity, membership = (
+            _digest(content),
+            {"sweep": self._name, f"sweep.{self._name}": "true"},
+        )
         if identity in self._finished:
             for key, value in membership.items():
                 self._client.set_tag(self._finished[identity].info.run_id, key, value)
             return None
         tags = tags | membership | {_IDENTITY: identity, "mlflow.source.name": "hetbench"}
-        run = self._finished[identity] = self._client.create_run(self._experiment, None, tags, name[:250])
+        run = self._finished[identity] = self._client.create_run(
+            self._experiment, None, tags, name[:250]
+        )
         return str(run.info.run_id)
 
     def _log(self, run: str, params: dict[str, Any], steps: list[tuple[str, float, int]]) -> None:

@@ -23,7 +23,9 @@ class ErrorEstimate:
         for _, scores in sweep.by_job("scores"):
             is_true = scores["test"] == self.truth
             true = scores[is_true].groupby(fit, dropna=False)["value"].mean().rename("true")
-            paired = scores[~is_true].merge(true.reset_index()).rename(columns={"value": "estimate"})
+            paired = (
+                scores[~is_true].merge(true.reset_index()).rename(columns={"value": "estimate"})
+            )
             paired["squared_error"] = (paired["estimate"] - paired["true"]) ** 2
             arm = [*sweep.varying, "train", "test", "metric", "time"]
             per_fit = paired.groupby(["replicate", *arm], dropna=False, sort=False)

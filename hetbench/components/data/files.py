@@ -27,13 +27,20 @@ class Files:
         features = pd.read_parquet(folder / "features.parquet").set_index("sample")
         features = features.loc[samples["sample"]]
         study = np.array(samples["study"].tolist()) if "study" in samples else None
-        rest = samples.drop(columns=["sample", "study", "time", "event", "outcome"], errors="ignore")
+        rest = samples.drop(
+            columns=["sample", "study", "time", "event", "outcome"], errors="ignore"
+        )
         cohort = Cohort(
             x=features.to_numpy(float),
             features=np.array(features.columns.tolist()),
             samples=np.array(samples["sample"].tolist()),
-            labels=Outcome.timed(samples["time"], samples["event"]) if "time" in samples else Outcome.binary(samples["outcome"]),
-            covariates={n: v.to_numpy(float) if v.dtype.kind in "fi" else np.array(v.fillna("").tolist()) for n, v in rest.items()},
+            labels=Outcome.timed(samples["time"], samples["event"])
+            if "time" in samples
+            else Outcome.binary(samples["outcome"]),
+            covariates={
+                n: v.to_numpy(float) if v.dtype.kind in "fi" else np.array(v.fillna("").tolist())
+                for n, v in rest.items()
+            },
             batch=study,
             study=study,
         )

@@ -102,10 +102,15 @@ class LatentBatch:
         spare = self.n - centers * self.min_per_center
         sizes = self.min_per_center + rng.multinomial(spare, np.full(centers, 1 / centers))
         state, x = rng.standard_normal(self.n), rng.standard_normal((self.n, self.features))
-        drivers = np.column_stack([np.ones(self.n), rng.standard_normal((self.n, self.factors)), state])
+        drivers = np.column_stack(
+            [np.ones(self.n), rng.standard_normal((self.n, self.factors)), state]
+        )
         for size, stop in zip(sizes, np.cumsum(sizes), strict=True):
             # Rows: the center's shift, its loadings, and its noise scale.
-            pattern, rows = rng.standard_normal((self.factors + 2, self.features)), slice(stop - size, stop)
+            pattern, rows = (
+                rng.standard_normal((self.factors + 2, self.features)),
+                slice(stop - size, stop),
+            )
             x[rows] *= pattern[-1]
             pattern[0] += basal
             pattern[-1] = design.effects

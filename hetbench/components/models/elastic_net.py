@@ -112,7 +112,9 @@ class ElasticNet:
         else:
             solutions = [self._tune(problem, cohort, *f) for f in zip(weights, rngs, strict=True)]
         fits = []
-        for counts, (penalty, coefficients, intercept, converged) in zip(weights, solutions, strict=True):
+        for counts, (penalty, coefficients, intercept, converged) in zip(
+            weights, solutions, strict=True
+        ):
             fit = LinearFit.of(
                 cohort,
                 coefficients,
@@ -150,7 +152,9 @@ class ElasticNet:
         self, problem: Problem, cohort: Cohort, weights: ndarray, rng: Rng
     ) -> tuple[float, ndarray, float, bool]:
         folds = inner_folds(cohort, weights, self.folds, rng)
-        tuning = cross_validate(problem, weights, folds, measure=self.measure, full_path=self.full_path)
+        tuning = cross_validate(
+            problem, weights, folds, measure=self.measure, full_path=self.full_path
+        )
         index = tuning.choice(self.rule)
         converged = tuning.paths.trace.converged.all()
         return float(tuning.penalties[index]), *tuning.coefficients(index), bool(converged)

@@ -5,7 +5,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.components.covariates import Encoding, check_covariates
-from hetbench.core.cohort import Cohort, codes
+from hetbench.core.cohort import Cohort, Rows, codes, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.errors import FitFailed, SettingError, note, suggest
 from hetbench.core.protocols import AtTest, Transform
@@ -86,7 +86,9 @@ class FittedComBat:
         for name, rows in _batches(samples).items():
             values, own = samples.x[rows], covariates[rows]
             effect = self.effects[name] if name in self.effects else self._unseen(values, own)
-            x[rows] = values if effect is None else combat.adjust(values, own, self.reference, effect)
+            x[rows] = (
+                values if effect is None else combat.adjust(values, own, self.reference, effect)
+            )
         return samples.with_values(x)
 
     def _unseen(self, x: ndarray, covariates: ndarray) -> combat.BatchEffect | None:
@@ -99,7 +101,7 @@ class FittedComBat:
         return self.estimate(x, covariates, len(x) == 1)
 
 
-def _batches(cohort: Cohort) -> dict[str, ndarray]:
+def _batches(cohort: Cohort) -> dict[str, Rows]:
     if cohort.batch is None:
         raise FitFailed("ComBat needs batch labels")
-    return {str(name): np.flatnonzero(cohort.batch == name) for name in np.unique(cohort.batch)}
+    return rows_by_label(cohort.batch)

@@ -4,7 +4,7 @@ from typing import Literal
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.cohort import Cohort, Rows
+from hetbench.core.cohort import Cohort, Rows, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.errors import FitFailed, note
 from hetbench.core.protocols import AtTest, Transform
@@ -27,7 +27,9 @@ class StandardizeFeatures:
 
     def fit(self, cohort: Cohort) -> Transform:
         groups = _groups(cohort, self.within)
-        return Scaling(self.within, {name: _moments(cohort.x[rows]) for name, rows in groups.items()})
+        return Scaling(
+            self.within, {name: _moments(cohort.x[rows]) for name, rows in groups.items()}
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,7 @@ class Scaling:
 
 def _groups(cohort: Cohort, within: Within) -> dict[str, Rows]:
     labels = None if within == "cohort" else getattr(cohort, within)
-    if labels is None:
-        return {"": slice(None)}
-    names = np.unique(labels).tolist()
-    return {str(n): np.flatnonzero(labels == n) if len(names) > 1 else slice(None) for n in names}
+    return {"": slice(None)} if labels is None else rows_by_label(labels)
 
 
 def _moments(x: ndarray) -> tuple[ndarray, ndarray]:

@@ -11,28 +11,29 @@ from hetbench.numerics.elastic_net import loss
 from hetbench.numerics.elastic_net import state as at
 from hetbench.numerics.elastic_net.loss import Response
 from hetbench.numerics.elastic_net.state import State
-from hetbench.numerics.jit import jit
-from hetbench.numerics.products import project
+from hetbench.numerics.jit import kernel
+from hetbench.numerics.products import clear, project
 
 
-@jit
+@kernel
 def _swap(members: ndarray, work: ndarray, a: int, b: int) -> None:
     members[a], members[b] = members[b], members[a]
     for row in range(at.REMAINDER + 1):
         work[row, a], work[row, b] = work[row, b], work[row, a]
 
 
-@jit
+@kernel
 def _give_up_factor(state: State) -> None:
     """Work in sample space if the kernel fits and a ridge penalty makes it possible."""
     possible = state.samples.shape[1] <= len(state.square)
     ridge = state.features[at.RIDGE, state.members[state.counts[at.ACTIVE] - 1]]
     state.counts[at.METHOD] = at.KERNEL if possible and ridge > 0 else at.DIAGONAL
-    state.square[:] = 0.0
-    state.features[at.IN_KERNEL] = 0.0
+    for row in range(len(state.square)):
+        clear(state.square[row])
+    clear(state.features[at.IN_KERNEL])
 
 
-@jit
+@kernel
 def enter(state: State, response: Response, position: int) -> None:
     """Activate the candidate at `position`."""
     k, members = state.counts[at.ACTIVE], state.members
@@ -43,14 +44,18 @@ def enter(state: State, response: Response, position: int) -> None:
     if k == len(state.square):
         _give_up_factor(state)
         return
-    column, curved, border = state.columns[members[k]], state.samples[at.CURVED], state.work[at.IMAGE]
+    column, curved, border = (
+        state.columns[members[k]],
+        state.samples[at.CURVED],
+        state.work[at.IMAGE],
+    )
     loss.curve(response, state.samples[at.CENSORING], state.stale_terms, column, curved)
     project(state.columns, members, k + 1, curved, border)
     border[k] += state.features[at.STALE_RIDGE, members[k]]
     cholesky.append(state.square, k, border)
 
 
-@jit
+@kernel
 def leave(state: State, position: int) -> None:
     """Make the active column at `position` the first of the inactive candidates."""
     last = state.counts[at.ACTIVE] = state.counts[at.ACTIVE] - 1
@@ -62,7 +67,7 @@ def leave(state: State, position: int) -> None:
         _swap(state.members, state.work, position, last)
 
 
-@jit
+@kernel
 def refresh(state: State, response: Response, penalty: float) -> None:
     """Rebuild the factor at the current point, if the active set allows one."""
     active = state.counts[at.ACTIVE]

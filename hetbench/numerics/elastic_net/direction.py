@@ -8,13 +8,13 @@ from hetbench.numerics.elastic_net import state as at
 from hetbench.numerics.elastic_net.active_set import leave
 from hetbench.numerics.elastic_net.loss import Response
 from hetbench.numerics.elastic_net.state import State
-from hetbench.numerics.jit import jit
+from hetbench.numerics.jit import kernel
 from hetbench.numerics.products import combine, project
 
 _MOST_ITERATIONS = 60
 
 
-@jit
+@kernel
 def walk(state: State) -> None:
     """Set STEP by the stored factor, dropping each column whose coefficient reaches zero."""
     work, members, features = state.work, state.members, state.features
@@ -39,7 +39,7 @@ def walk(state: State) -> None:
         leave(state, blocker)
 
 
-@jit
+@kernel
 def _apply_hessian(state: State, response: Response, penalty: float, row: int, moved: int) -> None:
     """IMAGE = the active rows of the penalized Hessian times the first `moved` of work[row]."""
     v, image, k = state.work[row], state.work[at.IMAGE], state.counts[at.ACTIVE]
@@ -51,7 +51,7 @@ def _apply_hessian(state: State, response: Response, penalty: float, row: int, m
         image[a] += penalty * state.features[at.RIDGE, state.members[a]] * v[a]
 
 
-@jit
+@kernel
 def typical_curvature(state: State, response: Response) -> float:
     """The loss's curvature along one active column. All have unit variance, so any will do."""
     column = state.columns[state.members[state.counts[at.ACTIVE] - 1]]
@@ -62,7 +62,7 @@ def typical_curvature(state: State, response: Response) -> float:
     return typical
 
 
-@jit
+@kernel
 def refine(state: State, response: Response, penalty: float, moved: int, goal: float) -> int:
     """Improve STEP by conjugate gradients until no entry of the model's gradient exceeds `goal`.
 

@@ -5,26 +5,22 @@ D⁻¹(q − XHz), where z, the change in the predictor, solves (I + KH)z = X'D�
 K = X'D⁻¹X. That system is symmetric in the inner product of H, so conjugate gradients apply.
 """
 
-import numpy as np
-from numpy import ndarray
-
 from hetbench.numerics.elastic_net import loss
 from hetbench.numerics.elastic_net import state as at
 from hetbench.numerics.elastic_net.active_set import leave
 from hetbench.numerics.elastic_net.direction import typical_curvature
 from hetbench.numerics.elastic_net.loss import Response
 from hetbench.numerics.elastic_net.state import State
-from hetbench.numerics.jit import jit
+from hetbench.numerics.jit import kernel
 from hetbench.numerics.products import accumulate, combine, project
 
 _MOST_ITERATIONS = 300
 _MOST_RETRIES = 4
 # Unpenalized columns borrow this share of the largest ridge penalty, which only damps their step.
 _BORROWED_RIDGE = 1e-4
-_UPDATES_PER_SWEEP = 32
 
 
-@jit
+@kernel
 def _update_kernel(state: State) -> None:
     """Make `square` λK for the active columns; IN_KERNEL holds their 1 / ridge."""
     features, members, change = state.features, state.members, state.work[at.IMAGE]
@@ -35,7 +31,7 @@ def _update_kernel(state: State) -> None:
         change[j] = -features[at.IN_KERNEL, j]
     for a in range(state.counts[at.ACTIVE]):
         change[members[a]] += 1 / (features[at.RIDGE, members[a]] or floor)
-    changed, factors = np.empty(_UPDATES_PER_SWEEP, np.uint32), state.work[at.SEARCH]
+    changed, factors = state.changed, state.work[at.SEARCH]
     count = 0
     for j in range(p):
         if change[j] != 0:
@@ -50,13 +46,15 @@ def _update_kernel(state: State) -> None:
             count = 0
 
 
-@jit
-def _curved_change(state: State, response: Response, penalty: float, goal: float) -> ndarray:
-    """Return Hz, given the right-hand side in SCRATCH, which becomes the residual."""
+@kernel
+def _curved_change(state: State, response: Response, penalty: float, goal: float) -> None:
+    """Set ANSWER to Hz, given the right-hand side in SCRATCH, which becomes the residual."""
     residual, curved = state.samples[at.SCRATCH], state.samples[at.CURVED]
     censoring, n = state.samples[at.CENSORING], len(residual)
-    vectors = np.zeros((4, n))
-    search, curved_search, image, answer = vectors[0], vectors[1], vectors[2], vectors[3]
+    search, curved_search = state.samples[at.HEADING], state.samples[at.CURVED_HEADING]
+    image, answer = state.samples[at.RESPONSE], state.samples[at.ANSWER]
+    for i in range(n):
+        search[i] = curved_search[i] = answer[i] = 0.0
     previous = 1.0
     for _ in range(_MOST_ITERATIONS):
         loss.curve(response, censoring, state.terms, residual, curved)
@@ -76,10 +74,9 @@ def _curved_change(state: State, response: Response, penalty: float, goal: float
         for i in range(n):
             answer[i] += size / curvature * curved_search[i]
             residual[i] -= size / curvature * image[i]
-    return answer
 
 
-@jit
+@kernel
 def solve_in_sample_space(state: State, response: Response, penalty: float, goal: float) -> None:
     """Set STEP. While much of it lies beyond zero, drop the columns that cross and try again."""
     features, members, work = state.features, state.members, state.work
@@ -90,7 +87,8 @@ def solve_in_sample_space(state: State, response: Response, penalty: float, goal
         for a in range(k):
             step[a] = gradient[a] * features[at.IN_KERNEL, members[a]] / penalty
         combine(state.columns, members, moved, step, state.samples[at.SCRATCH])
-        project(state.columns, members, k, _curved_change(state, response, penalty, goal), step)
+        _curved_change(state, response, penalty, goal)
+        project(state.columns, members, k, state.samples[at.ANSWER], step)
         beyond = gain = 0.0
         for a in range(k):
             j = members[a]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics import cox
-from hetbench.numerics.jit import jit
+from hetbench.numerics.jit import kernel
 
 GAUSSIAN, BINOMIAL, COX = 0, 1, 2
 
@@ -19,7 +19,7 @@ class Response(NamedTuple):
     sets: cox.RiskSets
 
 
-@jit
+@kernel
 def evaluate(
     response: Response, weights: ndarray, censoring: ndarray, eta: ndarray, terms: ndarray
 ) -> float:
@@ -42,7 +42,7 @@ def evaluate(
     return loss
 
 
-@jit
+@kernel
 def curve(response: Response, censoring: ndarray, terms: ndarray, v: ndarray, out: ndarray) -> None:
     """Set `out` to the Hessian times `v`, at the point that filled `terms`."""
     if response.family == COX:

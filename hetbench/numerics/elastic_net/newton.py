@@ -13,14 +13,15 @@ from hetbench.numerics.elastic_net.direction import refine, walk
 from hetbench.numerics.elastic_net.kernel_direction import solve_in_sample_space
 from hetbench.numerics.elastic_net.loss import Response
 from hetbench.numerics.elastic_net.state import State
-from hetbench.numerics.jit import jit
-from hetbench.numerics.products import combine, project
+from hetbench.numerics.jit import kernel
+from hetbench.numerics.products import clear, combine, project
 
 _MOST_STEPS = 400
+_MOST_EXACT_STEPS = 20
 _MOST_HALVINGS = 40
 
 
-@jit
+@kernel
 def _try_step(
     state: State, response: Response, penalty: float, moved: int, length: float
 ) -> tuple[float, float]:
@@ -37,63 +38,93 @@ def _try_step(
     return fit, penalty * cost
 
 
-@jit
+@kernel
 def _accept(state: State, moved: int) -> None:
     for a in range(moved):
         state.features[at.BETA, state.members[a]] = state.work[at.TRIAL, a]
-        state.work[at.STEP, a] = 0.0
 
 
-@jit
+@kernel
 def _penalty_slope(features: ndarray, j: int) -> float:
     lasso = features[at.LASSO, j] * features[at.SIGN, j]
     return lasso + features[at.RIDGE, j] * features[at.BETA, j]
 
 
-@jit
-def _update_active(state: State, response: Response, penalty: float, tolerance: float) -> float:
-    """Let columns leave and enter; set GRADIENT to the objective's; return its largest entry."""
-    features, members, counts = state.features, state.members, state.counts
-    gradient, residual = state.work[at.GRADIENT], state.terms[cox.RESIDUAL]
-    candidates = counts[at.CANDIDATES]
-    project(state.columns, members, candidates, residual, gradient)
-    unsettled = 0.0
-    for a in range(counts[at.ACTIVE] - 1, -1, -1):
+@kernel
+def _review_active(state: State, penalty: float) -> float:
+    """Set the active columns' GRADIENT, let idle ones leave, and return its largest entry."""
+    features, members, gradient = state.features, state.members, state.work[at.GRADIENT]
+    active, largest = state.counts[at.ACTIVE], 0.0
+    project(state.columns, members, active, state.terms[cox.RESIDUAL], gradient)
+    for a in range(active - 1, -1, -1):
         j = members[a]
         idle = features[at.BETA, j] == 0 and features[at.SIGN, j] != 0
         if idle and features[at.SIGN, j] * gradient[a] <= penalty * features[at.LASSO, j]:
             leave(state, a)
         else:
             gradient[a] -= penalty * _penalty_slope(features, j)
-            unsettled = max(unsettled, abs(gradient[a]))
-    # Until the active columns settle, a small violation may be an echo of their error.
-    margin = max(tolerance, unsettled * 0.4 * (counts[at.METHOD] == at.FACTOR))
-    largest, before = unsettled, counts[at.ACTIVE]
-    for a in range(before, candidates):
-        j = members[a]
-        beta, excess = features[at.BETA, j], abs(gradient[a]) - penalty * features[at.LASSO, j]
-        largest = max(largest, excess)
-        crowded = counts[at.METHOD] == at.FACTOR and before < counts[at.ACTIVE] == len(state.square)
-        if beta != 0 or features[at.LASSO, j] == 0 or (excess > margin and not crowded):
-            # Sign 0 marks a column that may cross zero freely.
-            sign = 1.0 if (beta if beta != 0 else gradient[a]) > 0 else -1.0
-            features[at.SIGN, j] = sign if features[at.LASSO, j] > 0 else 0.0
-            gradient[a] -= penalty * _penalty_slope(features, j)
             largest = max(largest, abs(gradient[a]))
-            enter(state, response, a)
-    for a in range(counts[at.ACTIVE]):
-        state.work[at.STEP, a] = 0.0
     return largest
 
 
-@jit
+@kernel
+def _admit(state: State, response: Response, penalty: float, margin: float) -> float:
+    """Activate the candidates that violate their bound by `margin`; return the worst violation."""
+    features, members, counts = state.features, state.members, state.counts
+    gradient, before, largest = state.work[at.GRADIENT], counts[at.ACTIVE], 0.0
+    waiting = counts[at.CANDIDATES] - before
+    project(state.columns, members[before:], waiting, state.terms[cox.RESIDUAL], gradient[before:])
+    for a in range(before, before + waiting):
+        j = members[a]
+        beta, excess = features[at.BETA, j], abs(gradient[a]) - penalty * features[at.LASSO, j]
+        largest = max(largest, excess)
+        if beta == 0 and features[at.LASSO, j] > 0:
+            full = counts[at.METHOD] == at.FACTOR and before < counts[at.ACTIVE] == len(
+                state.square
+            )
+            if excess <= margin or full:
+                continue
+        # Sign 0 marks a column that may cross zero freely.
+        sign = 1.0 if (beta if beta != 0 else gradient[a]) > 0 else -1.0
+        features[at.SIGN, j] = sign if features[at.LASSO, j] > 0 else 0.0
+        gradient[a] -= penalty * _penalty_slope(features, j)
+        largest = max(largest, abs(gradient[a]))
+        enter(state, response, a)
+    return largest
+
+
+@kernel
+def follow(
+    state: State, response: Response, previous: float, penalty: float, tolerance: float
+) -> tuple[float, bool]:
+    """`solve` for the Gaussian lasso, from its solution at λ = `previous`.
+
+    Its factor is exact, so the active gradients are known without a pass over their columns.
+    """
+    counts, gradient, fit = state.counts, state.work[at.GRADIENT], 0.0
+    for a in range(counts[at.ACTIVE]):
+        gradient[a] = (previous - penalty) * _penalty_slope(state.features, state.members[a])
+    for _ in range(_MOST_EXACT_STEPS):
+        if counts[at.METHOD] != at.FACTOR:
+            break
+        moved = counts[at.ACTIVE]
+        clear(state.work[at.STEP, :moved])
+        walk(state)
+        fit, _cost = _try_step(state, response, penalty, moved, 1.0)
+        _accept(state, moved)
+        clear(gradient[:moved])
+        if _admit(state, response, penalty, tolerance) <= tolerance:
+            return fit, True
+    return fit, False
+
+
+@kernel
 def solve(
-    state: State, response: Response, penalty: float, reach: float, tolerance: float, exact: bool
+    state: State, response: Response, penalty: float, reach: float, tolerance: float
 ) -> tuple[float, bool]:
     """Minimize at λ = `penalty`; return the loss and whether the gradient met `tolerance`.
 
     The search starts from the last solution, continued by `reach` times the last change.
-    `exact` says that the Hessian never changes.
     """
     features, counts = state.features, state.counts
     moved = counts[at.ACTIVE]
@@ -107,10 +138,14 @@ def solve(
     if moved == 0:
         refresh(state, response, penalty)
     for iteration in range(_MOST_STEPS):
-        largest = _update_active(state, response, penalty, tolerance)
+        largest = _review_active(state, penalty)
+        # Until the active columns settle, a small violation may be an echo of their error.
+        margin = max(tolerance, 0.4 * largest * (counts[at.METHOD] == at.FACTOR))
+        largest = max(largest, _admit(state, response, penalty, margin))
         if largest <= tolerance:
             return fit, fit == fit
         moved = counts[at.ACTIVE]
+        clear(state.work[at.STEP, :moved])
         # Rebuild once staleness has cost as much as rebuilding would.
         fresh = counts[at.WASTED] > 3 + moved // 6 or iteration % 8 == 7
         if fresh:
@@ -120,7 +155,7 @@ def solve(
             walk(state)
         if counts[at.METHOD] == at.KERNEL:
             solve_in_sample_space(state, response, penalty, goal)
-        elif counts[at.METHOD] == at.DIAGONAL or not (exact or fresh):
+        elif counts[at.METHOD] == at.DIAGONAL or not fresh:
             counts[at.WASTED] += refine(state, response, penalty, moved, goal)
         ceiling, length = (fit + cost) + 1e-13 * abs(fit + cost), 1.0
         for _ in range(_MOST_HALVINGS):
@@ -130,7 +165,7 @@ def solve(
             length /= 2
             counts[at.WASTED] += 1
         else:
-            state.work[at.STEP] = 0.0
+            clear(state.work[at.STEP])
             fit, cost = _try_step(state, response, penalty, moved, length)
         _accept(state, moved)
     return fit, False

@@ -49,7 +49,9 @@ class Paths:
             spread[spread == 0] = 1
         self._rotations: list[Rotation] = []
         if problem.l1_ratio == 0:
-            self._rotations = [Rotation(problem, *f) for f in zip(weights, means, units, strict=True)]
+            self._rotations = [
+                Rotation(problem, *f) for f in zip(weights, means, units, strict=True)
+            ]
         self._states = self._start(weights, units, spread)
 
         null = self._fit_unpenalized(weights, spread)
@@ -57,7 +59,9 @@ class Paths:
         bounds = problem.factors * units * max(problem.l1_ratio, 1e-3)
         entry = np.divide(gradients, bounds, out=np.zeros_like(bounds), where=bounds > 0)
         largest = np.maximum(entry.max(axis=1), 1e-300)
-        grid, self.lead = self._grid(largest, np.count_nonzero(weights, axis=1), penalties, min_ratio)
+        grid, self.lead = self._grid(
+            largest, np.count_nonzero(weights, axis=1), penalties, min_ratio
+        )
         self.trace = self._new_trace(grid, weights, spread * problem.tolerance, recorded)
         self.trace.null_loss[:] = self._null_loss(weights)
         if self._automatic:
@@ -104,14 +108,15 @@ class Paths:
         states = State(
             columns=columns,
             features=np.zeros((fits, 7, p)),
-            samples=np.zeros((fits, 5, n)),
+            samples=np.zeros((fits, 9, n)),
             members=np.empty((fits, p), dtype=np.uint32),
             counts=np.zeros((fits, 4), dtype=np.int64),
             square=np.empty((fits, capacity, capacity)),
             terms=np.zeros((fits, cox.TERMS, n)),
             stale_terms=np.zeros((fits, cox.TERMS, n)),
             work=np.zeros((6, p)),
-            positions=np.arange(p, dtype=np.uint32),
+            positions=np.arange(max(p, n), dtype=np.uint32),
+            changed=np.empty(32, dtype=np.uint32),
         )
         states.features[:, at.LASSO] = lasso
         states.features[:, at.RIDGE] = ridge / spread[:, None]

@@ -8,14 +8,14 @@ from numpy import ndarray
 from hetbench.numerics import cox
 from hetbench.numerics.elastic_net import state as at
 from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN, Response
-from hetbench.numerics.elastic_net.newton import solve
-from hetbench.numerics.elastic_net.state import State, select
-from hetbench.numerics.jit import jit
+from hetbench.numerics.elastic_net.newton import follow, solve
+from hetbench.numerics.elastic_net.state import State
+from hetbench.numerics.jit import jit, kernel
 
 # Grid points solved between two passes over the whole matrix.
 STRIDE = 4
 # A column is a candidate if its gradient is, or is heading, above this share of its bound.
-_NEAR = 0.85
+_NEAR = 0.9
 # Covers the rounding of float32 gradients.
 _DOUBTFUL = 0.999
 
@@ -36,7 +36,7 @@ class Trace(NamedTuple):
     null_loss: ndarray
 
 
-@jit
+@kernel
 def _has_saturated(family: int, losses: ndarray, null: float, k: int) -> bool:
     """glmnet's rules for ending an automatic path."""
     if k < 4:
@@ -61,12 +61,28 @@ def advance(
     """Solve up to STRIDE further points of each of `fits`, saving their residuals."""
     for row in range(len(fits)):
         b = fits[row]
-        state, grid = select(states, b), trace.grid[b]
+        grid = trace.grid[b]
+        state = State(
+            states.columns[min(b, len(states.columns) - 1)],
+            states.features[b],
+            states.samples[b],
+            states.members[b],
+            states.counts[b],
+            states.square[b],
+            states.terms[b],
+            states.stale_terms[b],
+            states.work,
+            states.positions,
+            states.changed,
+        )
         for k in range(trace.verified[b], min(trace.verified[b] + STRIDE, trace.length[b])):
-            reach = 0.0
-            if k > 1 and k == trace.solved[b] and grid[k - 2] > grid[k - 1]:
+            continues, fit, converged, reach = 0 < k == trace.solved[b], 0.0, False, 0.0
+            if continues and exact:
+                fit, converged = follow(state, response, grid[k - 1], grid[k], trace.tolerance[b])
+            elif continues and k > 1 and grid[k - 2] > grid[k - 1]:
                 reach = min((grid[k - 1] - grid[k]) / (grid[k - 2] - grid[k - 1]), 1.0)
-            fit, converged = solve(state, response, grid[k], reach, trace.tolerance[b], exact)
+            if not converged:
+                fit, converged = solve(state, response, grid[k], reach, trace.tolerance[b])
             trace.converged[b] &= converged
             trace.loss[b, k] = fit - trace.saturated_loss[b]
             trace.solved[b] = k + 1

@@ -1,6 +1,7 @@
 """Choose λ by cross-validation, as cv.glmnet does."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
@@ -10,8 +11,8 @@ from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN
 from hetbench.numerics.elastic_net.path import Paths
 from hetbench.numerics.elastic_net.problem import Problem
 
-# Grid points between two looks at the curve.
-_LOOK_EVERY = 8
+# The fewest grid points that are followed beyond the best one.
+_PATIENCE = 12
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Tuning:
     losses: ndarray  # (folds, penalties); NaN where a fold cannot be scored
     fold_weights: ndarray
 
-    @property
+    @cached_property
     def mean(self) -> ndarray:
         return self._average(self.losses)
 
@@ -46,9 +47,10 @@ class Tuning:
         """Whether the end of the curve is so clearly worse that it will not recover."""
         mean = self.mean
         best = int(np.argmin(mean))
+        if len(mean) - best <= _PATIENCE or mean[-1] < mean[best:].max():
+            return False
         rise = self.losses[:, -1:] - self.losses[:, best : best + 1]
-        climbing = len(mean) - best > 12 and mean[-1] >= mean[best:].max()
-        return bool(climbing and mean[-1] - mean[best] > 3 * self._error(rise)[0])
+        return bool(mean[-1] - mean[best] > 3 * self._error(rise)[0])
 
     def _average(self, values: ndarray) -> ndarray:
         scored = ~np.isnan(values[:, 0])
@@ -88,15 +90,18 @@ def cross_validate(
     scorer = _FoldScorer(problem, held_out.take(problem.order, 1), measure, weigh_folds_by_events)
     trace, lead = paths.trace, paths.lead
     grid, parts, start = trace.grid[0], [], lead
+    best = 0
     while True:
-        stop = len(grid) if full_path else min(start + _LOOK_EVERY + (start == 0), len(grid))
+        stop = (
+            len(grid) if full_path else min(max(lead + best + _PATIENCE, start + 3) + 1, len(grid))
+        )
         paths.extend(grid[stop - 1])
         stop = min(stop, trace.length[0])
         parts.append(scorer.losses(_fold_predictors(paths, grid[start:stop])))
         tuning = Tuning(paths, grid[lead:stop], np.hstack(parts), scorer.weights)
         if stop == trace.length[0] or tuning.has_passed_its_best():
             return tuning
-        start = stop
+        start, best = stop, tuning.choice("min")
 
 
 def _fold_predictors(paths: Paths, penalties: ndarray) -> ndarray:
@@ -107,8 +112,10 @@ def _fold_predictors(paths: Paths, penalties: ndarray) -> ndarray:
     above, fold = np.maximum(below - 1, 0), np.arange(len(grids))[:, None]
     span = grids[fold, above] - grids[fold, below]
     share = np.divide(penalties - grids[fold, below], span, out=np.zeros_like(span), where=span > 0)
-    eta = trace.eta[fold + 1, below]
-    eta += np.maximum(share, 0)[..., None] * (trace.eta[fold + 1, above] - eta)
+    lower, eta = trace.eta[fold + 1, below], trace.eta[fold + 1, above]
+    eta -= lower
+    eta *= np.maximum(share, 0)[..., None]
+    eta += lower
     return eta
 
 
@@ -157,7 +164,9 @@ class _FoldScorer:
         problem, counts = self._problem, np.zeros((len(eta), 3))
         survival = problem.family == COX
         # A competing event rules the event out for good, like the longest time of all.
-        time = np.where(problem.timeline.sets.lingers, np.inf, problem.y) if survival else -problem.y
+        time = (
+            np.where(problem.timeline.sets.lingers, np.inf, problem.y) if survival else -problem.y
+        )
         cases = held_out * self._event if survival else held_out
         strata = problem.timeline.strata
         for stratum in np.unique(strata[held_out > 0]):
