@@ -3,5 +3,8 @@ defaults:
   - mse@mse
   - correlation@correlation
   - concordance@concordance
+  - integrated_brier@integrated_brier
+  - dynamic_auc@dynamic_auc
+  - brier@brier
   - fdr@fdr
   - signature_size@signature_size

@@ -80,17 +80,22 @@ class _Composer:
         swept = [axis.key for axis in designed]
         swept += [key for key, axis in self._given.items() if len(axis.choices) > 1]
 
-        jobs, about = [], {}
+        jobs, about, unused = [], {}, {axis.key for axis in values if axis.key in self._given}
         for chosen in product(*(axis.choices for axis in groups)):
             template, names = self._assemble([axis.choices[0] for axis in groups], chosen)
             with open_dict(template):
                 about = {key: _plain(template.pop(key)) for key in _ABOUT}
                 self._apply_presets(template, _plain(template.pop("presets")))
-            for settings in product(*(axis.choices for axis in values)):
+            # A sweep over one option's setting leaves the other options alone.
+            fitting = [a for a in values if self._applies(a, template, a.key in self._given)]
+            unused -= {axis.key for axis in fitting}
+            for settings in product(*(axis.choices for axis in fitting)):
                 config = copy.deepcopy(template)
                 for setting in settings:
                     _apply(setting, config, names)
                 jobs.append(_job(config, names, [*OPTIONS, *swept]))
+        for key in unused:
+            _apply(self._given[key].choices[0], template, names)  # raises, naming the remedy
         named = {axis.key for axis in designed} | set(OPTIONS)
         changed = [k for k in self._given if k not in named and k.split(".")[0] not in _INCIDENTAL]
         return Composition(runtime.runtime.choices.experiment or "main", about, jobs, changed)
@@ -127,16 +132,33 @@ class _Composer:
             names[group] = str(choice.value())
         return config, names
 
+    def _applies(self, axis: Axis, config: DictConfig, by_user: bool) -> bool:
+        """Whether the key exists; an experiment's also yields to what a named option has set."""
+        parent, _, field = axis.key.rpartition(".")
+        node = OmegaConf.select(config, parent, throw_on_missing=False) if parent else config
+        if (
+            axis.choices[0].is_add()
+            or axis.choices[0].is_force_add()
+            or isinstance(node, ListConfig)
+        ):
+            return True
+        if not isinstance(node, DictConfig) or field not in list(node):
+            return False
+        return (
+            by_user or COMPONENT not in node or self._is_default(parent.split(".")[0], node, field)
+        )
+
+    def _is_default(self, kind: str, node: DictConfig, field: str) -> bool:
+        cls = self._options.registry.classes[kind][node[COMPONENT]]
+        defaults = {declared.name: declared.default for declared in fields(cls)}
+        return _plain(node.get(field)) in (defaults.get(field), [], {})
+
     def _apply_presets(self, config: DictConfig, presets: dict[str, dict[str, Any]]) -> None:
         """Give each named component the experiment's settings, where its option left the default."""
         for kind in KINDS if presets else ():
             for node in _component_nodes(config[kind]):
-                name = node[COMPONENT]
-                cls = self._options.registry.classes[kind].get(name)
-                defaults = {f.name: f.default for f in fields(cls)} if cls else {}
-                for field, value in presets.get(name, {}).items():
-                    current = _plain(node[field])
-                    if current in (defaults[field], [], {}):
+                for field, value in presets.get(node[COMPONENT], {}).items():
+                    if self._is_default(kind, node, field):
                         node[field] = value
 
 

@@ -29,12 +29,14 @@ class Outcome:
     """`value` is the measurement, the 0/1 class, or the time.
 
     `status` is 0 for censored, 1 for the event of interest and 2 or more for competing events.
-    For a binary outcome it repeats the class; for a continuous one it is 1.
+    For a binary outcome it repeats the class; for a continuous one it is 1. A generator may
+    suggest a `horizon` for time-dependent metrics.
     """
 
     kind: OutcomeKind
     value: ndarray
     status: ndarray
+    horizon: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "value", _read_only(np.asarray(self.value, dtype=float)))
@@ -57,7 +59,7 @@ class Outcome:
         return self.status == 1
 
     def take(self, rows: Rows) -> "Outcome":
-        return Outcome(self.kind, self.value[rows], self.status[rows])
+        return Outcome(self.kind, self.value[rows], self.status[rows], self.horizon)
 
 
 @dataclass(frozen=True, eq=False)

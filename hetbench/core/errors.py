@@ -4,6 +4,8 @@ import difflib
 import warnings
 from collections.abc import Iterable
 
+NOT_CONVERGED = "The fit did not converge."
+
 
 class UserError(ValueError):
     """A mistake in the command or its input. The message names the cause and the remedy."""

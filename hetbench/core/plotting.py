@@ -1,11 +1,14 @@
 """The look of every figure. Analyses run with STYLE in force."""
 
 import math
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
+MOST_PANELS = 30
 # Okabe and Ito's colors, which stay distinct under color blindness, and a few more.
 COLORS = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
@@ -58,3 +61,61 @@ def legend(figure: "Figure", title: str = "") -> None:
         figure.legend(
             entries.values(), entries, loc="outside upper center", ncols=columns, title=title
         )
+
+
+def label(value: Any) -> str:
+    if value is None or value != value:
+        return "–"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def facets(
+    rows: "DataFrame", keys: list[str], height: float = 2.7, **shared: Any
+) -> tuple["Figure", list[tuple[Any, "DataFrame"]]]:
+    """One titled panel for each combination of `keys`, with its rows. Axes are shared by default."""
+    groups = list(rows.groupby(keys, sort=False, dropna=False)) if keys else [((), rows)]
+    columns = rows[keys[-1]].nunique(dropna=False) if len(keys) > 1 else 3
+    columns = columns if 2 <= columns <= 5 else 4
+    shown = groups[:MOST_PANELS]
+    options = {"sharex": True, "sharey": True} | shared
+    figure, axes = panels(len(shown), columns=columns, height=height, **options)
+    for ax, (values, _) in zip(axes, shown, strict=True):
+        terms = [
+            value
+            if isinstance(value, str) and key not in ("train", "test")
+            else f"{key.split('.')[-1]} = {label(value)}"
+            for key, value in zip(keys, values, strict=True)
+            if label(value) != label(None)
+        ]
+        ax.set_title(
+            textwrap.fill(
+                ", ".join(t.replace(" ", "\xa0") for t in terms), 110 // min(columns, len(shown))
+            )
+        )
+    if len(shown) < len(groups):
+        figure.suptitle(f"The first {len(shown)} of {len(groups)} panels", fontsize=9)
+    return figure, [(ax, own) for ax, (_, own) in zip(axes, shown, strict=True)]
+
+
+def dot_panels(
+    points: "DataFrame", keys: list[str], axis: str, reference: float | None = None
+) -> "Figure":
+    """A dot at `mean` per `row`, with a line from `low` to `high` and a pale bar from `q025` to
+    `q975`. Rows take their color from the column `shade`, or else from their first word."""
+    names = list(points["row"].unique())
+    points = points if "shade" in points else points.assign(shade=points["row"].str.split().str[0])
+    shades = list(points["shade"].unique())
+    figure, cells = facets(points, keys, height=0.3 + 0.2 * len(names) + 0.3 * bool(keys))
+    for ax, own in cells:
+        y = [names.index(name) for name in own["row"]]
+        colors = [color(shades.index(shade)) for shade in own["shade"]]
+        ax.hlines(y, own["q025"], own["q975"], colors, lw=6, alpha=0.2)
+        ax.hlines(y, own["low"], own["high"], colors, lw=1.6)
+        ax.scatter(own["mean"], y, 18, colors, zorder=3)
+        ax.grid(False, axis="y")
+        if reference is not None:
+            ax.axvline(reference, color="#555555", lw=0.8)
+    cells[0][0].set_yticks(range(len(names)), names)
+    cells[0][0].set_ylim(len(names) - 0.4, -0.6)
+    figure.supxlabel(axis, fontsize=9)
+    return figure

@@ -33,6 +33,7 @@ class Prediction:
     samples: Cohort | None = None  # as the fit sees them; the test samples are its `rows`
     rows: Rows = field(default_factory=lambda: slice(None))
     truth: Truth | None = None
+    origin: Cohort | None = None  # the whole cohort from which the test samples come
 
     def probability(self, times: ndarray | None = None) -> ndarray:
         """Of being a case, shape (n,), or of the event by each time, shape (n, times)."""

@@ -59,7 +59,8 @@ class Fit(Protocol):
 
 
 class Model(Protocol):
-    """Optional: `provides`, any of `signature` and `probability`; and
+    """Optional: `provides`, any of `signature` and `probability`; `tunes = False` if there is
+    nothing to tune, so that `tune=once` leaks nothing; and
     `fit_many(cohort, weights, rngs)`, which returns a fit or a `FitFailed` per row of `weights`
     and must ignore rows of zero weight."""
 
@@ -77,7 +78,11 @@ class Validation(Protocol):
 
 
 class Metric(Protocol):
-    """Needs `direction` (`higher`, `lower` or None) and `bounds`. A curve also has `times`."""
+    """Needs `direction` (`higher`, `lower` or None) and `bounds`. A curve also has `times`.
+
+    Optional: `no_information(prediction)`, the score over all pairings of outcomes with
+    predictions, which the .632+ bootstrap needs.
+    """
 
     def score(self, prediction: Prediction) -> float | ndarray:
         """Raise `Undefined`, or return NaN at some times, where there is no score."""

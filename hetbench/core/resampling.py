@@ -6,6 +6,10 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, codes
+from hetbench.core.errors import SettingError
+
+# The role in which a metric gives the score to expect if predictions and outcomes were unrelated.
+NO_INFORMATION = "no_information"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,3 +64,17 @@ def inner_folds(cohort: Cohort, weights: ndarray, count: int, rng: np.random.Gen
     folds = np.full(len(cohort), -1)
     folds[rows] = deal(patients(cohort)[rows], balancing_strata(cohort)[rows], rng) % count
     return folds
+
+
+def pick(groups: ndarray, strata: ndarray, fraction: float, rng: np.random.Generator) -> ndarray:
+    """Mark the rows of a random `fraction` of the groups, evenly over the strata."""
+    count = groups.max() + 1
+    ranks, wanted = deal(groups, strata, rng), round(fraction * count)
+    return (ranks * wanted + rng.integers(count)) % count < wanted
+
+
+def check_fraction(cohort: Cohort, fraction: float) -> None:
+    count = patients(cohort).max() + 1
+    if not 0 < round(fraction * count) < count:
+        problem = f"leaves one side of a split of {count} patients empty. Move it toward 0.5."
+        raise SettingError("fraction", fraction, problem)

@@ -28,6 +28,7 @@ class Job:
     key: str = ""
     observed: bool = False
     leak: bool = False
+    fits: int = 0  # over all replicates
 
     def setting(self, key: str) -> Any:
         """A label or, failing that, the configured value under a dotted key; None if neither."""

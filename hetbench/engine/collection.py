@@ -22,7 +22,9 @@ def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> 
     """Write `replicates`, `summary`, `problems` and the `extras` that analyses asked for."""
     labels = pd.DataFrame([planned.job.labels for planned in plan.jobs])
     mixed = [key for key in labels if labels[key].dtype == object]
-    labels[mixed] = labels[mixed].map(lambda value: "null" if value is None else str(value))
+    labels[mixed] = (
+        labels[mixed].map(lambda value: None if value is None else str(value)).astype("string")
+    )
     metrics = plan.metrics
     with ExitStack() as stack:
         writers: dict[str, pq.ParquetWriter] = {}
@@ -49,9 +51,14 @@ def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> 
 
 
 def _estimates(planned: Planned, scores: pd.DataFrame) -> pd.DataFrame:
-    estimates = planned.recipe.validation.combine(scores)
+    metrics = planned.recipe.metrics
+    of_the_fit = [name for name, metric in metrics.items() if needs(metric, "signature")]
+    directions = {name: getattr(metric, "direction", None) for name, metric in metrics.items()}
+    described = scores.assign(
+        direction=scores["metric"].map(directions), of_fit=scores["metric"].isin(of_the_fit)
+    )
+    estimates = planned.recipe.validation.combine(described)
     estimates = estimates.reindex(columns=[*_ESTIMATE, "patient_se", "patient_df"])
-    of_the_fit = [name for name, m in planned.recipe.metrics.items() if needs(m, "signature")]
     # In a simulation the replicates already sample patients.
     without = estimates["metric"].isin(of_the_fit) | (not planned.job.observed)
     estimates.loc[without, "patient_se"] = np.nan

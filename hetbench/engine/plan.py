@@ -181,7 +181,8 @@ def _plan_job(job: Job, recipe: Recipe, source: Source, draw: Draw) -> Planned:
         job,
         key=hashlib.sha256(repr(ingredients).encode()).hexdigest()[:24],
         observed=getattr(source.generator, "observed", False),
-        leak=recipe.tunes_once,
+        leak=recipe.tunes_once and getattr(recipe.model, "tunes", True),
+        fits=splits * job.config["replicates"],
     )
     return Planned(job, recipe, splits, job.config["replicates"])
 

@@ -15,6 +15,8 @@ from hetbench.engine.attempt import Attempt, Guard
 from hetbench.engine.scoring import Place, Sheet, TestSamples, predict
 from hetbench.engine.training import Trained, Trainer
 
+_NOBODY = Attempt(state="undefined", reason="no sample was left out")
+
 
 def all_splits(validation: Any, draw: Draw, streams: Streams) -> Iterator[tuple[str, Split]]:
     """Every training cohort's splits, each with the cohort's name."""
@@ -65,6 +67,11 @@ class Replicate:
             if test.rows is None:
                 here = place._replace(role=test.role)
                 self._for_external += [(sheet, trained, here) for sheet, trained in fits]
+                continue
+            if not len(test.rows):
+                for sheet, _ in fits:
+                    here = place._replace(test=test.name or trainer.name, role=test.role)
+                    sheet.score(here, _NOBODY, cohort, self._guard)
                 continue
             share = len(test.rows) / (len(test.rows) + np.count_nonzero(split.weights))
             here = place._replace(test=test.name or trainer.name, role=test.role, test_share=share)

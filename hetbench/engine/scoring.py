@@ -11,6 +11,7 @@ import pyarrow as pa
 from hetbench.core.cohort import Cohort
 from hetbench.core.errors import FitFailed
 from hetbench.core.prediction import Prediction
+from hetbench.core.resampling import NO_INFORMATION
 from hetbench.engine.attempt import Attempt, Guard
 from hetbench.engine.recipe import Recipe, needs
 from hetbench.engine.training import Trained
@@ -112,11 +113,15 @@ class Sheet:
     def score(self, place: Place, predicted: Attempt, cohort: Cohort, guard: Guard) -> None:
         """Add each metric's rows for a prediction, or for the failure to make one."""
         self.note(place, predicted.notes)
+        if predicted.ok:
+            plain = replace(predicted.value, origin=replace(cohort, truth=None))
+            informed = replace(plain, truth=cohort.truth)
         for name, metric in self.recipe.metrics.items():
             result = predicted
+            if place.role == NO_INFORMATION and not hasattr(metric, NO_INFORMATION):
+                continue
             if predicted.ok:
-                seen = predicted.value
-                seen = replace(seen, truth=cohort.truth) if needs(metric, "truth") else seen
+                seen = informed if needs(metric, "truth") else plain
                 result = guard.run(_measure, name, metric, seen, place.role)
                 self.note(place, result.notes)
             times = getattr(metric, "times", None) or (math.nan,)
@@ -136,7 +141,7 @@ class Sheet:
 
 
 def _measure(name: str, metric: Any, prediction: Prediction, role: str) -> list[float]:
-    result = metric.score(prediction)
+    result = (metric.no_information if role == NO_INFORMATION else metric.score)(prediction)
     values = (
         [float(result)] if isinstance(result, float) else np.ravel(result).astype(float).tolist()
     )

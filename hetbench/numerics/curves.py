@@ -59,3 +59,15 @@ class LifeTable:
 
     def _product(self, rates: ndarray) -> Steps:
         return Steps(self.times, np.concatenate([[1.0], np.cumprod(1 - rates)]))
+
+
+def incidence_from_hazards(own: ndarray, competing: ndarray) -> ndarray:
+    """Cumulative incidence from two cumulative hazards, each of shape (n, times).
+
+    The chance of any event at a time is shared between the causes in proportion to their hazards'
+    jumps. The result has one more column, the first, for all earlier times.
+    """
+    total = np.pad(own + competing, ((0, 0), (1, 0)))
+    jumps = np.diff(own, axis=1, prepend=0)
+    share = np.divide(jumps, np.diff(total, axis=1), out=jumps, where=jumps > 0)
+    return np.pad(np.cumsum(-np.diff(np.exp(-total), axis=1) * share, axis=1), ((0, 0), (1, 0)))

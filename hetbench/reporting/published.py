@@ -18,7 +18,7 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     rests on a different method.
     """
     rows = []
-    for entry in sweep.manifest.published:
+    for entry in (one for listed in sweep.manifest.published for one in _unpack(listed)):
         match = _find(
             sweep,
             tables.get(entry.get("table", "summary")),
@@ -52,6 +52,15 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     if changed := sweep.manifest.changed:
         text += f" This run changed {', '.join(changed)}, so its design is not the paper's."
     return Finding("published", "Published and reproduced figures", text, pd.DataFrame(rows))
+
+
+def _unpack(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """A list of values stands for one entry each, along the list that `where` holds."""
+    if not isinstance(entry["value"], list):
+        return [entry]
+    key = next(key for key, wanted in entry["where"].items() if isinstance(wanted, list))
+    pairs = zip(entry["where"][key], entry["value"], strict=True)
+    return [entry | {"where": entry["where"] | {key: at}, "value": value} for at, value in pairs]
 
 
 def _term(key: str, value: Any) -> str:

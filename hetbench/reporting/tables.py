@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
 
 OBSERVED_CAVEAT = (
@@ -91,7 +92,3 @@ def compact(sweep: Sweep, most_metrics: int = 5) -> tuple[pd.DataFrame, str]:
             "Mean (95% interval for the sampling of patients), or ± Monte Carlo standard error."
         )
     return pd.DataFrame(rows.values(), columns=[*keys, *shown]).fillna(""), legend
-
-
-def label(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)

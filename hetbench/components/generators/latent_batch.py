@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
-from hetbench.components.generators.limits import check_size
+from hetbench.components.generators.limits import check_informative, check_size
 from hetbench.core.cohort import Cohort, Draw, Outcome, Truth, numbered
 from hetbench.core.component import Bounds, Count, NonNegative, Size, component
 from hetbench.core.errors import SettingError
@@ -64,12 +64,7 @@ class LatentBatch:
                 f"{self.centers} centers of at least {self.min_per_center} need {needed} samples. "
                 "Raise it, or lower generator.centers or generator.min_per_center.",
             )
-        if self.informative > self.features:
-            raise SettingError(
-                "informative",
-                self.informative,
-                f"there are only {self.features} features. Lower it, or raise generator.features.",
-            )
+        check_informative(self.informative, self.features)
 
     def setup(self, data: None, rng: Rng) -> _Design:
         features, effects = numbered("gene", self.features), np.zeros(self.features)

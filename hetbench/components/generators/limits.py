@@ -1,4 +1,4 @@
-"""The limit on the size of a simulated cohort."""
+"""Checks that the simulating generators share."""
 
 from hetbench.core.errors import SettingError
 
@@ -13,3 +13,9 @@ def check_size(n: int, features: int, field: str = "n") -> None:
             f"{n:,} samples × {features:,} features pass the limit of {MOST_CELLS:,} values "
             "per cohort. Lower either.",
         )
+
+
+def check_informative(informative: int, features: int) -> None:
+    if informative > features:
+        problem = f"there are only {features} features. Lower it, or raise generator.features."
+        raise SettingError("informative", informative, problem)

@@ -1,40 +1,107 @@
-from typing import ClassVar
+"""Rank agreement of scores and outcomes."""
+
+from dataclasses import replace
+from typing import ClassVar, Literal
 
 import numpy as np
+from numpy import ndarray
 
-from hetbench.core.cohort import TIMED
-from hetbench.core.component import component
+from hetbench.components.metrics.follow_up import censoring_by_study, supported_horizon
+from hetbench.core.cohort import TIMED, Cohort, Outcome
+from hetbench.core.component import Positive, component
 from hetbench.core.errors import Undefined
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.concordance import concordance_index, count_pairs
 
 
+class Ranking:
+    direction: ClassVar = "higher"
+    bounds: ClassVar = (0, 1)
+
+    def no_information(self, prediction: Prediction) -> float | ndarray:
+        return np.full(len(getattr(self, "times", [0])), 0.5)
+
+
+def _order(outcome: Outcome) -> ndarray:
+    """Low for the samples that should score high."""
+    if outcome.kind not in TIMED:
+        return -outcome.value
+    # After a competing event the event never comes (Wolbers et al. 2009).
+    return np.where(outcome.status > 1, np.inf, outcome.value)
+
+
+def _index(counts: ndarray) -> float:
+    if not counts.any():
+        raise Undefined("the test samples hold no comparable pair")
+    return float(concordance_index(counts))
+
+
 @component("metric", "concordance")
-class Concordance:
+class Concordance(Ranking):
     """Concordance (Harrell's C)
 
     The share of comparable pairs in which the sample with the earlier event, or the higher
-    outcome, has the higher score. Tied scores count half. An event is comparable with later times
-    and with censorings at its own time. For a binary outcome this is the AUC.
+    outcome, has the higher score. For a binary outcome this is the AUC.
 
     within_study: compare only samples of the same study, so that telling studies apart earns
         nothing.
+    tied_times: whether an event is comparable with a censoring at the same time.
+    tied_scores: count them half, or drop the pair. The R package survcomp uses `incomparable`
+        and `drop`.
+    """
+
+    within_study: bool = True
+    tied_times: Literal["comparable", "incomparable"] = "comparable"
+    tied_scores: Literal["half", "drop"] = "half"
+
+    def score(self, prediction: Prediction) -> float:
+        order, event, counts = _order(prediction.outcome), prediction.outcome.event, np.zeros(3)
+        strict = self.tied_times == "incomparable"
+        for rows in prediction.groups(self.within_study):
+            counts += count_pairs(
+                order[rows], event[rows], prediction.score[rows], strictly_later=strict
+            )
+        counts[2] *= self.tied_scores == "half"
+        return _index(counts)
+
+
+@component("metric", "auc")
+class Auc(Ranking):
+    """Area under the ROC curve
+
+    within_study: compare only cases and controls of the same study.
     """
 
     within_study: bool = True
 
-    direction: ClassVar = "higher"
-    bounds: ClassVar = (0, 1)
+    outcomes: ClassVar = {"binary"}
 
     def score(self, prediction: Prediction) -> float:
-        outcome = prediction.outcome
-        time = -outcome.value
-        if outcome.kind in TIMED:
-            # After a competing event the event never comes (Wolbers et al. 2009).
-            time = np.where(outcome.status > 1, np.inf, outcome.value)
+        return Concordance(within_study=self.within_study).score(prediction)
+
+
+@component("metric", "uno_c")
+class UnoConcordance(Ranking):
+    """Concordance (Uno's C)
+
+    Harrell's pairs, within study, weighted so that censoring does not affect the result.
+
+    horizon: only events up to this time count. By default, the latest well-supported time.
+    """
+
+    horizon: Positive | None = None
+
+    outcomes: ClassVar = {"survival"}
+
+    def resolve(self, cohort: Cohort) -> "UnoConcordance":
+        return replace(self, horizon=self.horizon or supported_horizon(cohort))
+
+    def score(self, prediction: Prediction) -> float:
         counts = np.zeros(3)
-        for rows in prediction.groups(self.within_study):
-            counts += count_pairs(time[rows], outcome.event[rows], prediction.score[rows])
-        if not counts.any():
-            raise Undefined("the test samples hold no comparable pair")
-        return float(concordance_index(counts))
+        for rows, censoring in censoring_by_study(prediction):
+            time = prediction.outcome.value[rows]
+            cases = prediction.outcome.event[rows] & (time <= (self.horizon or np.inf))
+            weights = np.zeros(len(time))
+            weights[cases] = censoring.before(time[cases]) ** -2
+            counts += count_pairs(time, weights, prediction.score[rows])
+        return _index(counts)

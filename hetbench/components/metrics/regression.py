@@ -36,6 +36,10 @@ class MeanSquaredError:
         errors = prediction.score - prediction.outcome.value
         return float(errors @ errors / len(errors))
 
+    def no_information(self, prediction: Prediction) -> float:
+        score, y = prediction.score, prediction.outcome.value
+        return float(score.var() + y.var() + (score.mean() - y.mean()) ** 2)
+
 
 @component("metric", "correlation")
 class Correlation:
@@ -55,6 +59,9 @@ class Correlation:
     def score(self, prediction: Prediction) -> float:
         ss, sy, yy, _ = sums_of_products(prediction, self.within_study)
         return sy / math.sqrt(ss * yy) if ss else 0.0
+
+    def no_information(self, prediction: Prediction) -> float:
+        return 0.0
 
 
 @component("metric", "successful_validation")

@@ -8,7 +8,8 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
-from hetbench.components.models.linear import HazardLink, LinearFit, Strata, Ties
+from hetbench.components.models.hazards import Hazard, HazardLink, fit_hazards
+from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Folds, Fraction, NonNegative, Share, component
 from hetbench.core.errors import FitFailed, SettingError, some
@@ -17,9 +18,6 @@ from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
 from hetbench.numerics.elastic_net.path import Paths
 from hetbench.numerics.elastic_net.problem import Problem
 from hetbench.numerics.elastic_net.tuning import cross_validate
-
-# A training set with a smaller share of the rows is worth copying out of the matrix.
-_WORTH_COPYING = 0.45
 
 
 @component("model", "elastic_net")
@@ -38,6 +36,7 @@ class ElasticNet:
     standardize: penalize features on the scale of their training standard deviation.
     ties: how Cox regression treats tied event times.
     strata: give each study or batch its own baseline hazard.
+    hazard: what is modelled when there are competing events.
     tolerance: the largest gradient accepted at a solution, for standardized features.
     """
 
@@ -53,9 +52,14 @@ class ElasticNet:
     standardize: bool = True
     ties: Ties = "efron"
     strata: Strata = "none"
+    hazard: Hazard = "subdistribution"
     tolerance: Fraction = 1e-6
 
     provides: ClassVar = {"signature", "probability"}
+
+    @property
+    def tunes(self) -> bool:
+        return self.penalty is None
 
     def check(self, cohort: Cohort) -> None:
         check_covariates("mandatory", self.mandatory, cohort)
@@ -65,11 +69,7 @@ class ElasticNet:
             raise SettingError("penalty_factors", factors, f"no feature is called {some(unknown)}.")
         if not all(0 <= factor < np.inf for factor in factors.values()):
             raise SettingError("penalty_factors", factors, "each must be a number from 0 up.")
-        if self.case_weights is not None:
-            check_covariates("case_weights", [self.case_weights], cohort)
-            values = cohort.covariates[self.case_weights]
-            if values.dtype.kind != "f" or values.min() <= 0:
-                raise SettingError("case_weights", self.case_weights, "must hold positive numbers.")
+        linear.check_case_weights(cohort, self.case_weights)
         if self.penalty is None and (
             failure := linear.shortage(cohort.outcome, np.ones(len(cohort)), self.folds)
         ):
@@ -81,12 +81,19 @@ class ElasticNet:
     def fit_many(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
     ) -> list[LinearFit | FitFailed]:
+        return fit_hazards(cohort, self.hazard, lambda own: self._fit_each(own, weights, rngs))
+
+    def _fit_each(
+        self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
+    ) -> list[LinearFit | FitFailed]:
         folds = self.folds if self.penalty is None else 0
         fits: list = [linear.shortage(cohort.outcome, counts, folds) for counts in weights]
         together = []
+        # Copying a training set out of the matrix pays if it is small, or if its fit is long.
+        long_path = folds and (self.full_path or self.measure == "concordance")
         for index in (index for index, failure in enumerate(fits) if failure is None):
             rows = np.flatnonzero(weights[index])
-            if len(rows) < _WORTH_COPYING * len(cohort):
+            if len(rows) < (0.9 if long_path else 0.45) * len(cohort):
                 own = weights[index, rows][None]
                 fits[index] = self._solve(cohort.take(rows), own, [rngs[index]])[0]
             else:
@@ -98,8 +105,7 @@ class ElasticNet:
         return fits
 
     def _solve(self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]) -> list[LinearFit]:
-        if self.case_weights is not None:
-            weights = weights * cohort.covariates[self.case_weights]
+        weights = linear.with_case_weights(cohort, weights, self.case_weights)
         encoding = Encoding.learn(cohort, self.mandatory)
         problem = self._problem(cohort, encoding(cohort))
         if self.penalty is not None:
@@ -122,11 +128,10 @@ class ElasticNet:
                 encoding=encoding,
                 link=linear.logistic_link if problem.family == BINOMIAL else None,
                 tuned=replace(self, penalty=penalty),
-                converged=bool(converged),
+                notes=linear.convergence_notes(converged),
             )
             if problem.family == COX:
-                labels = linear.strata_of(cohort, self.strata)
-                link = HazardLink(problem.timeline, counts, fit.score(cohort), self.strata, labels)
+                link = HazardLink.of(fit, cohort, problem.timeline, counts, self.strata)
                 fit = replace(fit, link=link)
             fits.append(fit)
         return fits
@@ -139,9 +144,7 @@ class ElasticNet:
         return Problem(
             np.hstack([cohort.x, covariates]) if covariates.size else cohort.x,
             COX if timed else BINOMIAL if outcome.kind == "binary" else GAUSSIAN,
-            linear.timeline_of(cohort, self.ties, self.strata, subdistribution=True)
-            if timed
-            else outcome.value,
+            linear.timeline_of(cohort, self.ties, self.strata) if timed else outcome.value,
             l1_ratio=self.l1_ratio,
             penalty_factors=np.append(factors, np.zeros(covariates.shape[1])),
             standardize=self.standardize,
@@ -156,5 +159,5 @@ class ElasticNet:
             problem, weights, folds, measure=self.measure, full_path=self.full_path
         )
         index = tuning.choice(self.rule)
-        converged = tuning.paths.trace.converged.all()
-        return float(tuning.penalties[index]), *tuning.coefficients(index), bool(converged)
+        solution = tuning.coefficients(index)
+        return float(tuning.penalties[index]), *solution, bool(tuning.paths.trace.converged.all())

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.covariates import Encoding
+from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.core.cohort import TIMED, Cohort, Outcome, codes
-from hetbench.core.errors import FitFailed, SettingError
+from hetbench.core.errors import NOT_CONVERGED, FitFailed, SettingError
 from hetbench.core.prediction import Signature
-from hetbench.numerics.timeline import Baseline, Timeline
+from hetbench.numerics.timeline import Timeline
 
 Ties = Literal["efron", "breslow"]
 Strata = Literal["none", "study", "batch"]
+RESCUED = f"{NOT_CONVERGED} It was repeated with a ridge penalty."
 Link = Callable[[ndarray, Cohort, Any], ndarray]
 
 
@@ -33,7 +33,7 @@ class LinearFit:
     covariate_coefficients: ndarray = field(default_factory=lambda: np.empty(0))
     link: Link | None = None
     tuned: Any = None
-    converged: bool = True
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, cohort: Cohort, coefficients: ndarray, **rest: Any) -> "LinearFit":
@@ -42,10 +42,6 @@ class LinearFit:
         columns = np.flatnonzero(coefficients[:p])
         signature = Signature(cohort.features[columns], coefficients[columns])
         return cls(signature, columns, covariate_coefficients=coefficients[p:].copy(), **rest)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return () if self.converged else ("The fit did not converge.",)
 
     def score(self, samples: Cohort) -> ndarray:
         columns = samples.locate(self.signature.features, self.columns)
@@ -70,31 +66,19 @@ def logistic_link(score: ndarray, samples: Cohort, times: None) -> ndarray:
     return np.exp(-np.logaddexp(0, -score))
 
 
-@dataclass(frozen=True, eq=False)
-class HazardLink:
-    """The chance of the event by each time, from the baseline hazard of the training rows."""
+def convergence_notes(converged: bool) -> tuple[str, ...]:
+    return () if converged else (NOT_CONVERGED,)
 
-    timeline: Timeline
-    weights: ndarray
-    training_score: ndarray
-    strata: Strata = "none"
-    labels: ndarray | None = None  # of the training rows' strata
 
-    @cached_property
-    def baseline(self) -> Baseline:
-        order = self.timeline.order
-        return self.timeline.baseline(self.weights[order], self.training_score[order])
+def check_case_weights(cohort: Cohort, name: str | None) -> None:
+    if name is not None:
+        check_covariates("case_weights", [name], cohort)
+        if cohort.covariates[name].dtype.kind != "f" or cohort.covariates[name].min() <= 0:
+            raise SettingError("case_weights", name, "this covariate must hold positive numbers.")
 
-    def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
-        if self.labels is None:
-            return -np.expm1(-self.baseline.cumulative_hazard(score, times))
-        hazard, own = np.full((len(score), len(times)), np.nan), getattr(samples, self.strata)
-        for code, label in enumerate(np.unique(self.labels)):
-            if code in self.baseline.hazards:
-                rows = own == label
-                hazard[rows] = self.baseline.cumulative_hazard(score[rows], times, code)
-        # A stratum that training never saw has no baseline, and so no probability.
-        return -np.expm1(-hazard)
+
+def with_case_weights(cohort: Cohort, weights: ndarray, name: str | None) -> ndarray:
+    return weights if name is None else weights * cohort.covariates[name]
 
 
 def strata_of(cohort: Cohort, strata: Strata) -> ndarray | None:
@@ -108,9 +92,18 @@ def check_strata(cohort: Cohort, strata: Strata) -> None:
         raise SettingError("strata", strata, f"these samples have no {strata} labels. Use none.")
 
 
-def timeline_of(cohort: Cohort, ties: Ties, strata: Strata, **options: bool) -> Timeline:
-    outcome, groups = cohort.outcome, codes(strata_of(cohort, strata), len(cohort))
-    return Timeline(outcome.value, outcome.status, efron=ties == "efron", strata=groups, **options)
+def timeline_of(
+    cohort: Cohort, ties: Ties = "efron", strata: Strata = "none", left_limits: bool = True
+) -> Timeline:
+    """Competing events, if the cohort still has any, stay in the risk sets."""
+    return Timeline(
+        cohort.outcome.value,
+        cohort.outcome.status,
+        efron=ties == "efron",
+        strata=codes(strata_of(cohort, strata), len(cohort)),
+        subdistribution=True,
+        left_limits=left_limits,
+    )
 
 
 def shortage(outcome: Outcome, weights: ndarray, folds: int = 0) -> FitFailed | None:

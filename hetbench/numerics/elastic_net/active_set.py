@@ -26,11 +26,12 @@ def _swap(members: ndarray, work: ndarray, a: int, b: int) -> None:
 def _give_up_factor(state: State) -> None:
     """Work in sample space if the kernel fits and a ridge penalty makes it possible."""
     possible = state.samples.shape[1] <= len(state.square)
-    ridge = state.features[at.RIDGE, state.members[state.counts[at.ACTIVE] - 1]]
+    ridge = state.features[state.members[state.counts[at.ACTIVE] - 1], at.RIDGE]
     state.counts[at.METHOD] = at.KERNEL if possible and ridge > 0 else at.DIAGONAL
     for row in range(len(state.square)):
         clear(state.square[row])
-    clear(state.features[at.IN_KERNEL])
+    for j in range(len(state.features)):
+        state.features[j, at.IN_KERNEL] = 0.0
 
 
 @kernel
@@ -51,7 +52,7 @@ def enter(state: State, response: Response, position: int) -> None:
     )
     loss.curve(response, state.samples[at.CENSORING], state.stale_terms, column, curved)
     project(state.columns, members, k + 1, curved, border)
-    border[k] += state.features[at.STALE_RIDGE, members[k]]
+    border[k] += state.stale_penalty[0] * state.features[members[k], at.RIDGE]
     cholesky.append(state.square, k, border)
 
 
@@ -77,8 +78,7 @@ def refresh(state: State, response: Response, penalty: float) -> None:
     for row in range(len(state.terms)):
         for i in range(state.terms.shape[1]):
             state.stale_terms[row, i] = state.terms[row, i]
-    for j in range(state.features.shape[1]):
-        state.features[at.STALE_RIDGE, j] = penalty * state.features[at.RIDGE, j]
+    state.stale_penalty[0] = penalty
     state.counts[at.ACTIVE], state.counts[at.METHOD] = 0, at.FACTOR
     for position in range(active):
         enter(state, response, position)

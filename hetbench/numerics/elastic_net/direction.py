@@ -25,15 +25,15 @@ def walk(state: State) -> None:
         k, share, blocker = state.counts[at.ACTIVE], 1.0, -1
         cholesky.solve(state.square, k, remainder, ahead)
         for a in range(k):
-            sign = features[at.SIGN, members[a]]
-            room = max(sign * (features[at.BETA, members[a]] + step[a]), 0.0)
+            sign = features[members[a], at.SIGN]
+            room = max(sign * (features[members[a], at.BETA] + step[a]), 0.0)
             if -sign * ahead[a] * share > room:
                 share, blocker = room / (-sign * ahead[a]), a
         for a in range(k):
             step[a] += share * ahead[a]
         if blocker < 0:
             return
-        step[blocker] = -features[at.BETA, members[blocker]]
+        step[blocker] = -features[members[blocker], at.BETA]
         for a in range(k):
             remainder[a] *= 1 - share
         leave(state, blocker)
@@ -48,7 +48,7 @@ def _apply_hessian(state: State, response: Response, penalty: float, row: int, m
     loss.curve(response, state.samples[at.CENSORING], state.terms, change, curved)
     project(state.columns, state.members, k, curved, image)
     for a in range(k):
-        image[a] += penalty * state.features[at.RIDGE, state.members[a]] * v[a]
+        image[a] += penalty * state.features[state.members[a], at.RIDGE] * v[a]
 
 
 @kernel
@@ -90,7 +90,7 @@ def refine(state: State, response: Response, penalty: float, moved: int, goal: f
             cholesky.solve(state.square, k, remainder, image)
         else:
             for a in range(k):
-                ridge = penalty * state.features[at.RIDGE, state.members[a]]
+                ridge = penalty * state.features[state.members[a], at.RIDGE]
                 image[a] = remainder[a] / (typical + ridge)
         progress = curvature = 0.0
         for a in range(k):

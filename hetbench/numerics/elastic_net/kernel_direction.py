@@ -21,27 +21,33 @@ _BORROWED_RIDGE = 1e-4
 
 
 @kernel
+def _free_weight(state: State, j: int) -> float:
+    weight = state.features[j, at.IN_KERNEL]
+    if weight == 0:
+        for other in range(len(state.features)):
+            weight = max(weight, _BORROWED_RIDGE * state.features[other, at.RIDGE])
+        weight = 1 / weight
+    return weight
+
+
+@kernel
 def _update_kernel(state: State) -> None:
     """Make `square` λK for the active columns; IN_KERNEL holds their 1 / ridge."""
-    features, members, change = state.features, state.members, state.work[at.IMAGE]
-    p, n = state.columns.shape
-    floor = 0.0
-    for j in range(p):
-        floor = max(floor, _BORROWED_RIDGE * features[at.RIDGE, j])
-        change[j] = -features[at.IN_KERNEL, j]
-    for a in range(state.counts[at.ACTIVE]):
-        change[members[a]] += 1 / (features[at.RIDGE, members[a]] or floor)
-    changed, factors = state.changed, state.work[at.SEARCH]
-    count = 0
-    for j in range(p):
-        if change[j] != 0:
-            features[at.IN_KERNEL, j] += change[j]
-            changed[count] = j
+    features, members, changed = state.features, state.members, state.changed
+    change, factors, n = state.work[at.IMAGE], state.work[at.SEARCH], state.columns.shape[1]
+    active, candidates, count = state.counts[at.ACTIVE], state.counts[at.CANDIDATES], 0
+    for a in range(candidates):
+        j, wanted = members[a], 0.0
+        if a < active:
+            wanted = 1 / features[j, at.RIDGE] if features[j, at.RIDGE] else _free_weight(state, j)
+        if wanted != features[j, at.IN_KERNEL]:
+            changed[count], change[count] = j, wanted - features[j, at.IN_KERNEL]
+            features[j, at.IN_KERNEL] = wanted
             count += 1
-        if count == len(changed) or (count and j == p - 1):
+        if count == len(changed) or (count and a == candidates - 1):
             for i in range(n):
                 for c in range(count):
-                    factors[c] = change[changed[c]] * state.columns[changed[c], i]
+                    factors[c] = change[c] * state.columns[changed[c], i]
                 accumulate(state.columns, changed, count, factors, state.square[i, :n])
             count = 0
 
@@ -85,20 +91,20 @@ def solve_in_sample_space(state: State, response: Response, penalty: float, goal
         _update_kernel(state)
         k = state.counts[at.ACTIVE]
         for a in range(k):
-            step[a] = gradient[a] * features[at.IN_KERNEL, members[a]] / penalty
+            step[a] = gradient[a] * features[members[a], at.IN_KERNEL] / penalty
         combine(state.columns, members, moved, step, state.samples[at.SCRATCH])
         _curved_change(state, response, penalty, goal)
         project(state.columns, members, k, state.samples[at.ANSWER], step)
         beyond = gain = 0.0
         for a in range(k):
             j = members[a]
-            step[a] = (gradient[a] - step[a]) * features[at.IN_KERNEL, j] / penalty
-            beyond += min(features[at.SIGN, j] * (features[at.BETA, j] + step[a]), 0.0) ** 2
+            step[a] = (gradient[a] - step[a]) * features[j, at.IN_KERNEL] / penalty
+            beyond += min(features[j, at.SIGN] * (features[j, at.BETA] + step[a]), 0.0) ** 2
             gain += step[a] * gradient[a]
         if beyond * typical_curvature(state, response) < gain or retry == _MOST_RETRIES:
             return
         for a in range(k - 1, -1, -1):
             j = members[a]
-            if features[at.SIGN, j] * (features[at.BETA, j] + step[a]) < 0:
-                step[a] = -features[at.BETA, j]
+            if features[j, at.SIGN] * (features[j, at.BETA] + step[a]) < 0:
+                step[a] = -features[j, at.BETA]
                 leave(state, a)

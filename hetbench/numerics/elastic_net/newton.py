@@ -29,9 +29,9 @@ def _try_step(
     features, trial, cost = state.features, state.work[at.TRIAL], 0.0
     for a in range(moved):
         j = state.members[a]
-        value = features[at.BETA, j] + length * state.work[at.STEP, a]
-        value = trial[a] = 0.0 if value * features[at.SIGN, j] < 0 else value
-        cost += features[at.LASSO, j] * abs(value) + features[at.RIDGE, j] * value * value / 2
+        value = features[j, at.BETA] + length * state.work[at.STEP, a]
+        value = trial[a] = 0.0 if value * features[j, at.SIGN] < 0 else value
+        cost += features[j, at.LASSO] * abs(value) + features[j, at.RIDGE] * value * value / 2
     weights, censoring = state.samples[at.WEIGHTS], state.samples[at.CENSORING]
     combine(state.columns, state.members, moved, trial, state.samples[at.ETA])
     fit = loss.evaluate(response, weights, censoring, state.samples[at.ETA], state.terms)
@@ -41,13 +41,13 @@ def _try_step(
 @kernel
 def _accept(state: State, moved: int) -> None:
     for a in range(moved):
-        state.features[at.BETA, state.members[a]] = state.work[at.TRIAL, a]
+        state.features[state.members[a], at.BETA] = state.work[at.TRIAL, a]
 
 
 @kernel
 def _penalty_slope(features: ndarray, j: int) -> float:
-    lasso = features[at.LASSO, j] * features[at.SIGN, j]
-    return lasso + features[at.RIDGE, j] * features[at.BETA, j]
+    lasso = features[j, at.LASSO] * features[j, at.SIGN]
+    return lasso + features[j, at.RIDGE] * features[j, at.BETA]
 
 
 @kernel
@@ -58,8 +58,8 @@ def _review_active(state: State, penalty: float) -> float:
     project(state.columns, members, active, state.terms[cox.RESIDUAL], gradient)
     for a in range(active - 1, -1, -1):
         j = members[a]
-        idle = features[at.BETA, j] == 0 and features[at.SIGN, j] != 0
-        if idle and features[at.SIGN, j] * gradient[a] <= penalty * features[at.LASSO, j]:
+        idle = features[j, at.BETA] == 0 and features[j, at.SIGN] != 0
+        if idle and features[j, at.SIGN] * gradient[a] <= penalty * features[j, at.LASSO]:
             leave(state, a)
         else:
             gradient[a] -= penalty * _penalty_slope(features, j)
@@ -76,9 +76,9 @@ def _admit(state: State, response: Response, penalty: float, margin: float) -> f
     project(state.columns, members[before:], waiting, state.terms[cox.RESIDUAL], gradient[before:])
     for a in range(before, before + waiting):
         j = members[a]
-        beta, excess = features[at.BETA, j], abs(gradient[a]) - penalty * features[at.LASSO, j]
+        beta, excess = features[j, at.BETA], abs(gradient[a]) - penalty * features[j, at.LASSO]
         largest = max(largest, excess)
-        if beta == 0 and features[at.LASSO, j] > 0:
+        if beta == 0 and features[j, at.LASSO] > 0:
             full = counts[at.METHOD] == at.FACTOR and before < counts[at.ACTIVE] == len(
                 state.square
             )
@@ -86,7 +86,7 @@ def _admit(state: State, response: Response, penalty: float, margin: float) -> f
                 continue
         # Sign 0 marks a column that may cross zero freely.
         sign = 1.0 if (beta if beta != 0 else gradient[a]) > 0 else -1.0
-        features[at.SIGN, j] = sign if features[at.LASSO, j] > 0 else 0.0
+        features[j, at.SIGN] = sign if features[j, at.LASSO] > 0 else 0.0
         gradient[a] -= penalty * _penalty_slope(features, j)
         largest = max(largest, abs(gradient[a]))
         enter(state, response, a)
@@ -130,9 +130,9 @@ def solve(
     moved = counts[at.ACTIVE]
     for a in range(moved):
         j = state.members[a]
-        state.work[at.STEP, a] = features[at.BETA, j] - features[at.PREVIOUS, j]
+        state.work[at.STEP, a] = features[j, at.BETA] - features[j, at.PREVIOUS]
     for a in range(counts[at.CANDIDATES]):
-        features[at.PREVIOUS, state.members[a]] = features[at.BETA, state.members[a]]
+        features[state.members[a], at.PREVIOUS] = features[state.members[a], at.BETA]
     fit, cost = _try_step(state, response, penalty, moved, reach)
     _accept(state, moved)
     if moved == 0:

@@ -19,6 +19,7 @@ GRID_POINTS = 100
 _LARGEST_FACTOR = 1500
 # Finite, so that zero penalties stay zero, yet large enough to hold any coefficient at zero.
 _HUGE_PENALTY = 1e100
+_TINY_PENALTY = 1e-30
 
 
 class Paths:
@@ -58,20 +59,23 @@ class Paths:
         gradients = np.abs(self._states.terms[:, cox.RESIDUAL] @ problem.columns.T)
         bounds = problem.factors * units * max(problem.l1_ratio, 1e-3)
         entry = np.divide(gradients, bounds, out=np.zeros_like(bounds), where=bounds > 0)
-        largest = np.maximum(entry.max(axis=1), 1e-300)
+        largest = np.maximum(entry.max(axis=1), _TINY_PENALTY)
         grid, self.lead = self._grid(
             largest, np.count_nonzero(weights, axis=1), penalties, min_ratio
         )
         self.trace = self._new_trace(grid, weights, spread * problem.tolerance, recorded)
         self.trace.null_loss[:] = self._null_loss(weights)
+        # The lead-in only has to point the way.
+        self.trace.tolerance[:, : self.lead] += 0.02 * problem.l1_ratio * grid[:, : self.lead]
         if self._automatic:
             self._adopt(null)
         self._first_candidates(entry)
 
-    def extend(self, down_to: float = 0.0) -> None:
-        """Solve each path until it ends, or reaches a λ at or below `down_to`."""
+    def extend(self, down_to: float = 0.0, only: slice = slice(None)) -> None:
+        """Solve each path, or `only` some, until it ends or reaches a λ at or below `down_to`."""
         problem, trace = self.problem, self.trace
-        needed = np.minimum((trace.grid > down_to).sum(axis=1) + 1, trace.grid.shape[1])
+        needed = np.zeros_like(trace.length)
+        needed[only] = (trace.grid[only] > down_to).sum(axis=1) + 1
         residuals = np.zeros((len(needed) * STRIDE, len(problem.y)), dtype=np.float32)
         while (fits := np.flatnonzero(trace.verified < np.minimum(needed, trace.length))).size:
             advance(
@@ -85,7 +89,7 @@ class Paths:
 
     def coefficients(self, fit: int, point: int | None = None) -> tuple[ndarray, float]:
         """Coefficients and intercept at a recorded grid point, or else the last one solved."""
-        last = self._states.features[fit, at.BETA]
+        last = self._states.features[fit, :, at.BETA]
         beta = last if point is None else self.trace.coefficients[fit, point]
         if self._rotations:
             beta = self._rotations[fit].undo(beta)
@@ -107,19 +111,20 @@ class Paths:
         p = columns.shape[1]
         states = State(
             columns=columns,
-            features=np.zeros((fits, 7, p)),
+            features=np.zeros((fits, p, 8)),
             samples=np.zeros((fits, 9, n)),
             members=np.empty((fits, p), dtype=np.uint32),
             counts=np.zeros((fits, 4), dtype=np.int64),
             square=np.empty((fits, capacity, capacity)),
             terms=np.zeros((fits, cox.TERMS, n)),
             stale_terms=np.zeros((fits, cox.TERMS, n)),
+            stale_penalty=np.zeros((fits, 1)),
             work=np.zeros((6, p)),
             positions=np.arange(max(p, n), dtype=np.uint32),
             changed=np.empty(32, dtype=np.uint32),
         )
-        states.features[:, at.LASSO] = lasso
-        states.features[:, at.RIDGE] = ridge / spread[:, None]
+        states.features[:, :, at.LASSO] = lasso
+        states.features[:, :, at.RIDGE] = ridge / spread[:, None]
         states.samples[:, at.WEIGHTS] = weights
         states.samples[:, at.CENSORING] = [problem.timeline.censoring(w) for w in weights]
         self._bounds = lasso.astype(np.float32)
@@ -135,7 +140,7 @@ class Paths:
 
     def _fit_unpenalized(self, weights: ndarray, spread: ndarray) -> Trace:
         features, (fits, n) = self._states.features, weights.shape
-        self._nominate((features[:, at.LASSO] == 0) & (features[:, at.RIDGE] == 0))
+        self._nominate((features[:, :, at.LASSO] == 0) & (features[:, :, at.RIDGE] == 0))
         null = self._new_trace(np.full((fits, 1), _HUGE_PENALTY), weights, spread * 1e-11, fits)
         residuals = np.empty((fits * STRIDE, n), dtype=np.float32)
         response = self.problem.response
@@ -166,7 +171,7 @@ class Paths:
         end = np.maximum(given[0], top * 1e-4)
         lead = 1 if self._rotations else int(np.ceil(np.log(top / end).max() / 0.1))
         steps = top[:, None] * (end / top)[:, None] ** (np.arange(1, lead + 1) / (lead + 1))
-        return np.hstack([steps, np.tile(np.maximum(given, 1e-300), (len(top), 1))]), lead
+        return np.hstack([steps, np.tile(np.maximum(given, _TINY_PENALTY), (len(top), 1))]), lead
 
     def _new_trace(self, grid: ndarray, weights: ndarray, tolerance: ndarray, kept: int) -> Trace:
         (fits, points), timeline = grid.shape, self.problem.timeline
@@ -179,7 +184,7 @@ class Paths:
             solved=np.zeros(fits, dtype=np.int64),
             length=np.full(fits, points),
             converged=np.ones(fits, dtype=bool),
-            tolerance=tolerance,
+            tolerance=np.repeat(tolerance[:, None], points, axis=1),
             saturated_loss=np.array([-timeline.saturated_loglik(w) for w in weights]),
             null_loss=np.ones(fits),
         )

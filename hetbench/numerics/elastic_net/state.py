@@ -8,8 +8,8 @@ from numpy import ndarray
 ACTIVE, CANDIDATES, METHOD, WASTED = 0, 1, 2, 3
 # Values of METHOD: `square` holds a Cholesky factor, the samples' kernel, or nothing.
 FACTOR, KERNEL, DIAGONAL = 0, 1, 2
-# Rows of `features`. Penalties are per unit of λ; LASSO is infinite for a constant column.
-BETA, PREVIOUS, SIGN, LASSO, RIDGE, STALE_RIDGE, IN_KERNEL = 0, 1, 2, 3, 4, 5, 6
+# Columns of `features`. Penalties are per unit of λ; LASSO is infinite for a constant column.
+BETA, PREVIOUS, SIGN, LASSO, RIDGE, IN_KERNEL = 0, 1, 2, 3, 4, 5
 # Rows of `samples`.
 WEIGHTS, CENSORING, ETA, SCRATCH, CURVED = 0, 1, 2, 3, 4
 HEADING, CURVED_HEADING, RESPONSE, ANSWER = 5, 6, 7, 8
@@ -21,13 +21,14 @@ class State(NamedTuple):
     """One fit in progress or, with a leading axis on all but the last three, many."""
 
     columns: ndarray  # (p, n); one copy may serve all fits
-    features: ndarray  # (7, p)
+    features: ndarray  # (p, 8): one cache line for each column
     samples: ndarray  # (9, n)
     members: ndarray  # the active columns, then the other candidates
     counts: ndarray
     square: ndarray
     terms: ndarray
     stale_terms: ndarray  # the point at which the factor was built
+    stale_penalty: ndarray  # and its λ, as one entry
     work: ndarray  # (6, p)
     positions: ndarray  # 0, 1, 2, ...
     changed: ndarray  # room for a few column numbers

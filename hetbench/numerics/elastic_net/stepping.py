@@ -31,7 +31,7 @@ class Trace(NamedTuple):
     solved: ndarray  # number solved over the candidates
     length: ndarray  # of the path, which shrinks when a fit saturates
     converged: ndarray
-    tolerance: ndarray
+    tolerance: ndarray  # per grid point
     saturated_loss: ndarray
     null_loss: ndarray
 
@@ -71,6 +71,7 @@ def advance(
             states.square[b],
             states.terms[b],
             states.stale_terms[b],
+            states.stale_penalty[b],
             states.work,
             states.positions,
             states.changed,
@@ -78,11 +79,13 @@ def advance(
         for k in range(trace.verified[b], min(trace.verified[b] + STRIDE, trace.length[b])):
             continues, fit, converged, reach = 0 < k == trace.solved[b], 0.0, False, 0.0
             if continues and exact:
-                fit, converged = follow(state, response, grid[k - 1], grid[k], trace.tolerance[b])
+                fit, converged = follow(
+                    state, response, grid[k - 1], grid[k], trace.tolerance[b, k]
+                )
             elif continues and k > 1 and grid[k - 2] > grid[k - 1]:
                 reach = min((grid[k - 1] - grid[k]) / (grid[k - 2] - grid[k - 1]), 1.0)
             if not converged:
-                fit, converged = solve(state, response, grid[k], reach, trace.tolerance[b])
+                fit, converged = solve(state, response, grid[k], reach, trace.tolerance[b, k])
             trace.converged[b] &= converged
             trace.loss[b, k] = fit - trace.saturated_loss[b]
             trace.solved[b] = k + 1
@@ -92,7 +95,7 @@ def advance(
             if b < len(trace.coefficients):
                 for a in range(state.counts[at.CANDIDATES]):
                     j = state.members[a]
-                    trace.coefficients[b, k, j] = state.features[at.BETA, j]
+                    trace.coefficients[b, k, j] = state.features[j, at.BETA]
             if automatic and _has_saturated(response.family, trace.loss[b], trace.null_loss[b], k):
                 trace.length[b] = k + 1
                 break
@@ -120,9 +123,15 @@ def screen(states: State, trace: Trace, fits: ndarray, gradients: ndarray, bound
                 break
             trace.verified[b] = k + 1
         if trace.verified[b] == stop:
-            for a in range(counts[at.ACTIVE], counts[at.CANDIDATES]):
-                bound[members[a]] = states.features[b, at.LASSO, members[a]]
-            counts[at.CANDIDATES] = counts[at.ACTIVE]
+            kept = counts[at.ACTIVE]
+            for a in range(kept, counts[at.CANDIDATES]):
+                j = members[a]
+                if states.features[b, j, at.IN_KERNEL] == 0:
+                    bound[j] = states.features[b, j, at.LASSO]
+                else:  # it stays until it has been taken out of the kernel
+                    members[kept] = j
+                    kept += 1
+            counts[at.CANDIDATES] = kept
             last, before = stop - 1, max(stop - 3, first)
         else:
             last, before = stop - 1, trace.verified[b]
@@ -131,9 +140,14 @@ def screen(states: State, trace: Trace, fits: ndarray, gradients: ndarray, bound
         trend = 0.0
         if grid[before] > grid[last]:
             trend = (grid[last] - next_end) / (grid[before] - grid[last])
+        scales = np.float32(1 / next_end), np.float32(1 / grid[last]), np.float32(1 / grid[before])
+        rate, slack = np.float32(trend), states.work[at.IMAGE]
         for j in range(p):
-            soon = abs(now[j] + trend * (now[j] - then[j])) / next_end
-            if max(soon, abs(now[j]) / grid[last], abs(then[j]) / grid[before]) > _NEAR * bound[j]:
+            soon = abs(now[j] + rate * (now[j] - then[j])) * scales[0]
+            most = max(soon, abs(now[j]) * scales[1], abs(then[j]) * scales[2])
+            slack[j] = np.float32(_NEAR) * bound[j] - most
+        for j in range(p):
+            if slack[j] < 0:
                 members[counts[at.CANDIDATES]] = j
                 counts[at.CANDIDATES] += 1
                 bound[j] = np.inf

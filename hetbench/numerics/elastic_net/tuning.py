@@ -41,7 +41,9 @@ class Tuning:
         return int(np.argmax(mean <= mean[best] + np.nan_to_num(self.standard_error[best])))
 
     def coefficients(self, index: int) -> tuple[ndarray, float]:
-        return self.paths.coefficients(0, self.paths.lead + index)
+        paths = self.paths
+        paths.extend(self.penalties[index], only=slice(1))
+        return paths.coefficients(0, min(paths.lead + index, paths.trace.length[0] - 1))
 
     def has_passed_its_best(self) -> bool:
         """Whether the end of the curve is so clearly worse that it will not recover."""
@@ -95,10 +97,13 @@ def cross_validate(
         stop = (
             len(grid) if full_path else min(max(lead + best + _PATIENCE, start + 3) + 1, len(grid))
         )
-        paths.extend(grid[stop - 1])
-        stop = min(stop, trace.length[0])
+        paths.extend(grid[stop - 1], only=slice(1, None))
         parts.append(scorer.losses(_fold_predictors(paths, grid[start:stop])))
-        tuning = Tuning(paths, grid[lead:stop], np.hstack(parts), scorer.weights)
+        # The fit to all rows can wait for the choice, unless its path may end before this point.
+        if full_path or trace.length.min() < len(grid):
+            paths.extend(grid[stop - 1])
+        stop = min(stop, trace.length[0])
+        tuning = Tuning(paths, grid[lead:stop], np.hstack(parts)[:, : stop - lead], scorer.weights)
         if stop == trace.length[0] or tuning.has_passed_its_best():
             return tuning
         start, best = stop, tuning.choice("min")

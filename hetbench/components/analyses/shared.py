@@ -1,0 +1,36 @@
+"""Table handling that several analyses need."""
+
+from typing import TYPE_CHECKING
+
+from hetbench.core.sweep import Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+def at_horizon(rows: "DataFrame", time: float | None) -> "DataFrame":
+    """Scalar metrics, and each curve at its time nearest to `time`, or else at its last."""
+    distance = -rows["time"] if time is None else (rows["time"] - time).abs()
+    nearest = distance.groupby(rows["metric"]).transform("min")
+    return rows[rows["time"].isna() | (distance == nearest)]
+
+
+def add_labels(table: "DataFrame", sweep: Sweep, job: int) -> "DataFrame":
+    """Put the labels that vary in the sweep in front of one job's table."""
+    table = table.copy()
+    for position, key in enumerate(sweep.varying):
+        table.insert(position, key, sweep.jobs[job].labels[key])
+    return table
+
+
+def method_names(rows: "DataFrame") -> "Series":
+    """The validation, and its estimator and swept settings where these add anything."""
+    validation = rows.get("validation", rows["estimator"])
+    names = validation.where(validation == rows["estimator"], validation + " " + rows["estimator"])
+    for key in [key for key in rows if key.startswith("validation.")]:
+        names += (f" {key.partition('.')[2]}=" + rows[key].astype(str)).where(rows[key].notna(), "")
+    return names
+
+
+def besides_validation(sweep: Sweep) -> list[str]:
+    return [key for key in sweep.varying if not key.startswith("validation")]

@@ -1,0 +1,107 @@
+"""Squared errors of predicted probabilities."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.components.metrics import follow_up
+from hetbench.core.cohort import TIMED, Cohort
+from hetbench.core.component import Count, NonNegative, Positive, component
+from hetbench.core.errors import SettingError, Undefined
+from hetbench.core.prediction import Prediction
+from hetbench.numerics.censored_scores import (
+    Weighted,
+    brier_sums,
+    time_average,
+    uninformed_brier_sums,
+)
+
+Sums = Callable[[Weighted, ndarray], ndarray]
+_UNKNOWN = "follow-up ends too early, or the model has no probability for some sample"
+
+
+def _curve(prediction: Prediction, times: ndarray, sums: Sums) -> ndarray:
+    risk, total = prediction.probability(times), np.zeros(len(times))
+    for rows, samples in follow_up.weighted_by_study(prediction, times):
+        total += sums(samples, risk[rows])
+    return total / len(risk)
+
+
+class _SquaredError:
+    needs: ClassVar = {"probability"}
+    direction: ClassVar = "lower"
+    # Censoring weights can lift a small test set's score above 1.
+    bounds: ClassVar = (0, np.inf)
+
+
+@component("metric", "brier")
+class Brier(_SquaredError):
+    """Brier score
+
+    The mean squared error of the predicted probability: of being a case or, weighted for
+    censoring, of the event by each time.
+
+    times: by default twenty, up to the latest well-supported time.
+    """
+
+    times: tuple[NonNegative, ...] = ()
+
+    outcomes: ClassVar = {"binary", *TIMED}
+    undefined_reason: ClassVar = _UNKNOWN
+
+    def resolve(self, cohort: Cohort) -> "Brier":
+        follow_up.check_times(self.times)
+        if cohort.outcome.kind == "binary":
+            return replace(self, times=())
+        return replace(self, times=self.times or follow_up.even_times(cohort, 20))
+
+    def score(self, prediction: Prediction) -> float | ndarray:
+        if prediction.outcome.kind == "binary":
+            return float(np.mean((prediction.probability() - prediction.outcome.value) ** 2))
+        return _curve(prediction, np.array(self.times, dtype=float), brier_sums)
+
+    def no_information(self, prediction: Prediction) -> float | ndarray:
+        if prediction.outcome.kind == "binary":
+            chance, case = prediction.probability(), prediction.outcome.value
+            return float(np.mean((chance.mean() - case) ** 2) + chance.var())
+        return _curve(prediction, np.array(self.times, dtype=float), uninformed_brier_sums)
+
+
+@component("metric", "integrated_brier")
+class IntegratedBrier(_SquaredError):
+    """Integrated Brier score
+
+    The mean of the Brier curve from `start` to `horizon`, taken as a step function.
+
+    horizon: by default, the latest well-supported time.
+    steps: equal intervals, each scored at its start.
+    """
+
+    start: NonNegative = 0.0
+    horizon: Positive | None = None
+    steps: Count = 100
+
+    outcomes: ClassVar = TIMED
+
+    def resolve(self, cohort: Cohort) -> "IntegratedBrier":
+        horizon = self.horizon or follow_up.supported_horizon(cohort)
+        if self.start >= horizon:
+            raise SettingError("start", self.start, f"must be before the horizon, {horizon:g}.")
+        return replace(self, horizon=horizon)
+
+    def score(self, prediction: Prediction) -> float:
+        return self._integrate(prediction, brier_sums)
+
+    def no_information(self, prediction: Prediction) -> float:
+        return self._integrate(prediction, uninformed_brier_sums)
+
+    def _integrate(self, prediction: Prediction, sums: Sums) -> float:
+        assert self.horizon is not None
+        times = np.linspace(self.start, self.horizon, self.steps, endpoint=False)
+        value = time_average(times, _curve(prediction, times, sums), self.start, self.horizon)
+        if np.isnan(value):
+            raise Undefined(_UNKNOWN)
+        return value

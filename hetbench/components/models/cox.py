@@ -1,0 +1,84 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from numpy import ndarray
+from numpy.random import Generator as Rng
+
+from hetbench.components.covariates import Encoding, check_covariates
+from hetbench.components.models import linear
+from hetbench.components.models.hazards import Hazard, HazardLink, fit_hazards
+from hetbench.components.models.linear import LinearFit, Strata, Ties
+from hetbench.core.cohort import TIMED, Cohort
+from hetbench.core.component import NonNegative, component
+from hetbench.core.errors import FitFailed
+from hetbench.numerics.cox_regression import Regression
+
+
+@component("model", "cox")
+class Cox:
+    """Unpenalized Cox regression; with competing risks, Fine-Gray or cause-specific.
+
+    A fit whose likelihood has no maximum is kept, and recorded as not converged.
+
+    features: use the features. Without them this is a clinical model.
+    mandatory: covariates in the model.
+    strata: give each study or batch its own baseline hazard.
+    case_weights: a covariate that holds a positive weight per sample.
+    hazard: what is modelled when there are competing events.
+    rescue_ridge: if positive, a fit that does not converge is repeated with this ridge penalty.
+    """
+
+    features: bool = True
+    mandatory: tuple[str, ...] = ()
+    ties: Ties = "efron"
+    strata: Strata = "none"
+    case_weights: str | None = None
+    hazard: Hazard = "subdistribution"
+    rescue_ridge: NonNegative = 0.0
+
+    outcomes: ClassVar = TIMED
+    tunes: ClassVar = False
+    provides: ClassVar = {"signature", "probability"}
+
+    def check(self, cohort: Cohort) -> None:
+        check_covariates("mandatory", self.mandatory, cohort)
+        linear.check_strata(cohort, self.strata)
+        linear.check_case_weights(cohort, self.case_weights)
+
+    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
+        return linear.only(self.fit_many(cohort, np.ones((1, len(cohort))), [rng]))
+
+    def fit_many(
+        self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
+    ) -> list[LinearFit | FitFailed]:
+        weights = linear.with_case_weights(cohort, weights, self.case_weights)
+        return fit_hazards(cohort, self.hazard, lambda own: [self._fit(own, w) for w in weights])
+
+    def _fit(self, cohort: Cohort, weights: ndarray) -> LinearFit | FitFailed:
+        encoding = Encoding.learn(cohort, self.mandatory, weights > 0)
+        p, n = len(cohort.features) * self.features, np.count_nonzero(weights)
+        if failure := linear.shortage(cohort.outcome, weights):
+            return failure
+        if p + len(encoding.columns) >= n and not self.rescue_ridge:
+            return FitFailed(
+                f"Cox regression cannot fit {p} features to {n} samples; add a filter such as "
+                "preprocessor=univariate_screen, or use a penalized model"
+            )
+        timeline = linear.timeline_of(cohort, self.ties, self.strata)
+        regression = Regression(timeline, np.hstack([cohort.x[:, :p], encoding(cohort)]), weights)
+        result, converged = rescued(regression, None, self.rescue_ridge)
+        coefficients = np.concatenate([result[:p], np.zeros(len(cohort.features) - p), result[p:]])
+        fit = LinearFit.of(cohort, coefficients, encoding=encoding, notes=converged)
+        return replace(fit, link=HazardLink.of(fit, cohort, timeline, weights, self.strata))
+
+
+def rescued(
+    regression: Regression, columns: ndarray | None, ridge: float
+) -> tuple[ndarray, tuple[str, ...]]:
+    """Coefficients of an unpenalized fit or, if that diverges, of a ridge fit; and what happened."""
+    fit = regression.fit(columns)
+    if fit.converged or not ridge:
+        return fit.coefficients, linear.convergence_notes(fit.converged)
+    return regression.fit(columns, ridge=ridge).coefficients, (linear.RESCUED,)

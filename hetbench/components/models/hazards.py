@@ -1,0 +1,112 @@
+"""From the score of a Cox-type model to the chance of the event by each time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.components.models.linear import LinearFit, Strata, strata_of
+from hetbench.core.cohort import Cohort, Outcome
+from hetbench.core.errors import FitFailed
+from hetbench.numerics.curves import incidence_from_hazards
+from hetbench.numerics.timeline import Baseline, Timeline
+
+Hazard = Literal["subdistribution", "cause_specific"]
+
+
+@dataclass(frozen=True, eq=False)
+class HazardLink:
+    """The chance of the event by each time, from the baseline hazard of the training rows."""
+
+    timeline: Timeline
+    weights: ndarray
+    training_score: ndarray
+    strata: Strata = "none"
+    labels: ndarray | None = None  # of the training rows' strata
+
+    @classmethod
+    def of(
+        cls,
+        fit: LinearFit,
+        cohort: Cohort,
+        timeline: Timeline,
+        weights: ndarray,
+        strata: Strata = "none",
+    ) -> "HazardLink":
+        return cls(timeline, weights, fit.score(cohort), strata, strata_of(cohort, strata))
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        order = self.timeline.order
+        return self.timeline.baseline(self.weights[order], self.training_score[order])
+
+    def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
+        return -np.expm1(-self.cumulative_hazard(score, samples, times))
+
+    def cumulative_hazard(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
+        if self.labels is None:
+            return self.baseline.cumulative_hazard(score, times)
+        hazard, own = np.full((len(score), len(times)), np.nan), getattr(samples, self.strata)
+        for code, label in enumerate(np.unique(self.labels)):
+            if code in self.baseline.hazards:
+                rows = own == label
+                hazard[rows] = self.baseline.cumulative_hazard(score[rows], times, code)
+        # A stratum that training never saw has no baseline, and so no probability.
+        return hazard
+
+
+def cause_alone(cohort: Cohort, competing: bool = False) -> Cohort:
+    """The cohort with the event, or the competing events, as its only cause."""
+    outcome = cohort.outcome
+    status = outcome.status > 1 if competing else outcome.status == 1
+    return replace(cohort, labels=Outcome("survival", outcome.value, status, outcome.horizon))
+
+
+def fit_hazards(
+    cohort: Cohort, hazard: Hazard, fit_all: Callable[[Cohort], list[Any]]
+) -> list[Any]:
+    """Apply `fit_all`, which gives a fit or a failure per training set, to the chosen hazard.
+
+    The cause-specific score and signature are the event's own. Its incidence also needs the
+    hazard of the competing events, which is fitted only if a probability is asked for.
+    """
+    if hazard == "subdistribution" or cohort.outcome.kind != "competing":
+        return fit_all(cohort)
+    rivals = _Rivals(cause_alone(cohort, competing=True), fit_all)
+    return [
+        fit
+        if isinstance(fit, FitFailed)
+        else replace(fit, link=_Incidence(fit.link, rivals, index))
+        for index, fit in enumerate(fit_all(cause_alone(cohort)))
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class _Rivals:
+    cohort: Cohort
+    fit_all: Callable[[Cohort], list[Any]]
+
+    @cached_property
+    def fits(self) -> list[Any]:
+        return self.fit_all(self.cohort)
+
+
+@dataclass(frozen=True, eq=False)
+class _Incidence:
+    own: HazardLink
+    rivals: _Rivals
+    index: int
+
+    def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
+        rival, timeline = self.rivals.fits[self.index], self.own.timeline
+        if not np.any(self.rivals.cohort.outcome.event & (self.own.weights > 0)):
+            return self.own(score, samples, times)
+        if isinstance(rival, FitFailed):
+            raise FitFailed(f"for the competing events, {rival}")
+        grid = np.unique(timeline.time[timeline.time <= times.max()])
+        own = self.own.cumulative_hazard(score, samples, grid)
+        other = rival.link.cumulative_hazard(rival.score(samples), samples, grid)
+        return incidence_from_hazards(own, other)[:, grid.searchsorted(times, side="right")]

@@ -1,0 +1,20 @@
+"""The transform that every filter returns."""
+
+from dataclasses import dataclass
+
+from numpy import ndarray
+
+from hetbench.core.cohort import Cohort
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    names: ndarray
+    columns: ndarray  # where they were in training
+
+    @classmethod
+    def of(cls, cohort: Cohort, columns: ndarray) -> "Selection":
+        return cls(cohort.features[columns], columns)
+
+    def __call__(self, samples: Cohort) -> Cohort:
+        return samples.with_features(samples.locate(self.names, self.columns))

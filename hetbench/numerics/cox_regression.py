@@ -1,0 +1,179 @@
+"""Unpenalized Cox regression by Newton's method: one model, or one per feature.
+
+Libraries spend milliseconds per fit outside the arithmetic, and a screen needs thousands of fits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.numerics import cholesky, cox
+from hetbench.numerics.jit import jit, kernel
+from hetbench.numerics.products import combine, project
+from hetbench.numerics.timeline import Timeline
+
+_MOST_ITERATIONS = 25
+# In standard deviations of a column. A step this large at a flat likelihood runs off to infinity.
+_RUNAWAY_STEP = 1e-2
+
+
+class Fit(NamedTuple):
+    coefficients: ndarray
+    information: ndarray
+    loglik: float
+    converged: bool
+
+    @property
+    def standard_errors(self) -> ndarray:
+        return np.sqrt(np.diag(np.linalg.pinv(self.information, hermitian=True)))
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.coefficients) - 2 * self.loglik
+
+
+class FeatureFits(NamedTuple):
+    """Each feature's coefficient and standard error, and its model's log partial likelihood."""
+
+    coefficients: ndarray
+    standard_errors: ndarray
+    logliks: ndarray
+    converged: ndarray
+
+    @property
+    def z(self) -> ndarray:
+        """Wald statistics; zero for a constant feature."""
+        return self.coefficients / self.standard_errors
+
+
+def wald_p(z: ndarray) -> ndarray:
+    from scipy.special import ndtr
+
+    return 2 * ndtr(-np.abs(z))
+
+
+class Regression:
+    """Cox models on the columns of `x`, shape (n, p), with rows and `weights` in the usual order."""
+
+    def __init__(self, timeline: Timeline, x: ndarray, weights: ndarray | None = None) -> None:
+        self._timeline = timeline
+        self._weights = np.ones(len(x)) if weights is None else weights[timeline.order] * 1.0
+        self._censoring = timeline.censoring(self._weights)
+        columns = np.array(x[timeline.order].T, dtype=float, order="C")
+        # Subtracting a training row first makes a constant column exactly zero.
+        columns -= columns[:, self._weights.argmax(), None].copy()
+        share = self._weights / self._weights.sum()
+        columns -= (columns @ share)[:, None]
+        spread = np.sqrt(np.einsum("ji,ji,i->j", columns, columns, share))
+        self._scale = np.where(spread > 0, spread, 1)
+        columns /= self._scale[:, None]
+        self._columns = columns
+
+    def fit(
+        self, chosen: ndarray | None = None, *, ridge: float = 0, start: ndarray | None = None
+    ) -> Fit:
+        """The model with the `chosen` columns (default all), less `ridge` × ‖β‖² / 2."""
+        chosen = np.arange(len(self._columns)) if chosen is None else chosen
+        scale = self._scale[chosen]
+        begin = np.zeros(len(chosen)) if start is None else start * scale
+        betas, results, upper = self._run(chosen[None], begin, ridge / scale**2, 1e-14)
+        upper = np.triu(upper, 1) + np.diag(1 / np.diag(upper))
+        information = upper.T @ upper * np.outer(scale, scale)
+        return Fit(betas[0] / scale, information, float(results[0, 0]), bool(results[0, 2]))
+
+    def fit_each(self, adjusting: int = 0, *, tolerance: float = 1e-9) -> FeatureFits:
+        """One model per column but the first `adjusting`, which are in every model."""
+        fixed, features = np.arange(adjusting), np.arange(adjusting, len(self._columns))
+        start = np.append(self.fit(fixed).coefficients * self._scale[fixed], 0)
+        models = np.column_stack([np.tile(fixed, (len(features), 1)), features])
+        betas, results, _ = self._run(models, start, np.zeros(adjusting + 1), tolerance)
+        scale = self._scale[features]
+        return FeatureFits(
+            betas[:, -1] / scale, results[:, 1] / scale, results[:, 0], results[:, 2] > 0
+        )
+
+    def _run(
+        self, models: ndarray, start: ndarray, ridge: ndarray, tolerance: float
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        (count, k), n = models.shape, len(self._weights)
+        betas, results = np.tile(start, (count, 1)), np.empty((count, 3))
+        work = _Work(np.empty((cox.TERMS, n)), np.empty((2, n)), np.empty((3, k)), np.empty((k, k)))
+        rows = np.ascontiguousarray(models, dtype=np.uint32)
+        data = _Data(self._timeline.sets, self._weights, self._censoring, self._columns, ridge)
+        _fit_models(data, rows, betas, results, work, tolerance)
+        return betas, results, work.upper
+
+
+class _Data(NamedTuple):
+    sets: cox.RiskSets
+    weights: ndarray
+    censoring: ndarray
+    columns: ndarray
+    ridge: ndarray
+
+
+class _Work(NamedTuple):
+    terms: ndarray
+    samples: ndarray
+    vectors: ndarray
+    upper: ndarray
+
+
+@kernel
+def _objective(data: _Data, model: ndarray, beta: ndarray, work: _Work) -> tuple[float, float]:
+    """The log partial likelihood, and its penalized value."""
+    combine(data.columns, model, len(model), beta, work.samples[0])
+    loglik = value = cox.evaluate(
+        data.sets, data.weights, data.censoring, work.samples[0], work.terms
+    )
+    for a in range(len(model)):
+        value -= data.ridge[a] * beta[a] ** 2 / 2
+    return loglik, value
+
+
+@kernel
+def _newton_step(data: _Data, model: ndarray, beta: ndarray, work: _Work) -> tuple[float, float]:
+    """Put the step in `vectors[0]`; return the gain that it promises, and its largest entry."""
+    step, gradient, border, k = work.vectors[0], work.vectors[1], work.vectors[2], len(model)
+    project(data.columns, model, k, work.terms[cox.RESIDUAL], gradient)
+    for a in range(k):
+        gradient[a] -= data.ridge[a] * beta[a]
+        cox.curve(data.sets, data.censoring, work.terms, data.columns[model[a]], work.samples[1])
+        project(data.columns, model, a + 1, work.samples[1], border)
+        border[a] += data.ridge[a]
+        cholesky.append(work.upper, a, border)
+    cholesky.solve(work.upper, k, gradient, step)
+    gain = largest = 0.0
+    for a in range(k):
+        gain += gradient[a] * step[a] / 2
+        largest = max(largest, abs(step[a]))
+    return gain, largest
+
+
+@jit
+def _fit_models(
+    data: _Data, models: ndarray, betas: ndarray, results: ndarray, work: _Work, tolerance: float
+) -> None:
+    """Rows of `results`: log likelihood, the last column's standard error, and convergence."""
+    k, step = models.shape[1], work.vectors[0]
+    for m in range(len(models)):
+        model, beta, converged = models[m], betas[m], False
+        loglik, value = _objective(data, model, beta, work)
+        for _ in range(_MOST_ITERATIONS):
+            gain, largest = _newton_step(data, model, beta, work)
+            for a in range(k):
+                beta[a] += step[a]
+            if gain <= tolerance:
+                loglik, converged = loglik + gain, largest < _RUNAWAY_STEP
+                break
+            floor = value - 1e-12 * abs(value)
+            for _ in range(60):
+                loglik, value = _objective(data, model, beta, work)
+                if value >= floor:
+                    break
+                for a in range(k):
+                    step[a] /= 2
+                    beta[a] -= step[a]
+        results[m, 0], results[m, 2] = loglik, converged
+        results[m, 1] = work.upper[k - 1, k - 1] if k else 0.0
