@@ -227,7 +227,7 @@ def _job(config: DictConfig, names: dict[str, str], labels: list[str]) -> Job:
     resolved: Any = OmegaConf.to_container(config, resolve=True)
     for key, (low, high) in _INTEGERS.items():
         value = resolved[key]
-        if not (type(value) is int and low <= value <= high or (key, value) == ("workers", None)):
+        if not ((type(value) is int and low <= value <= high) or (key, value) == ("workers", None)):
             raise UserError(f"{key}={value}: must be a whole number from {low} to {high:,}.")
     if not isinstance(resolved["dry_run"], bool):
         raise UserError(f"dry_run={resolved['dry_run']}: must be true or false.")

@@ -112,11 +112,13 @@ def _report(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.sweep import publish
     from hetbench.cli.terminal import show_results
     from hetbench.core.sweep import Sweep
+    from hetbench.engine.supply import Sources
 
     _expect(len(words) == 1, "report DIR, where DIR is like outputs/EXPERIMENT/TIMESTAMP")
     sweep = Sweep.open(Path(words[0]).expanduser())
     with Progress(quiet=False) as progress:
-        results = publish(sweep, load_options(folders).registry, progress)
+        registry = load_options(folders).registry
+        results = publish(sweep, registry, Sources(registry), progress)
     show_results(results)
     return int(bool(results.errors))
 

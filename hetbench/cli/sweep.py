@@ -21,7 +21,9 @@ from hetbench.core.registry import Registry
 from hetbench.core.sweep import Manifest, Sweep
 from hetbench.engine.execution import estimate_seconds, execute
 from hetbench.engine.plan import Plan, library_versions, make_plan
+from hetbench.engine.recipe import tables_read
 from hetbench.engine.store import Store
+from hetbench.engine.supply import Sources
 from hetbench.engine.tasks import Task, missing_tasks
 
 if TYPE_CHECKING:
@@ -70,8 +72,8 @@ def run_sweep(
         progress.stage("Checking")
         composition = compose_sweep(overrides, options)
         config = composition.jobs[0].config
-        analyses = options.registry.build_all("analysis", config["analysis"])
-        plan = make_plan(composition.jobs, options.registry)
+        sources = Sources(options.registry)
+        plan = make_plan(composition.jobs, options.registry, sources)
         output, workers = (
             Path(config["output"]).expanduser(),
             config["workers"] or joblib.cpu_count(),
@@ -99,19 +101,14 @@ def run_sweep(
         from hetbench.engine.collection import collect
 
         folder = _new_folder(output / composition.name)
-        collect(
-            plan,
-            store,
-            folder,
-            {name for a in analyses.values() for name in getattr(a, "reads", ())},
-        )
+        collect(plan, store, folder, tables_read(config, options.registry))
         _write_config(composition, folder)
         manifest = _manifest(composition, plan, overrides)
         replace(manifest, seconds=time.perf_counter() - start, computed=computed).write(folder)
-        return publish(Sweep.open(folder), options.registry, progress)
+        return publish(Sweep.open(folder), options.registry, sources, progress)
 
 
-def publish(sweep: Sweep, registry: Registry, progress: Progress) -> Results:
+def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progress) -> Results:
     """Analyze, report and track a sweep whose tables are written. Safe to repeat."""
     from hetbench.reporting.findings import analyze, problems_of
     from hetbench.reporting.report import write_report
@@ -119,6 +116,7 @@ def publish(sweep: Sweep, registry: Registry, progress: Progress) -> Results:
     from hetbench.reporting.tracking import track
 
     progress.stage("Writing the report")
+    sweep = replace(sweep, source_of=sources.of)
     findings, errors = analyze(sweep, registry.build_all("analysis", sweep.config["analysis"]))
     errors = problems_of(sweep) + errors
     shareable = write_report(sweep, findings, errors)

@@ -19,6 +19,8 @@ Rows = ndarray | slice
 
 def _read_only(array: ndarray) -> ndarray:
     """Methods share their input, so none may change it."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.flags.writeable = False
     return view
@@ -75,7 +77,8 @@ class Cohort:
     """A matrix `x` of samples × features, with everything known about its samples.
 
     `batch` is the unit of technical effects and `study` the unit within which scores are
-    compared. Rows that share a `patient` are copies or repeated samples of one person.
+    compared. Rows that share a `patient` are copies or repeated samples of one person. Rows
+    marked `excluded` take part in drawing splits, but in no fit or score.
     Covariates are float arrays (NaN if missing) or string arrays (empty if missing).
     """
 
@@ -87,6 +90,7 @@ class Cohort:
     batch: ndarray | None = None
     study: ndarray | None = None
     patient: ndarray | None = None
+    excluded: ndarray | None = None
     truth: Truth | None = None
 
     def __post_init__(self) -> None:
@@ -103,7 +107,7 @@ class Cohort:
 
     def take(self, rows: Rows) -> "Cohort":
         """The given rows, which may repeat."""
-        groups = {name: getattr(self, name) for name in ("batch", "study", "patient")}
+        groups = {name: getattr(self, name) for name in ("batch", "study", "patient", "excluded")}
         return replace(
             self,
             x=self.x[rows],
@@ -149,6 +153,8 @@ class Dataset:
     source: str = ""
     synthetic: bool = False
     remarks: tuple[str, ...] = ()
+    endpoints: Mapping[str, Outcome] = field(default_factory=dict)  # alternatives, by name
+    outliers: tuple[str, ...] = ()  # samples known to be suspect
 
     def describe(self) -> str:
         cohort, outcome = self.cohort, self.cohort.outcome

@@ -34,14 +34,16 @@ def color(index: int) -> str:
 
 
 def panels(
-    count: int = 1, *, columns: int = 3, height: float = 2.9, **shared: Any
+    count: int = 1, *, columns: int = 3, height: float = 2.9, width: float = 0, **shared: Any
 ) -> tuple["Figure", list[Any]]:
     """A page-wide figure with `count` axes, in rows of at most `columns`."""
     from matplotlib.figure import Figure
 
     rows = math.ceil(count / columns)
     columns = math.ceil(count / rows)
-    figure = Figure(figsize=(9 if count > 1 else 7.5, height * rows + 0.6), layout="constrained")
+    figure = Figure(
+        figsize=(width or (9 if count > 1 else 7.5), height * rows + 0.6), layout="constrained"
+    )
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for position in range(count, len(axes)):
         axes[position].remove()
@@ -119,3 +121,31 @@ def dot_panels(
     cells[0][0].set_ylim(len(names) - 0.4, -0.6)
     figure.supxlabel(axis, fontsize=9)
     return figure
+
+
+def heat_map(
+    ax: Any, table: "DataFrame", colors: str, low: float, high: float, cell: str = "", bar: str = ""
+) -> None:
+    """Draw a labelled table. `cell` formats the numbers written in it; else it gets a color bar."""
+    values = table.to_numpy(float)
+    image = ax.imshow(values, colors, vmin=low, vmax=high, aspect="auto")
+    ax.set_xticks(
+        range(table.shape[1]),
+        map(str, table.columns),
+        rotation=45,
+        ha="right",
+        rotation_mode="anchor",
+    )
+    ax.set_yticks(range(table.shape[0]), map(str, table.index))
+    ax.tick_params(labelsize=8, length=0)
+    ax.grid(False)
+    if not cell:
+        ax.figure.colorbar(image, ax=ax, label=bar, shrink=0.8)
+        return
+    for row, line in enumerate(values):
+        for column, value in enumerate(line):
+            dark = sum(image.cmap(image.norm(value))[:3]) < 1.4
+            text = "" if math.isnan(value) else cell.format(value)
+            ax.text(
+                column, row, text, ha="center", va="center", size=7.5, color="w" if dark else "k"
+            )

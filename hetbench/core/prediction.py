@@ -1,14 +1,11 @@
 """What a metric sees."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, rows_by_label
-
-if TYPE_CHECKING:
-    from hetbench.core.protocols import Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +14,7 @@ class Signature:
 
     features: ndarray
     coefficients: ndarray
+    p_values: ndarray | None = None  # given if the signature is a ranking, best first
 
     def __len__(self) -> int:
         return len(self.features)
@@ -29,7 +27,7 @@ class Prediction:
     score: ndarray
     outcome: Outcome
     study: ndarray | None = None
-    fit: "Fit | Any" = None
+    fit: Any = None
     samples: Cohort | None = None  # as the fit sees them; the test samples are its `rows`
     rows: Rows = field(default_factory=lambda: slice(None))
     truth: Truth | None = None
@@ -37,8 +35,7 @@ class Prediction:
 
     def probability(self, times: ndarray | None = None) -> ndarray:
         """Of being a case, shape (n,), or of the event by each time, shape (n, times)."""
-        fit: Any = self.fit
-        return fit.probability(self.samples, times)[self.rows]
+        return self.fit.probability(self.samples, times)[self.rows]
 
     def groups(self, within_study: bool = True) -> list[Rows]:
         """Sets of rows whose scores may be compared with each other."""

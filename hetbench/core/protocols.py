@@ -35,7 +35,11 @@ class Data(Protocol):
 
 
 class Generator(Protocol):
-    """Set `observed = True` if every replicate holds the same real patients."""
+    """Set `observed = True` if every replicate holds the same real patients.
+
+    Optional: `inputs(setup)`, whatever it read from files itself, so that a change is noticed; and
+    `private`, the fields whose values may identify patients.
+    """
 
     def setup(self, data: Any, rng: Rng) -> Any:
         """Whatever all replicates share. `data` is a `Dataset`, or None."""
@@ -82,6 +86,9 @@ class Metric(Protocol):
 
     Optional: `no_information(prediction)`, the score over all pairings of outcomes with
     predictions, which the .632+ bootstrap needs.
+
+    A metric with `record(prediction)` in place of `score` returns columns of equal length, which
+    are stored as a table under its name. It may limit itself by `once_per_fit` or `roles`.
     """
 
     def score(self, prediction: Prediction) -> float | ndarray:

@@ -1,6 +1,6 @@
 """Splits of a cohort. Training sets are weight vectors, so that many can share one matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
@@ -37,6 +37,12 @@ class Split:
     @classmethod
     def holding_out(cls, held_out: ndarray, name: str = "") -> "Split":
         return cls(1.0 - held_out, (Test("held_out", np.flatnonzero(held_out), name),), name)
+
+    def without(self, excluded: ndarray) -> "Split":
+        tests = (
+            t if t.rows is None else replace(t, rows=t.rows[~excluded[t.rows]]) for t in self.tests
+        )
+        return Split(self.weights * ~excluded, tuple(tests), self.name)
 
 
 def patients(cohort: Cohort) -> ndarray:

@@ -1,12 +1,13 @@
 """A finished sweep's folder: the record from which summaries, reports and tracking are made."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hetbench.core.cohort import Draw
 from hetbench.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ class Job:
     observed: bool = False
     leak: bool = False
     fits: int = 0  # over all replicates
+    features: int = 0
+    data_digest: str = ""
+    private: list[str] = field(default_factory=list)  # keys whose values may identify patients
 
     def setting(self, key: str) -> Any:
         """A label or, failing that, the configured value under a dotted key; None if neither."""
@@ -86,12 +90,14 @@ class Finding:
     private: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sweep:
     """Reads the folder of a finished sweep. Every table has the column `job`, an index to `jobs`."""
 
     folder: Path
     manifest: Manifest = field(repr=False)
+    # Gives a job's `generator`, its `setup`, its `dataset` and `draw(replicate)`.
+    source_of: Callable[[Job], Any] | None = field(default=None, repr=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Sweep":
@@ -125,6 +131,14 @@ class Sweep:
         """Those of `labels` that take more than one value."""
         return [key for key in self.labels if len({job.labels[key] for job in self.jobs}) > 1]
 
+    def source(self, job: int) -> Any:
+        assert self.source_of is not None
+        return self.source_of(self.jobs[job])
+
+    def draw(self, job: int, replicate: int = 0) -> Draw:
+        """The cohorts that a job saw. Their data must still be where they were."""
+        return self.source(job).draw(replicate)
+
     def table(self, name: str = "replicates", **where: Any) -> "DataFrame":
         """A stored table, optionally only the rows whose columns have the given values."""
         import pandas as pd
@@ -139,6 +153,8 @@ class Sweep:
         """A stored table, one job at a time, which keeps memory small."""
         import pyarrow.parquet as pq
 
+        if not (self.folder / f"{name}.parquet").exists():  # no job recorded anything
+            return
         with pq.ParquetFile(self.folder / f"{name}.parquet") as file:
             for group in range(file.num_row_groups):
                 if len(rows := file.read_row_group(group).to_pandas()):

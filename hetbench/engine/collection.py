@@ -19,7 +19,7 @@ _ESTIMATE = ["replicate", *ARM, "value", "n_undefined", "n_failed"]
 
 
 def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> None:
-    """Write `replicates`, `summary`, `problems` and the `extras` that analyses asked for."""
+    """Write `replicates`, `summary`, `problems` the recorded tables, and `scores` if in `extras`."""
     labels = pd.DataFrame([planned.job.labels for planned in plan.jobs])
     mixed = [key for key in labels if labels[key].dtype == object]
     labels[mixed] = (
@@ -29,11 +29,9 @@ def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> 
     with ExitStack() as stack:
         writers: dict[str, pq.ParquetWriter] = {}
         for index, planned in enumerate(plan.jobs):
-            stored = store.read(
-                planned.job.key, planned.replicates, planned.parts, planned.part_size
-            )
-            rows = stored.to_pandas()
-            scores = rows[rows["state"] != "note"]
+            rows: Any = store.read(planned)
+            rows = rows.to_pandas()
+            scores = rows[rows["metric"] != ""]
             estimates = _estimates(planned, scores)
             tables = {
                 "replicates": estimates[_ESTIMATE],
@@ -41,13 +39,20 @@ def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> 
                 "problems": _problems(rows),
                 **({"scores": scores} if "scores" in extras else {}),
             }
-            for name, table in tables.items():
-                labelled = _labelled(table, index, labels)
+            labelled_tables = {
+                name: _labelled(table, index, labels) for name, table in tables.items()
+            }
+            for name in planned.recipe.recorders:
+                if (records := store.read(planned, name)) is not None:
+                    labelled_tables[name] = records.append_column(
+                        "job", pa.repeat(index, len(records))
+                    )
+            for name, labelled in labelled_tables.items():
                 if name not in writers:
                     path = folder / f"{name}.parquet"
                     writer = pq.ParquetWriter(path, labelled.schema, compression="zstd")
                     writers[name] = stack.enter_context(writer)
-                writers[name].write_table(labelled.cast(writers[name].schema), len(table) or 1)
+                writers[name].write_table(labelled.cast(writers[name].schema), len(labelled) or 1)
 
 
 def _estimates(planned: Planned, scores: pd.DataFrame) -> pd.DataFrame:

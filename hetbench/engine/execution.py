@@ -9,10 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from hetbench.core.streams import Streams
 from hetbench.engine.attempt import Guard
-from hetbench.engine.plan import Planned, Source
+from hetbench.engine.plan import Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
 from hetbench.engine.store import Store
+from hetbench.engine.supply import Source
 from hetbench.engine.tasks import Shard, Task, run_task
 
 
@@ -25,7 +26,7 @@ def execute(tasks: list[Task], store: Store, workers: int, done: Callable[[float
         pool = joblib.Parallel(max(workers, 1), return_as="generator_unordered", batch_size=1)
         for cost, shards in pool(joblib.delayed(_run_on_one_thread)(task) for task in tasks):
             for shard in shards:
-                store.write(shard.key, shard.units, shard.scores, shard.crashed)
+                store.write(shard.key, shard.units, shard.tables, shard.crashed)
             done(cost)
 
 

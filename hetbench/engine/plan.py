@@ -8,17 +8,15 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-import joblib
-
 from hetbench.core.cohort import Dataset, Draw
-from hetbench.core.component import name_of
-from hetbench.core.errors import Inapplicable, SettingError, UserError
+from hetbench.core.errors import Inapplicable
 from hetbench.core.registry import Registry
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import FORMAT, Job, MetricInfo
 from hetbench.engine import replicate
-from hetbench.engine.recipe import Recipe, build_recipe, identity, needs
+from hetbench.engine.recipe import Recipe, build_recipe, identity
 from hetbench.engine.scoring import bounds_of
+from hetbench.engine.supply import Source, Sources
 from hetbench.sources import source_digest
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "scikit-survival")
@@ -47,24 +45,9 @@ class Planned:
         return math.ceil(self.splits / self.part_size)
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A generator, ready to draw, and the jobs that share its draws."""
-
-    generator: Any
-    setup: Any
-    seed: int
-    digest: str
-    cells: int  # of one training matrix
-    jobs: list[Planned] = field(default_factory=list)
-
-    def draw(self, replicate: int) -> Draw:
-        return self.generator.draw(self.setup, Streams(self.seed, replicate))
-
-
 @dataclass
 class Plan:
-    sources: list[Source] = field(default_factory=list)
+    groups: dict[Source, list[Planned]] = field(default_factory=dict)  # jobs that share draws
     jobs: list[Planned] = field(default_factory=list)
     datasets: list[Dataset] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
@@ -73,7 +56,7 @@ class Plan:
     def caveats(self) -> list[str]:
         found = [remark for dataset in self.datasets for remark in dataset.remarks]
         found += [f"The data are synthetic. {d.source}" for d in self.datasets if d.synthetic]
-        found += [getattr(source.generator, "caveat", "") for source in self.sources]
+        found += [getattr(source.generator, "caveat", "") for source in self.groups]
         for planned in self.jobs:
             found += [getattr(c, "caveat", "") for c in planned.recipe.components]
             found += [*planned.recipe.remarks, _LEAK * planned.job.leak]
@@ -97,75 +80,44 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
-def make_plan(jobs: list[Job], registry: Registry) -> Plan:
+def make_plan(jobs: list[Job], registry: Registry, sources: Sources) -> Plan:
     """Raise a `UserError` for the first mistake; skip combinations that cannot exist."""
     groups: dict[tuple[Any, ...], list[tuple[int, Job]]] = {}
-    makers = {}
     for position, job in enumerate(jobs):
-        data = registry.build("data", job.config["data"], "data")
-        generator = registry.build("generator", job.config["generator"], "generator")
-        _check_pairing(data, generator)
-        group = (identity(data), identity(generator), job.config["seed"])
-        groups.setdefault(group, []).append((position, job))
-        makers[group] = data, generator
-
-    plan, loaded, placed = Plan(), {}, {}
+        groups.setdefault(sources.key(job), []).append((position, job))
+    plan, placed = Plan(), {}
     refusals: list[tuple[Job, Inapplicable]] = []
-    for group, members in groups.items():
-        data, generator = makers[group]
-        if group[0] not in loaded:
-            loaded[group[0]] = _load(data)
+    for members in groups.values():
         try:
-            source, draw = _prepare(generator, *loaded[group[0]], seed=group[2])
+            source = sources.of(members[0][1])
         except Inapplicable as refusal:
             refusals += [(job, refusal) for _, job in members]
             continue
+        draw, siblings = source.draw(0), []
+        source.cells = max(cohort.x.size for cohort in draw.train.values())
         for position, job in members:
             try:
-                placed[position] = _plan_job(job, build_recipe(job, registry, draw), source, draw)
-                source.jobs.append(placed[position])
+                recipe = build_recipe(job, registry, draw)
             except Inapplicable as refusal:
                 refusals.append((job, refusal))
-        plan.sources += [source] if source.jobs else []
+                continue
+            placed[position] = _plan_job(job, recipe, source, draw, siblings)
+            siblings.append(placed[position])
+        plan.groups |= {source: siblings} if siblings else {}
     if not placed:
         raise refusals[0][1]
     plan.jobs = [placed[position] for position in sorted(placed)]
-    plan.datasets = [dataset for dataset, _ in loaded.values() if dataset is not None]
+    plan.datasets = [dataset for dataset, _ in sources.loaded.values() if dataset is not None]
     plan.skipped = _describe_skips(refusals)
     return plan
 
 
-def _check_pairing(data: Any, generator: Any) -> None:
-    given, name = name_of(data) != "none", name_of(generator)
-    if needs(generator, "data") and not given:
-        raise UserError(f"generator={name} needs a cohort. Add data=files data.path=FOLDER.")
-    if given and not needs(generator, "data"):
-        raise UserError(
-            f"generator={name} simulates its own samples and would ignore data={name_of(data)}. "
-            "To study that cohort, add experiment=evaluate."
-        )
-
-
-def _load(data: Any) -> tuple[Dataset | None, str]:
-    try:
-        dataset = data.load()
-    except SettingError as error:
-        raise error.under("data") from None
-    return dataset, joblib.hash(dataset)
-
-
-def _prepare(generator: Any, data: Dataset | None, digest: str, seed: int) -> tuple[Source, Draw]:
-    try:
-        setup = generator.setup(data, Streams(seed, -1)("setup"))
-        draw = generator.draw(setup, Streams(seed, 0))
-    except SettingError as error:
-        raise error.under("generator") from None
-    cells = max(cohort.x.size for cohort in draw.train.values())
-    return Source(generator, setup, seed, digest, cells), draw
-
-
-def _plan_job(job: Job, recipe: Recipe, source: Source, draw: Draw) -> Planned:
-    splits = sum(1 for _ in replicate.all_splits(recipe.validation, draw, Streams(source.seed, 0)))
+def _plan_job(
+    job: Job, recipe: Recipe, source: Source, draw: Draw, siblings: list[Planned]
+) -> Planned:
+    same = (p.splits for p in siblings if p.recipe.validation_key == recipe.validation_key)
+    every = replicate.all_splits(recipe.validation, draw, Streams(source.seed, 0))
+    splits = next(same, 0) or sum(1 for _ in every)
     components = [source.generator, *recipe.components]
     ingredients = (
         FORMAT,
@@ -173,7 +125,7 @@ def _plan_job(job: Job, recipe: Recipe, source: Source, draw: Draw) -> Planned:
         source.digest,
         [(identity(c), source_digest(type(c).__module__)) for c in components],
         [step.at_test for step in recipe.steps],
-        list(recipe.metrics),
+        [*recipe.metrics, *recipe.recorders],
         source_digest(replicate.__name__),
         library_versions(),
     )
@@ -182,6 +134,9 @@ def _plan_job(job: Job, recipe: Recipe, source: Source, draw: Draw) -> Planned:
         key=hashlib.sha256(repr(ingredients).encode()).hexdigest()[:24],
         observed=getattr(source.generator, "observed", False),
         leak=recipe.tunes_once and getattr(recipe.model, "tunes", True),
+        features=len(next(iter(draw.train.values())).features),
+        data_digest=source.digest,
+        private=[f"generator.{name}" for name in getattr(source.generator, "private", ())],
         fits=splits * job.config["replicates"],
     )
     return Planned(job, recipe, splits, job.config["replicates"])

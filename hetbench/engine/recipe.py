@@ -8,7 +8,7 @@ from typing import Any
 from hetbench.core.cohort import Cohort, Draw
 from hetbench.core.component import name_of
 from hetbench.core.errors import Inapplicable, Note, SettingError, UserError
-from hetbench.core.registry import Registry
+from hetbench.core.registry import COMPONENT, Registry
 from hetbench.core.sweep import Job
 
 _LACKING = {
@@ -50,6 +50,7 @@ class Recipe:
     model: Any
     validation: Any
     metrics: dict[str, Any]
+    recorders: dict[str, Any]
     remarks: tuple[str, ...] = ()
 
     @cached_property
@@ -67,7 +68,13 @@ class Recipe:
     @property
     def components(self) -> list[Any]:
         methods = [step.method for step in self.steps]
-        return [*methods, self.model, self.validation, *self.metrics.values()]
+        return [
+            *methods,
+            self.model,
+            self.validation,
+            *self.metrics.values(),
+            *self.recorders.values(),
+        ]
 
 
 def identity(component: Any) -> str:
@@ -79,6 +86,12 @@ def needs(component: Any, what: str) -> bool:
     return what in getattr(component, "needs", ())
 
 
+def tables_read(config: dict[str, Any], registry: Registry) -> set[str]:
+    """What the analyses need stored: `scores`, or the tables of recording metrics."""
+    analyses = registry.build_all("analysis", config["analysis"]).values()
+    return {name for analysis in analyses for name in getattr(analysis, "reads", ())}
+
+
 def build_recipe(job: Job, registry: Registry, draw: Draw) -> Recipe:
     """Build the job's components, and check them against a draw of its generator."""
     config = job.config
@@ -87,14 +100,21 @@ def build_recipe(job: Job, registry: Registry, draw: Draw) -> Recipe:
     validation = registry.build("validation", config["validation"], "validation")
     if getattr(validation, "inner_folds", None) and hasattr(model, "folds"):
         model = replace(model, folds=validation.inner_folds)
+    metrics = registry.build_all("metric", config["metric"])
+    for name in sorted(tables_read(config, registry) - {"scores"}):
+        metrics.setdefault(f"metric.{name}", registry.build("metric", {COMPONENT: name}, "metric"))
     checker = _Checker(job, draw, frozenset(getattr(model, "provides", ())))
     with warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always", Note)
+        chain = tuple(Step.of(checker.admit(key, step)) for key, step in steps.items())
+        model, validation = checker.admit("model", model), checker.admit("validation", validation)
+        admitted = checker.admit_metrics(metrics)
         recipe = Recipe(
-            steps=tuple(Step.of(checker.admit(key, step)) for key, step in steps.items()),
-            model=checker.admit("model", model),
-            validation=checker.admit("validation", validation),
-            metrics=checker.admit_metrics(registry.build_all("metric", config["metric"])),
+            steps=chain,
+            model=model,
+            validation=validation,
+            metrics={name: m for name, m in admitted.items() if not hasattr(m, "record")},
+            recorders={name: m for name, m in admitted.items() if hasattr(m, "record")},
         )
     return replace(recipe, remarks=tuple(str(r.message) for r in remarks if r.category is Note))
 
@@ -140,8 +160,12 @@ class _Checker:
                 admitted[name] = self.admit(key, metric)
             except Inapplicable as refusal:
                 refusals.append(refusal)
-        if not admitted:
-            raise refusals[0] if refusals else UserError("metric is empty. Try metric=standard.")
+        if not any(hasattr(metric, "score") for metric in admitted.values()):
+            raise (
+                refusals[0]
+                if refusals
+                else UserError("metric holds nothing that scores. Try metric=standard.")
+            )
         return admitted
 
     def _available(self, cohort: Cohort) -> set[str]:

@@ -22,7 +22,7 @@ def all_splits(validation: Any, draw: Draw, streams: Streams) -> Iterator[tuple[
     """Every training cohort's splits, each with the cohort's name."""
     for name, cohort in draw.train.items():
         for split in validation.splits(cohort, streams("splits", name)):
-            yield name, split
+            yield name, split if cohort.excluded is None else split.without(cohort.excluded)
 
 
 class Replicate:

@@ -105,6 +105,7 @@ class Sheet:
 
     recipe: Recipe
     rows: list[tuple[Any, ...]] = field(default_factory=list)
+    records: dict[str, dict[Any, tuple[Place, dict[str, Any]]]] = field(default_factory=dict)
     crashed: bool = False
 
     def note(self, place: Place, notes: tuple[str, ...]) -> None:
@@ -116,6 +117,7 @@ class Sheet:
         if predicted.ok:
             plain = replace(predicted.value, origin=replace(cohort, truth=None))
             informed = replace(plain, truth=cohort.truth)
+            self._record(place, informed, guard)
         for name, metric in self.recipe.metrics.items():
             result = predicted
             if place.role == NO_INFORMATION and not hasattr(metric, NO_INFORMATION):
@@ -135,9 +137,35 @@ class Sheet:
                 why = getattr(metric, "undefined_reason", "not a number") * (value != value)
                 self.rows.append((*place, name, time, value, "undefined" if why else "ok", why))
 
-    def table(self) -> pa.Table:
+    def tables(self) -> dict[str, pa.Table]:
+        """`scores`, and the table of each recording metric that had anything to record."""
         columns = zip(*self.rows, strict=True) if self.rows else [[]] * len(SCHEMA)
-        return pa.table(list(columns), schema=SCHEMA)
+        tables = {"scores": pa.table(list(columns), schema=SCHEMA)}
+        for name, entries in self.records.items():
+            places, records = zip(*entries.values(), strict=True)
+            sizes = [len(next(iter(record.values()))) for record in records]
+            front = pa.table(
+                list(zip(*places, strict=True))[:5], schema=pa.schema(list(SCHEMA)[:5])
+            )
+            tables[name] = front.take(np.repeat(np.arange(len(sizes)), sizes))
+            for column in records[0]:
+                values = np.concatenate([record[column] for record in records])
+                tables[name] = tables[name].append_column(column, pa.array(values))
+        return tables
+
+    def _record(self, place: Place, prediction: Prediction, guard: Guard) -> None:
+        for name, recorder in self.recipe.recorders.items():
+            key = place[:2] if getattr(recorder, "once_per_fit", False) else place[:6]
+            if key in self.records.get(name, ()) or place.role not in getattr(
+                recorder, "roles", [place.role]
+            ):
+                continue
+            seen = prediction if needs(recorder, "truth") else replace(prediction, truth=None)
+            if (result := guard.run(recorder.record, seen)).ok:
+                self.records.setdefault(name, {})[key] = place, result.value
+            else:
+                self.crashed |= result.state == "crashed"
+                self.rows.append((*place, "", math.nan, math.nan, result.state, result.reason))
 
 
 def _measure(name: str, metric: Any, prediction: Prediction, role: str) -> list[float]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hetbench.core.sweep import FORMAT, require_known_format
+from hetbench.engine.plan import Planned
 
 # Marks a shard in which something crashed. It counts for the command that wrote it, but the next
 # one tries again, since the cause may have been the machine.
@@ -48,39 +49,49 @@ class Store:
             found[held.start : held.stop] = True
         return found
 
-    def write(self, key: str, units: range, scores: pa.Table, crashed: bool) -> None:
+    def write(self, key: str, units: range, tables: dict[str, pa.Table], crashed: bool) -> None:
         path = self._root / key / f"{units.start}-{units.stop}{_RETRY * crashed}.parquet"
-        with replacing(path) as draft:
-            pq.write_table(scores, draft, compression="zstd")
+        # The scores come last, since they mark the units as done.
+        for name in sorted(tables, key=lambda name: name == "scores"):
+            with replacing(_table_of(path, name)) as draft:
+                pq.write_table(tables[name], draft, compression="zstd")
         self._fresh.add(path)
 
-    def read(self, key: str, replicates: int, parts: int, part_size: int) -> pa.Table:
-        """A job's scores, each once, in an order that does not depend on the shards."""
-        taken, pieces = np.zeros(replicates * parts, dtype=bool), []
-        for held, path in self._shards(key):
-            if taken[held.start : held.stop].all():
-                continue
-            scores = pq.ParquetFile(path).read()
-            part = np.minimum(scores["split"].to_numpy() // part_size, parts - 1)
-            unit = scores["replicate"].to_numpy().astype(np.int64) * parts + part
-            pieces.append(scores.filter((unit < len(taken)) & ~taken.take(unit, mode="clip")))
+    def read(self, planned: Planned, name: str = "scores") -> pa.Table | None:
+        """A job's table, with each row once, in an order that does not depend on the shards."""
+        parts, pieces = planned.parts, []
+        taken = np.zeros(planned.replicates * parts, dtype=bool)
+        for held, path in self._shards(planned.job.key):
+            if not taken[held.start : held.stop].all() and _table_of(path, name).exists():
+                table = pq.ParquetFile(_table_of(path, name)).read()
+                part = np.minimum(table["split"].to_numpy() // planned.part_size, parts - 1)
+                unit = table["replicate"].to_numpy().astype(np.int64) * parts + part
+                pieces.append(table.filter((unit < len(taken)) & ~taken.take(unit, mode="clip")))
             taken[held.start : held.stop] = True
-        return pa.concat_tables(pieces).sort_by(
-            [("replicate", "ascending"), ("split", "ascending")]
-        )
+        order = [("replicate", "ascending"), ("split", "ascending")]
+        return pa.concat_tables(pieces).sort_by(order) if pieces else None
 
     def _shards(self, key: str) -> list[tuple[range, Path]]:
-        shards = []
+        shards, others = (
+            [],
+            [folder.name for folder in (self._root / key).glob("*/") if folder.is_dir()],
+        )
         for path in (self._root / key).glob("*-*.parquet"):
-            if path in self._fresh or (_RETRY not in path.name and _is_whole(path)):
+            if path in self._fresh or (_RETRY not in path.name and _is_whole(path, others)):
                 start, stop = path.name.partition(".")[0].split("-")
                 shards.append((range(int(start), int(stop)), path))
         return sorted(shards, key=lambda shard: (shard[0].start, -shard[0].stop))
 
 
-def _is_whole(path: Path) -> bool:
+def _table_of(shard: Path, name: str) -> Path:
+    return shard if name == "scores" else shard.parent / name / shard.name
+
+
+def _is_whole(shard: Path, others: list[str]) -> bool:
     try:
-        pq.read_metadata(path)
+        for path in [shard, *(_table_of(shard, name) for name in others)]:
+            if path.exists():
+                pq.read_metadata(path)
     except (pa.ArrowInvalid, OSError):
         return False
     return True

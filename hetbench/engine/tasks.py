@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from hetbench.core.streams import Streams
 from hetbench.engine.attempt import Guard
-from hetbench.engine.plan import Plan, Planned, Source
+from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
 from hetbench.engine.store import Store
+from hetbench.engine.supply import Source
 
 # A task fits about this many matrix cells in all: a second or two, which is what a kill can lose.
 _CELLS_PER_TASK = 2e7
@@ -37,36 +38,36 @@ class Task:
 
 @dataclass(frozen=True)
 class Shard:
-    """The scores of a range of one job's units."""
+    """The results of a range of one job's units."""
 
     key: str
     units: range
-    scores: pa.Table
+    tables: dict[str, pa.Table]
     crashed: bool
 
 
 def missing_tasks(plan: Plan, store: Store, workers: int) -> list[Task]:
     """Tasks for everything that the store lacks."""
     missing = {}
-    for source in plan.sources:
+    for siblings in plan.groups.values():
         # Jobs that differ only in a label, or in their number of replicates, are one computation.
-        by_size = sorted(source.jobs, key=lambda planned: planned.replicates)
+        by_size = sorted(siblings, key=lambda planned: planned.replicates)
         for planned in {planned.job.key: planned for planned in by_size}.values():
             lacking = ~store.stored(planned.job.key, planned.replicates * planned.parts)
             missing[planned] = lacking.reshape(planned.replicates, planned.parts)
     todo = {
         source: sorted(
-            {int(r) for p in source.jobs if p in missing for r in np.flatnonzero(missing[p].any(1))}
+            {int(r) for p in siblings if p in missing for r in np.flatnonzero(missing[p].any(1))}
         )
-        for source in plan.sources
+        for source, siblings in plan.groups.items()
     }
     total = sum(map(len, todo.values()))
     tasks = []
     for source, replicates in todo.items():
-        jobs = {planned: missing[planned] for planned in source.jobs if planned in missing}
-        bare = replace(source, jobs=[])
+        jobs = {planned: missing[planned] for planned in plan.groups[source] if planned in missing}
+        bare = replace(source, dataset=None)
         cost = source.cells * sum(planned.splits for planned in jobs) or 1
-        if cost > 50 * _CELLS_PER_TASK and len(replicates) < 4 * workers or total < 2 * workers:
+        if (cost > 50 * _CELLS_PER_TASK and len(replicates) < 4 * workers) or total < 2 * workers:
             blocks = _by_part(jobs, replicates)
         else:
             size = min(_CELLS_PER_TASK / cost, total / (4 * workers), _MOST_REPLICATES_PER_TASK)
@@ -122,6 +123,6 @@ def run_task(task: Task, strict: bool = False) -> list[Shard]:
                 replicate.run([sheets[i] for i in indices], part * planned.part_size, stop)
             replicate.finish()
     return [
-        Shard(planned.job.key, units, sheet.table(), sheet.crashed)
+        Shard(planned.job.key, units, sheet.tables(), sheet.crashed)
         for (planned, units), sheet in zip(task.work, sheets, strict=True)
     ]

@@ -49,6 +49,7 @@ class Trainer:
 
     def __init__(self, name: str, cohort: Cohort, streams: Streams, guard: Guard) -> None:
         self.name, self.cohort, self._streams, self._guard = name, cohort, streams, guard
+        self._everyone = np.ones(len(cohort)) if cohort.excluded is None else 1.0 - cohort.excluded
         self._unlearned: dict[tuple[str, ...], Attempt] = {}
         self._whole: dict[tuple[str, ...], Trained] = {}
 
@@ -58,7 +59,9 @@ class Trainer:
         """Yield each split's index, with every recipe's fit to it."""
         distinct = {recipe.fit_key: recipe for recipe in recipes}
         models = {key: self._model_for_splits(recipe) for key, recipe in distinct.items()}
-        resampled = [index for index, counts in enumerate(weights) if np.any(counts != 1)]
+        resampled = [
+            index for index, counts in enumerate(weights) if np.any(counts != self._everyone)
+        ]
         batched = {}
         for key, recipe in distinct.items():
             batchable = hasattr(models[key], "fit_many") and not any(s.learns for s in recipe.steps)
@@ -90,7 +93,7 @@ class Trainer:
 
     def _fit_whole(self, recipe: Recipe, learned: dict[tuple[str, ...], Attempt]) -> Trained:
         if recipe.fit_key not in self._whole:
-            ones = [np.ones(len(self.cohort))]
+            ones = [self._everyone]
             self._whole[recipe.fit_key] = self._fit(recipe.steps, recipe.model, ones, learned)[0]
         return self._whole[recipe.fit_key]
 

@@ -12,7 +12,8 @@ from numpy import ndarray
 
 from hetbench.numerics.jit import jit, kernel
 
-# Rows of the `terms` workspace. The first four are indexed by sample, the others by block.
+# Rows of the `terms` workspace; passed as np.int64, or numba would compile a copy for each.
+# The first four are indexed by sample, the others by block.
 RESIDUAL, RISK, EXPECTED, _PRODUCT = 0, 1, 2, 3
 HAZARD, _A0, _A1, _A2, _TOTAL, _TIED = 4, 5, 6, 7, 8, 9
 TERMS = 10
@@ -32,7 +33,7 @@ class RiskSets(NamedTuple):
 
 
 @kernel
-def _gather(sets: RiskSets, censoring: ndarray, terms: ndarray, source: int) -> None:
+def _gather(sets: RiskSets, censoring: ndarray, terms: ndarray, source: np.int64) -> None:
     """Sum a row of `terms` over each block's risk set, and over its tied events."""
     starts, blocks = sets.starts, len(sets.opens)
     total = 0.0
@@ -55,7 +56,7 @@ def _gather(sets: RiskSets, censoring: ndarray, terms: ndarray, source: int) -> 
 
 
 @kernel
-def _spread(sets: RiskSets, censoring: ndarray, terms: ndarray, target: int) -> None:
+def _spread(sets: RiskSets, censoring: ndarray, terms: ndarray, target: np.int64) -> None:
     """The transpose of `_gather`, times each sample's risk."""
     starts, blocks = sets.starts, len(sets.opens)
     total = 0.0
@@ -145,6 +146,15 @@ def evaluate_each(
     """`evaluate` at each row of `etas` in turn."""
     for k in range(len(etas)):
         out[k] = evaluate(sets, weights, censoring, etas[k], terms)
+
+
+@jit
+def curve_each(
+    sets: RiskSets, censoring: ndarray, terms: ndarray, vs: ndarray, out: ndarray
+) -> None:
+    """`curve` for each row of `vs`."""
+    for k in range(len(vs)):
+        curve(sets, censoring, terms, vs[k], out[k])
 
 
 @jit

@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics import cholesky, cox
+from hetbench.numerics.columns import Columns
 from hetbench.numerics.jit import jit, kernel
 from hetbench.numerics.products import combine, project
 from hetbench.numerics.timeline import Timeline
@@ -60,15 +61,12 @@ class Regression:
         self._timeline = timeline
         self._weights = np.ones(len(x)) if weights is None else weights[timeline.order] * 1.0
         self._censoring = timeline.censoring(self._weights)
-        columns = np.array(x[timeline.order].T, dtype=float, order="C")
-        # Subtracting a training row first makes a constant column exactly zero.
-        columns -= columns[:, self._weights.argmax(), None].copy()
-        share = self._weights / self._weights.sum()
-        columns -= (columns @ share)[:, None]
-        spread = np.sqrt(np.einsum("ji,ji,i->j", columns, columns, share))
-        self._scale = np.where(spread > 0, spread, 1)
-        columns /= self._scale[:, None]
-        self._columns = columns
+        used = self._weights > 0
+        layout = Columns(x, timeline.order)
+        self._columns, self._scale = layout.values, layout.scale
+        if not used.all():
+            # A column that varies only outside the training rows must be exactly zero.
+            self._columns -= self._columns[:, used.argmax(), None].copy()
 
     def fit(
         self, chosen: ndarray | None = None, *, ridge: float = 0, start: ndarray | None = None
@@ -98,14 +96,14 @@ class Regression:
     ) -> tuple[ndarray, ndarray, ndarray]:
         (count, k), n = models.shape, len(self._weights)
         betas, results = np.tile(start, (count, 1)), np.empty((count, 3))
-        work = _Work(np.empty((cox.TERMS, n)), np.empty((2, n)), np.empty((3, k)), np.empty((k, k)))
+        work = Work.sized(n, k)
         rows = np.ascontiguousarray(models, dtype=np.uint32)
-        data = _Data(self._timeline.sets, self._weights, self._censoring, self._columns, ridge)
+        data = Data(self._timeline.sets, self._weights, self._censoring, self._columns, ridge)
         _fit_models(data, rows, betas, results, work, tolerance)
         return betas, results, work.upper
 
 
-class _Data(NamedTuple):
+class Data(NamedTuple):
     sets: cox.RiskSets
     weights: ndarray
     censoring: ndarray
@@ -113,15 +111,19 @@ class _Data(NamedTuple):
     ridge: ndarray
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     terms: ndarray
     samples: ndarray
     vectors: ndarray
     upper: ndarray
 
+    @classmethod
+    def sized(cls, n: int, k: int) -> "Work":
+        return cls(np.empty((cox.TERMS, n)), np.empty((2, n)), np.empty((3, k)), np.empty((k, k)))
+
 
 @kernel
-def _objective(data: _Data, model: ndarray, beta: ndarray, work: _Work) -> tuple[float, float]:
+def _objective(data: Data, model: ndarray, beta: ndarray, work: Work) -> tuple[float, float]:
     """The log partial likelihood, and its penalized value."""
     combine(data.columns, model, len(model), beta, work.samples[0])
     loglik = value = cox.evaluate(
@@ -133,7 +135,7 @@ def _objective(data: _Data, model: ndarray, beta: ndarray, work: _Work) -> tuple
 
 
 @kernel
-def _newton_step(data: _Data, model: ndarray, beta: ndarray, work: _Work) -> tuple[float, float]:
+def newton_step(data: Data, model: ndarray, beta: ndarray, work: Work) -> tuple[float, float]:
     """Put the step in `vectors[0]`; return the gain that it promises, and its largest entry."""
     step, gradient, border, k = work.vectors[0], work.vectors[1], work.vectors[2], len(model)
     project(data.columns, model, k, work.terms[cox.RESIDUAL], gradient)
@@ -153,7 +155,7 @@ def _newton_step(data: _Data, model: ndarray, beta: ndarray, work: _Work) -> tup
 
 @jit
 def _fit_models(
-    data: _Data, models: ndarray, betas: ndarray, results: ndarray, work: _Work, tolerance: float
+    data: Data, models: ndarray, betas: ndarray, results: ndarray, work: Work, tolerance: float
 ) -> None:
     """Rows of `results`: log likelihood, the last column's standard error, and convergence."""
     k, step = models.shape[1], work.vectors[0]
@@ -161,7 +163,7 @@ def _fit_models(
         model, beta, converged = models[m], betas[m], False
         loglik, value = _objective(data, model, beta, work)
         for _ in range(_MOST_ITERATIONS):
-            gain, largest = _newton_step(data, model, beta, work)
+            gain, largest = newton_step(data, model, beta, work)
             for a in range(k):
                 beta[a] += step[a]
             if gain <= tolerance:

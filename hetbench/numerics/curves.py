@@ -61,13 +61,21 @@ class LifeTable:
         return Steps(self.times, np.concatenate([[1.0], np.cumprod(1 - rates)]))
 
 
-def incidence_from_hazards(own: ndarray, competing: ndarray) -> ndarray:
-    """Cumulative incidence from two cumulative hazards, each of shape (n, times).
+def incidence_from_hazards(own: Steps, competing: Steps, times: ndarray) -> ndarray:
+    """Cumulative incidence, shape (n, times), from two causes' cumulative hazards per sample.
 
-    The chance of any event at a time is shared between the causes in proportion to their hazards'
-    jumps. The result has one more column, the first, for all earlier times.
+    As in CoxBoost: each cause gains its interpolated hazard times the mean survival between
+    events, and the two curves are then scaled to add up to one minus survival.
     """
-    total = np.pad(own + competing, ((0, 0), (1, 0)))
-    jumps = np.diff(own, axis=1, prepend=0)
-    share = np.divide(jumps, np.diff(total, axis=1), out=jumps, where=jumps > 0)
-    return np.pad(np.cumsum(-np.diff(np.exp(-total), axis=1) * share, axis=1), ((0, 0), (1, 0)))
+    grid = np.unique(np.concatenate([[0.0], own.times, competing.times]))
+    survival = np.exp(-own.at(grid) - competing.at(grid))
+    midway = (survival[1:] + survival[:-1]) / 2
+    gained = np.zeros((2, *survival.shape))
+    for cause, (knots, values) in enumerate((own, competing)):
+        place = np.interp(grid, np.append(0, knots), np.arange(len(values)))
+        below, share = place.astype(int), (place % 1)[:, None]
+        hazard = values[below] * (1 - share) + values[np.ceil(place).astype(int)] * share
+        gained[cause, 0] = hazard[0]
+        gained[cause, 1:] = hazard[0] + np.cumsum(np.diff(hazard, axis=0) * midway, axis=0)
+    incidence = gained[0] / np.maximum(gained.sum(axis=0), 1e-300) * (1 - survival)
+    return incidence[grid.searchsorted(times, side="right") - 1].T

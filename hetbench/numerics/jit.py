@@ -35,7 +35,8 @@ def _compiled(function: Function, **options: bool) -> Function:
     root = Path(chosen or Path(__file__).parent / "__pycache__")
     config.CACHE_DIR = str(root / source_digest(function.__module__))
     try:
-        compiler: Any = numba.njit(
+        njit: Any = numba.njit
+        compiler = njit(
             cache=True,
             fastmath=_FLOAT_FREEDOMS,
             error_model="numpy",

@@ -45,6 +45,17 @@ class Timeline:
         lingers = (self.status > 1) & subdistribution
         self.sets = _risk_sets(self.time, self.status == 1, self.strata, lingers, efron)
 
+    def sorted(self, rows: ndarray | slice = slice(None)) -> "Timeline":
+        """A timeline of these rows of the sorted order, for arrays that are sorted already."""
+        return Timeline(
+            self.time[rows],
+            self.status[rows],
+            efron=self.sets.efron,
+            strata=self.strata[rows],
+            subdistribution=self.sets.fine_gray,
+            left_limits=self._left_limits,
+        )
+
     def censoring(self, weights: ndarray) -> ndarray:
         """The censoring curve under `weights` at each row's time, if the risk sets need it."""
         if not self.sets.fine_gray:
@@ -70,6 +81,16 @@ class Timeline:
             own = (self.strata[firsts] == stratum) & (jumps > 0)
             hazards[stratum] = Steps(self.time[firsts[own]], np.append(0, np.cumsum(jumps[own])))
         return Baseline(hazards, float(eta[weights > 0].max()))
+
+    def derivatives(
+        self, weights: ndarray, eta: ndarray, columns: ndarray
+    ) -> tuple[ndarray, ndarray, ndarray]:
+        """The gradient in `eta`, each row's expected events, and minus the Hessian times `columns`."""
+        terms, curved = self._evaluate(self.sets, weights, eta[None])[1], np.empty(columns.shape)
+        cox.curve_each(
+            self.sets, self.censoring(weights), terms, np.array(columns, order="C"), curved
+        )
+        return terms[cox.RESIDUAL], terms[cox.EXPECTED], curved
 
     def _evaluate(
         self, sets: cox.RiskSets, weights: ndarray, etas: ndarray

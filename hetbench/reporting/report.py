@@ -2,6 +2,7 @@
 
 import base64
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,7 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
         "legend": legend,
         "metrics": metrics,
         "design": _cells(_design(sweep), _MOST_ROWS),
+        "command": sweep.manifest.command,
     }
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html.j2")
@@ -61,6 +63,11 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
     (folder / "report.html").write_text(html, encoding="utf-8")
     # An exception's text may quote a sample.
     listed.loc[listed["kind"] == "crashed", "reason"] = "See the local report."
+    private = tuple(f"{key}=" for job in sweep.jobs for key in job.private)
+    words = shlex.split(sweep.manifest.command)
+    context["command"] = shlex.join(
+        word for word in words if not word.lstrip("+").startswith(private)
+    )
     public = [section for section in analyses if not section["private"]]
     return Shareable(template.render(context, analyses=public, problems=_cells(listed, 100)), files)
 
@@ -133,7 +140,11 @@ def _design(sweep: Sweep) -> pd.DataFrame:
             for _, node in nodes_in(job.config[kind], kind):
                 settings = used.setdefault((kind, node[COMPONENT]), {})
                 for field, value in node.items():
-                    if field != COMPONENT and value not in (None, [], {}):
+                    if (
+                        field != COMPONENT
+                        and value not in (None, [], {})
+                        and f"{kind}.{field}" not in job.private
+                    ):
                         settings.setdefault(field, {})[tables.label(value)] = None
     rows = [
         (

@@ -64,6 +64,7 @@ class _Tracker:
         params = (
             dict(_flat(config)) | {key: label(value) for key, value in job.labels.items()} | arm
         )
+        params = {key: value for key, value in params.items() if key not in job.private}
         brief = summary.groupby("metric")["time"].transform("size") <= _MOST_TIMES
         self._log(run, params, [(k, v, 0) for k, v in _summary_metrics(summary[brief])])
 

@@ -8,6 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from hetbench.core.cohort import Cohort, Outcome, numbered
+from hetbench.core.prediction import Prediction
+
 FOLDER = Path(os.environ.get("HETBENCH_REFERENCE") or Path(__file__).parent / "vectors")
 
 
@@ -40,3 +43,27 @@ def each_file(pattern):
 
 def assert_close(actual, expected, tolerance):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+
+
+def cohort_of(given, x=None, **rest):
+    """The file's samples as a cohort; `x` replaces its matrix, and drops the outcome."""
+    outcome = (
+        Outcome.timed(given["time"], given["status"]) if x is None and "time" in given else None
+    )
+    x = given["x"] if x is None else x
+    mandatory = [int(column) for column in given.get("mandatory", [])]
+    rest.setdefault("covariates", {f"c{column}": x[:, column] * 1.0 for column in mandatory})
+    x = np.delete(x, mandatory, axis=1)
+    return Cohort(x, numbered("f", x.shape[1]), numbered("s", len(x)), outcome, **rest)
+
+
+def prediction_of(given, score=None, risk=None, rows=slice(None)):
+    """Fixed scores, or risks at the file's times, for some rows of its cohort."""
+    origin = cohort_of(given | {"x": np.zeros((len(given["time"]), 1))})
+    outcome = origin.outcome.take(rows)
+
+    def probability(samples, times):
+        return risk[:, np.searchsorted(given["times"], times, side="right") - 1]
+
+    score = np.zeros(len(outcome.value)) if score is None else score
+    return Prediction(score, outcome, fit=SimpleNamespace(probability=probability), origin=origin)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from hetbench.core.cohort import Cohort
 from hetbench.core.sweep import Sweep
 
 if TYPE_CHECKING:
@@ -15,10 +16,12 @@ def at_horizon(rows: "DataFrame", time: float | None) -> "DataFrame":
     return rows[rows["time"].isna() | (distance == nearest)]
 
 
-def add_labels(table: "DataFrame", sweep: Sweep, job: int) -> "DataFrame":
+def add_labels(
+    table: "DataFrame", sweep: Sweep, job: int, keys: list[str] | None = None
+) -> "DataFrame":
     """Put the labels that vary in the sweep in front of one job's table."""
     table = table.copy()
-    for position, key in enumerate(sweep.varying):
+    for position, key in enumerate(sweep.varying if keys is None else keys):
         table.insert(position, key, sweep.jobs[job].labels[key])
     return table
 
@@ -34,3 +37,9 @@ def method_names(rows: "DataFrame") -> "Series":
 
 def besides_validation(sweep: Sweep) -> list[str]:
     return [key for key in sweep.varying if not key.startswith("validation")]
+
+
+def whole_cohort(sweep: Sweep, job: int) -> Cohort:
+    """A job's first training cohort, without excluded samples."""
+    cohort = next(iter(sweep.draw(job).train.values()))
+    return cohort if cohort.excluded is None else cohort.take(~cohort.excluded)

@@ -5,10 +5,10 @@ import numpy as np
 
 from hetbench.core.cohort import Cohort, Dataset, Outcome
 from hetbench.core.component import component
-from hetbench.core.errors import SettingError, UserError, some
+from hetbench.core.errors import SettingError
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    pass
 
 
 @component("data", "files")

@@ -8,7 +8,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
-from hetbench.components.models.hazards import Hazard, HazardLink, fit_hazards
+from hetbench.components.models.hazards import Hazard, HazardLink, check_hazard, fit_hazards
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
@@ -17,7 +17,7 @@ from hetbench.numerics.cox_regression import Regression
 
 
 @component("model", "cox")
-class Cox:
+class Cox(linear.FitsMany):
     """Unpenalized Cox regression; with competing risks, Fine-Gray or cause-specific.
 
     A fit whose likelihood has no maximum is kept, and recorded as not converged.
@@ -45,10 +45,8 @@ class Cox:
     def check(self, cohort: Cohort) -> None:
         check_covariates("mandatory", self.mandatory, cohort)
         linear.check_strata(cohort, self.strata)
+        check_hazard(cohort, self.hazard)
         linear.check_case_weights(cohort, self.case_weights)
-
-    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
-        return linear.only(self.fit_many(cohort, np.ones((1, len(cohort))), [rng]))
 
     def fit_many(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]

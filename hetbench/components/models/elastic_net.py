@@ -8,7 +8,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
-from hetbench.components.models.hazards import Hazard, HazardLink, fit_hazards
+from hetbench.components.models.hazards import Hazard, HazardLink, check_hazard, fit_hazards
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Folds, Fraction, NonNegative, Share, component
@@ -21,7 +21,7 @@ from hetbench.numerics.elastic_net.tuning import cross_validate
 
 
 @component("model", "elastic_net")
-class ElasticNet:
+class ElasticNet(linear.FitsMany):
     """Penalized linear, logistic or Cox regression, with glmnet's conventions.
 
     l1_ratio: glmnet's alpha: 1 is the lasso, 0 is ridge.
@@ -64,6 +64,7 @@ class ElasticNet:
     def check(self, cohort: Cohort) -> None:
         check_covariates("mandatory", self.mandatory, cohort)
         linear.check_strata(cohort, self.strata)
+        check_hazard(cohort, self.hazard)
         factors = self.penalty_factors
         if unknown := factors and factors.keys() - set(cohort.features.tolist()):
             raise SettingError("penalty_factors", factors, f"no feature is called {some(unknown)}.")
@@ -74,9 +75,6 @@ class ElasticNet:
             failure := linear.shortage(cohort.outcome, np.ones(len(cohort)), self.folds)
         ):
             raise SettingError("folds", self.folds, f"{failure}. Use fewer, or give a penalty.")
-
-    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
-        return linear.only(self.fit_many(cohort, np.ones((1, len(cohort))), [rng]))
 
     def fit_many(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]

@@ -10,8 +10,8 @@ from numpy import ndarray
 
 from hetbench.components.models.linear import LinearFit, Strata, strata_of
 from hetbench.core.cohort import Cohort, Outcome
-from hetbench.core.errors import FitFailed
-from hetbench.numerics.curves import incidence_from_hazards
+from hetbench.core.errors import FitFailed, Inapplicable
+from hetbench.numerics.curves import Steps, incidence_from_hazards
 from hetbench.numerics.timeline import Baseline, Timeline
 
 Hazard = Literal["subdistribution", "cause_specific"]
@@ -46,6 +46,11 @@ class HazardLink:
     def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
         return -np.expm1(-self.cumulative_hazard(score, samples, times))
 
+    def at_events(self, score: ndarray, samples: Cohort) -> Steps:
+        """The cumulative hazard at each training event; its values have shape (times + 1, n)."""
+        times = np.unique(np.concatenate([steps.times for steps in self.baseline.hazards.values()]))
+        return Steps(times, self.cumulative_hazard(score, samples, np.append(-1, times)).T)
+
     def cumulative_hazard(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
         if self.labels is None:
             return self.baseline.cumulative_hazard(score, times)
@@ -56,6 +61,11 @@ class HazardLink:
                 hazard[rows] = self.baseline.cumulative_hazard(score[rows], times, code)
         # A stratum that training never saw has no baseline, and so no probability.
         return hazard
+
+
+def check_hazard(cohort: Cohort, hazard: Hazard) -> None:
+    if hazard == "cause_specific" and cohort.outcome.kind != "competing":
+        raise Inapplicable("with hazard=cause_specific needs competing events. Leave hazard out.")
 
 
 def cause_alone(cohort: Cohort, competing: bool = False) -> Cohort:
@@ -101,12 +111,12 @@ class _Incidence:
     index: int
 
     def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
-        rival, timeline = self.rivals.fits[self.index], self.own.timeline
+        rival = self.rivals.fits[self.index]
         if not np.any(self.rivals.cohort.outcome.event & (self.own.weights > 0)):
             return self.own(score, samples, times)
         if isinstance(rival, FitFailed):
             raise FitFailed(f"for the competing events, {rival}")
-        grid = np.unique(timeline.time[timeline.time <= times.max()])
-        own = self.own.cumulative_hazard(score, samples, grid)
-        other = rival.link.cumulative_hazard(rival.score(samples), samples, grid)
-        return incidence_from_hazards(own, other)[:, grid.searchsorted(times, side="right")]
+        own = self.own.at_events(score, samples)
+        return incidence_from_hazards(
+            own, rival.link.at_events(rival.score(samples), samples), times
+        )

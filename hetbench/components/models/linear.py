@@ -120,8 +120,11 @@ def shortage(outcome: Outcome, weights: ndarray, folds: int = 0) -> FitFailed | 
     return None
 
 
-def only(fits: list[Any]) -> Any:
-    """The single result of `fit_many`, or its failure, raised."""
-    if isinstance(fits[0], FitFailed):
-        raise fits[0]
-    return fits[0]
+class FitsMany:
+    """Gives `fit` to a model that has `fit_many`."""
+
+    def fit(self: Any, cohort: Cohort, rng: np.random.Generator) -> Any:
+        (result,) = self.fit_many(cohort, np.ones((1, len(cohort))), [rng])
+        if isinstance(result, FitFailed):
+            raise result
+        return result

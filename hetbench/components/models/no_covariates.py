@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
+from hetbench.components.models.linear import FitsMany
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import component
 from hetbench.core.prediction import Signature
@@ -13,14 +14,11 @@ from hetbench.numerics.curves import LifeTable, Steps
 
 
 @component("model", "no_covariates")
-class NoCovariates:
+class NoCovariates(FitsMany):
     """The same prediction for all: the mean, the share of cases, Kaplan-Meier or Aalen-Johansen."""
 
     provides: ClassVar = {"signature", "probability"}
     tunes: ClassVar = False
-
-    def fit(self, cohort: Cohort, rng: Rng) -> "Marginal":
-        return self.fit_many(cohort, np.ones((1, len(cohort))), [rng])[0]
 
     def fit_many(self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]) -> list["Marginal"]:
         outcome = cohort.outcome

@@ -1,7 +1,7 @@
 """The active columns, and a Cholesky factor of their Hessian that follows them.
 
 The factor is exact for the Gaussian lasso. Otherwise it dates from an earlier point of the path
-and serves as a preconditioner. It is given up once the active set outgrows its array.
+and serves as a preconditioner. It is given up once the active set grows too large.
 """
 
 from numpy import ndarray
@@ -25,11 +25,12 @@ def _swap(members: ndarray, work: ndarray, a: int, b: int) -> None:
 @kernel
 def _give_up_factor(state: State) -> None:
     """Work in sample space if the kernel fits and a ridge penalty makes it possible."""
-    possible = state.samples.shape[1] <= len(state.square)
+    n = state.samples.shape[1]
+    possible = n <= len(state.square)
     ridge = state.features[state.members[state.counts[at.ACTIVE] - 1], at.RIDGE]
     state.counts[at.METHOD] = at.KERNEL if possible and ridge > 0 else at.DIAGONAL
-    for row in range(len(state.square)):
-        clear(state.square[row])
+    for row in range(n * possible):
+        clear(state.square[row, :n])
     for j in range(len(state.features)):
         state.features[j, at.IN_KERNEL] = 0.0
 
@@ -42,7 +43,7 @@ def enter(state: State, response: Response, position: int) -> None:
     state.counts[at.ACTIVE] = k + 1
     if state.counts[at.METHOD] != at.FACTOR:
         return
-    if k == len(state.square):
+    if k == state.counts[at.LIMIT]:
         _give_up_factor(state)
         return
     column, curved, border = (
@@ -73,7 +74,7 @@ def refresh(state: State, response: Response, penalty: float) -> None:
     """Rebuild the factor at the current point, if the active set allows one."""
     active = state.counts[at.ACTIVE]
     state.counts[at.WASTED] = 0
-    if active > len(state.square):
+    if active > state.counts[at.LIMIT]:
         return
     for row in range(len(state.terms)):
         for i in range(state.terms.shape[1]):

@@ -40,7 +40,9 @@ def walk(state: State) -> None:
 
 
 @kernel
-def _apply_hessian(state: State, response: Response, penalty: float, row: int, moved: int) -> None:
+def _apply_hessian(
+    state: State, response: Response, penalty: float, row: np.int64, moved: int
+) -> None:
     """IMAGE = the active rows of the penalized Hessian times the first `moved` of work[row]."""
     v, image, k = state.work[row], state.work[at.IMAGE], state.counts[at.ACTIVE]
     change, curved = state.samples[at.SCRATCH], state.samples[at.CURVED]

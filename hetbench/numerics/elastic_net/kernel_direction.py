@@ -83,8 +83,13 @@ def _curved_change(state: State, response: Response, penalty: float, goal: float
 
 
 @kernel
-def solve_in_sample_space(state: State, response: Response, penalty: float, goal: float) -> None:
-    """Set STEP. While much of it lies beyond zero, drop the columns that cross and try again."""
+def solve_in_sample_space(
+    state: State, response: Response, penalty: float, goal: float, bold: bool
+) -> None:
+    """Set STEP. While much of it lies beyond zero, drop the columns that cross and try again.
+
+    Unless `bold`, only those already at zero are dropped, which guarantees descent.
+    """
     features, members, work = state.features, state.members, state.work
     step, gradient, moved = work[at.STEP], work[at.GRADIENT], state.counts[at.ACTIVE]
     for retry in range(_MOST_RETRIES + 1):
@@ -105,6 +110,9 @@ def solve_in_sample_space(state: State, response: Response, penalty: float, goal
             return
         for a in range(k - 1, -1, -1):
             j = members[a]
-            if features[j, at.SIGN] * (features[j, at.BETA] + step[a]) < 0:
-                step[a] = -features[j, at.BETA]
+            beta = features[j, at.BETA]
+            if features[j, at.SIGN] * (beta + step[a]) < 0 and (bold or beta == 0):
+                step[a] = -beta
                 leave(state, a)
+        if state.counts[at.ACTIVE] == k:
+            return

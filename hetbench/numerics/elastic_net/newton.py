@@ -140,7 +140,7 @@ def solve(
     for iteration in range(_MOST_STEPS):
         largest = _review_active(state, penalty)
         # Until the active columns settle, a small violation may be an echo of their error.
-        margin = max(tolerance, 0.4 * largest * (counts[at.METHOD] == at.FACTOR))
+        margin = max(tolerance, 0.4 * largest * (counts[at.METHOD] == at.FACTOR or iteration > 2))
         largest = max(largest, _admit(state, response, penalty, margin))
         if largest <= tolerance:
             return fit, fit == fit
@@ -148,13 +148,15 @@ def solve(
         clear(state.work[at.STEP, :moved])
         # Rebuild once staleness has cost as much as rebuilding would.
         fresh = counts[at.WASTED] > 3 + moved // 6 or iteration % 8 == 7
+        if iteration == 15:  # a hard problem is worth the largest factor that fits
+            counts[at.LIMIT] = len(state.square)
         if fresh:
             refresh(state, response, penalty)
         goal = max(tolerance / 2, largest * 0.02)
         if counts[at.METHOD] == at.FACTOR:
             walk(state)
         if counts[at.METHOD] == at.KERNEL:
-            solve_in_sample_space(state, response, penalty, goal)
+            solve_in_sample_space(state, response, penalty, goal, iteration < 4)
         elif counts[at.METHOD] == at.DIAGONAL or not fresh:
             counts[at.WASTED] += refine(state, response, penalty, moved, goal)
         ceiling, length = (fit + cost) + 1e-13 * abs(fit + cost), 1.0

@@ -84,7 +84,7 @@ class Paths:
             if self._rotations:
                 trace.verified[:] = trace.solved
             else:
-                gradients = residuals[: len(fits) * STRIDE] @ problem.rough_columns.T
+                gradients = residuals[: len(fits) * STRIDE] @ problem.layout.rough.T
                 screen(self._states, trace, fits, gradients, self._bounds)
 
     def coefficients(self, fit: int, point: int | None = None) -> tuple[ndarray, float]:
@@ -107,14 +107,15 @@ class Paths:
             columns = problem.columns[None]
             lasso = np.where(units > 0, problem.l1_ratio * problem.factors * units, np.inf)
             ridge = (1 - problem.l1_ratio) * problem.factors * units**2
-            capacity = min(len(problem.columns), int(1.25 * n) + 40, _LARGEST_FACTOR)
+            rows = 1.25 * n if problem.l1_ratio == 1 else 8 * n
+            capacity = min(len(problem.columns), int(rows) + 40, _LARGEST_FACTOR)
         p = columns.shape[1]
         states = State(
             columns=columns,
             features=np.zeros((fits, p, 8)),
             samples=np.zeros((fits, 9, n)),
             members=np.empty((fits, p), dtype=np.uint32),
-            counts=np.zeros((fits, 4), dtype=np.int64),
+            counts=np.zeros((fits, 5), dtype=np.int64),
             square=np.empty((fits, capacity, capacity)),
             terms=np.zeros((fits, cox.TERMS, n)),
             stale_terms=np.zeros((fits, cox.TERMS, n)),
@@ -125,6 +126,7 @@ class Paths:
         )
         states.features[:, :, at.LASSO] = lasso
         states.features[:, :, at.RIDGE] = ridge / spread[:, None]
+        states.counts[:, at.LIMIT] = min(capacity, 1.25 * n + 40)
         states.samples[:, at.WEIGHTS] = weights
         states.samples[:, at.CENSORING] = [problem.timeline.censoring(w) for w in weights]
         self._bounds = lasso.astype(np.float32)

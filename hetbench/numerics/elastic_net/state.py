@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-# Entries of `counts`. WASTED is the number of extra iterations that a stale factor has cost.
-ACTIVE, CANDIDATES, METHOD, WASTED = 0, 1, 2, 3
+# Entries of `counts`. WASTED is the number of extra iterations that a stale factor has cost,
+# and LIMIT the number of active columns beyond which the factor is given up.
+ACTIVE, CANDIDATES, METHOD, WASTED, LIMIT = 0, 1, 2, 3, 4
 # Values of METHOD: `square` holds a Cholesky factor, the samples' kernel, or nothing.
 FACTOR, KERNEL, DIAGONAL = 0, 1, 2
 # Columns of `features`. Penalties are per unit of λ; LASSO is infinite for a constant column.

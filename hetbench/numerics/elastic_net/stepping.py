@@ -96,7 +96,8 @@ def advance(
                 for a in range(state.counts[at.CANDIDATES]):
                     j = state.members[a]
                     trace.coefficients[b, k, j] = state.features[j, at.BETA]
-            if automatic and _has_saturated(response.family, trace.loss[b], trace.null_loss[b], k):
+            ends = _has_saturated(response.family, trace.loss[b], trace.null_loss[b], k)
+            if automatic and (ends or not converged):
                 trace.length[b] = k + 1
                 break
 

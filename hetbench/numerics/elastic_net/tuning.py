@@ -13,6 +13,8 @@ from hetbench.numerics.elastic_net.problem import Problem
 
 # The fewest grid points that are followed beyond the best one.
 _PATIENCE = 12
+# Concordance curves are flat and noisy, and recover from larger dips.
+_CLEARLY_WORSE = {"deviance": 1.5, "concordance": 3.0}
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,14 @@ class Tuning:
         paths.extend(self.penalties[index], only=slice(1))
         return paths.coefficients(0, min(paths.lead + index, paths.trace.length[0] - 1))
 
-    def has_passed_its_best(self) -> bool:
-        """Whether the end of the curve is so clearly worse that it will not recover."""
+    def has_passed_its_best(self, errors: float) -> bool:
+        """Whether the end of the curve is worse than its best by so many paired standard `errors`."""
         mean = self.mean
         best = int(np.argmin(mean))
         if len(mean) - best <= _PATIENCE or mean[-1] < mean[best:].max():
             return False
         rise = self.losses[:, -1:] - self.losses[:, best : best + 1]
-        return bool(mean[-1] - mean[best] > 3 * self._error(rise)[0])
+        return bool(mean[-1] - mean[best] > errors * self._error(rise)[0])
 
     def _average(self, values: ndarray) -> ndarray:
         scored = ~np.isnan(values[:, 0])
@@ -104,7 +106,7 @@ def cross_validate(
             paths.extend(grid[stop - 1])
         stop = min(stop, trace.length[0])
         tuning = Tuning(paths, grid[lead:stop], np.hstack(parts)[:, : stop - lead], scorer.weights)
-        if stop == trace.length[0] or tuning.has_passed_its_best():
+        if stop == trace.length[0] or tuning.has_passed_its_best(_CLEARLY_WORSE[measure]):
             return tuning
         start, best = stop, tuning.choice("min")
 

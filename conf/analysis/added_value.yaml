@@ -1,0 +1,4 @@
+# Whether molecular data improve on a clinical model, and interact with it.
+defaults:
+  - prediction_error@error
+  - interaction_test@interaction

@@ -1,0 +1,29 @@
+# @package _global_
+# How modelling choices change which genes are selected (Binder et al. 2016).
+defaults:
+  - override /data: dialysis_stand_in
+  - override /generator: observed
+  - override /preprocessor: none
+  - override /validation: subsample
+  - override /metric: signature_size
+  - override /analysis: signature_stability
+
+title: Stability of a signature under modelling choices
+description: >-
+  Binder et al. (2016): boosting or per-gene Cox models, either hazard, either endpoint, with or
+  without suspected outliers, all on the same half-samples of one cohort.
+replicates: 1
+
+presets:
+  subsample: {samples: 10000}
+  cox_boost: {mandatory: [age, prior_event]}
+  per_feature_cox: {mandatory: [age, prior_event]}
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model: cox_boost,per_feature_cox
+      model.hazard: subdistribution,cause_specific
+      generator.endpoint: original,updated
+      generator.drop_outliers: false,true

@@ -1,0 +1,3 @@
+# The cumulative incidence without covariates: another name for no_covariates.
+defaults:
+  - no_covariates

@@ -1,0 +1,91 @@
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from hetbench.components.analyses.selections import Selections, selections_of
+from hetbench.core.component import Share, component
+from hetbench.core.plotting import heat_map, panels
+from hetbench.core.sweep import Finding, Sweep
+
+_MOST_SHOWN = 40
+
+
+@component("analysis", "inclusion")
+class Inclusion:
+    """How often each feature is selected across resamples, and how stable the signature is.
+
+    threshold: features that reach this frequency in some arm are shown side by side.
+    """
+
+    threshold: Share = 0.2
+
+    reads: ClassVar = {"signatures"}
+
+    def run(self, sweep: Sweep) -> Iterator[Finding]:
+        import pandas as pd
+
+        if not (arms := selections_of(sweep)):
+            return
+        tables = []
+        for arm in arms:
+            shares = arm.frequencies
+            columns = {"feature": shares.index, "frequency": shares.to_numpy()}
+            columns["mcse"] = np.sqrt(columns["frequency"] * (1 - columns["frequency"]) / arm.fits)
+            tables.append(pd.DataFrame(arm.labels | columns))
+        wide = pd.DataFrame({arm.name or "frequency": arm.frequencies for arm in arms}).fillna(0)
+        wide = wide.assign(min=wide.min(axis=1), max=wide.max(axis=1)).sort_values(
+            "max", ascending=False
+        )
+        wide = wide.head(max(int(np.sum(wide["max"] >= self.threshold)), 5))
+        if len(shown := wide.head(_MOST_SHOWN).drop(columns=["min", "max"])):
+            figure, (ax,) = panels(height=1.2 + 0.24 * len(arms), width=9.5)
+            heat_map(ax, shown.T, "Blues", 0, 1, "{:.2f}" if len(shown) <= 16 else "")
+            text = (
+                f"Features selected in at least {self.threshold:.0%} of the resamples of some arm, "
+                "or else the top five. A ranked list is cut to the mean size of the matching "
+                "multivariable signature."
+            )
+            yield Finding(
+                "inclusion_by_arm",
+                "Inclusion frequencies",
+                text,
+                wide.reset_index(names="feature"),
+                figure,
+            )
+        text = "Every feature that was ever selected."
+        yield Finding(
+            "inclusion", "All inclusion frequencies", text, pd.concat(tables, ignore_index=True)
+        )
+        yield Finding(
+            "stability",
+            "Stability of the signatures",
+            "Nogueira's index is 1 for identical signatures and 0 for random ones. `stable` counts "
+            "the features selected at least 60% of the time; stability selection (Meinshausen and "
+            "Bühlmann 2010) bounds the expected number of false ones among them. The bound holds "
+            "for half-samples and exchangeable noise features, and is blank for other resampling.",
+            pd.DataFrame([arm.labels | _stability(sweep, arm) for arm in arms]),
+        )
+
+
+def nogueira(frequencies: np.ndarray, fits: int, features: int) -> float:
+    """The stability index of Nogueira, Sechidis and Brown (2018)."""
+    share = frequencies.sum() / features
+    if fits < 2 or not 0 < share < 1:
+        return np.nan
+    variance = np.sum(frequencies * (1 - frequencies)) * fits / (fits - 1) / features
+    return float(1 - variance / (share * (1 - share)))
+
+
+def _stability(sweep: Sweep, arm: Selections, threshold: float = 0.6) -> dict[str, float]:
+    job, shares = sweep.jobs[arm.job], arm.frequencies.to_numpy()
+    halves = job.setting("validation.fraction") == 0.5
+    return {
+        "resamples": arm.fits,
+        "mean_size": arm.size,
+        "nogueira": nogueira(shares, arm.fits, job.features),
+        "stable": int(np.sum(shares >= threshold)),
+        "false_selections_bound": arm.size**2 / ((2 * threshold - 1) * job.features)
+        if halves
+        else np.nan,
+    }

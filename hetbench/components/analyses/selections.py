@@ -1,0 +1,108 @@
+"""Which features each resample selected, read from the stored signatures."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.core.plotting import label
+from hetbench.core.sweep import Sweep
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+_READ: WeakKeyDictionary[Any, list["Selections"]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Selections:
+    """One arm's signatures: resample `fit[k]` selected `names[feature[k]]`."""
+
+    job: int
+    labels: dict[str, Any]
+    fits: int
+    fit: ndarray
+    feature: ndarray
+    names: ndarray
+    ranked: bool
+    position: ndarray
+
+    @property
+    def name(self) -> str:
+        terms = (
+            v if isinstance(v, str) else f"{k.split('.')[-1]}={label(v)}"
+            for k, v in self.labels.items()
+            if v is not None
+        )
+        return ", ".join(terms)
+
+    @property
+    def size(self) -> float:
+        return len(self.fit) / self.fits
+
+    @property
+    def frequencies(self) -> "Series":
+        """Of the features that were ever selected, the highest first."""
+        import pandas as pd
+
+        shares = pd.Series(
+            np.bincount(self.feature, minlength=len(self.names)) / self.fits, self.names
+        )
+        return shares[shares > 0].sort_index().sort_values(ascending=False, kind="stable")
+
+    def indicators(self, names: list[str]) -> ndarray:
+        """Shape (fits, names)."""
+        chosen = np.zeros((self.fits, len(names)))
+        for column, name in enumerate(names):
+            chosen[self.fit[(self.names == name)[self.feature]], column] = 1
+        return chosen
+
+    def cut(self, top: int) -> "Selections":
+        keep = self.position < top
+        fit, feature, position = self.fit[keep], self.feature[keep], self.position[keep]
+        return Selections(
+            self.job, self.labels, self.fits, fit, feature, self.names, True, position
+        )
+
+
+def selections_of(sweep: Sweep) -> list[Selections]:
+    """Each arm's resamples, without the fit to everyone.
+
+    A ranking is cut to the mean size of the arm that differs from it only in the model, so that
+    the two can be compared.
+    """
+    if sweep not in _READ:
+        arms = list(_read(sweep))
+        _READ[sweep] = [_matched(arm, arms) if arm.ranked else arm for arm in arms]
+    return _READ[sweep]
+
+
+def _read(sweep: Sweep) -> Any:
+    import pandas as pd
+
+    for job, table in sweep.by_job("signatures"):
+        by_cohort = table[table["role"] != "apparent"].groupby("train", sort=False)
+        for train, rows in by_cohort:
+            labels = {key: sweep.jobs[job].labels[key] for key in sweep.varying}
+            labels |= {"train": train} if by_cohort.ngroups > 1 else {}
+            fit = np.cumsum(rows["position"].to_numpy() == 0) - 1
+            real = (rows["feature"] != "").to_numpy()
+            codes, names = pd.factorize(rows["feature"][real])
+            ranked, position = bool(rows["ranked"].any()), rows["position"].to_numpy()[real]
+            yield Selections(
+                job, labels, fit[-1] + 1, fit[real], codes, np.array(names, str), ranked, position
+            )
+
+
+def _matched(ranking: Selections, arms: list[Selections]) -> Selections:
+    shared = {
+        key: value for key, value in ranking.labels.items() if key != "model" and value is not None
+    }
+    for arm in arms:
+        if not arm.ranked and all(
+            arm.labels[key] in (value, None) for key, value in shared.items()
+        ):
+            return ranking.cut(max(round(arm.size), 1))
+    return ranking

@@ -1,0 +1,81 @@
+"""Load each data set and set up each generator once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+
+from hetbench.core.cohort import Dataset, Draw
+from hetbench.core.component import name_of
+from hetbench.core.errors import SettingError, UserError
+from hetbench.core.registry import Registry
+from hetbench.core.streams import Streams
+from hetbench.core.sweep import Job
+from hetbench.engine.recipe import identity, needs
+
+
+@dataclass(eq=False)
+class Source:
+    """A generator, ready to draw."""
+
+    generator: Any
+    setup: Any
+    seed: int
+    digest: str  # of the data's contents
+    dataset: Dataset | None = None
+    cells: int = 0  # of one training matrix
+
+    def draw(self, replicate: int) -> Draw:
+        return self.generator.draw(self.setup, Streams(self.seed, replicate))
+
+
+class Sources:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self.loaded: dict[str, tuple[Dataset | None, str]] = {}
+        self._prepared: dict[tuple[Any, ...], Source] = {}
+
+    def key(self, job: Job) -> tuple[Any, ...]:
+        """Equal for jobs that meet the same draws."""
+        return (*map(identity, self._components(job)), job.config["seed"])
+
+    def of(self, job: Job) -> Source:
+        (data, generator), key = self._components(job), self.key(job)
+        if key[0] not in self.loaded:
+            self.loaded[key[0]] = _load(data)
+        if key not in self._prepared:
+            self._prepared[key] = _prepare(generator, *self.loaded[key[0]], seed=key[2])
+        if job.data_digest not in ("", self._prepared[key].digest):
+            raise UserError("the data have changed since this sweep was run; run it again")
+        return self._prepared[key]
+
+    def _components(self, job: Job) -> tuple[Any, Any]:
+        data = self._registry.build("data", job.config["data"], "data")
+        generator = self._registry.build("generator", job.config["generator"], "generator")
+        given, name = name_of(data) != "none", name_of(generator)
+        if needs(generator, "data") and not given:
+            raise UserError(f"generator={name} needs a cohort. Add data=files data.path=FOLDER.")
+        if given and not needs(generator, "data"):
+            raise UserError(
+                f"generator={name} simulates its own samples and would ignore "
+                f"data={name_of(data)}. To study that cohort, add experiment=evaluate."
+            )
+        return data, generator
+
+
+def _load(data: Any) -> tuple[Dataset | None, str]:
+    try:
+        dataset = data.load()
+    except SettingError as error:
+        raise error.under("data") from None
+    return dataset, joblib.hash(dataset)
+
+
+def _prepare(generator: Any, data: Dataset | None, digest: str, seed: int) -> Source:
+    try:
+        setup = generator.setup(data, Streams(seed, -1)("setup"))
+    except SettingError as error:
+        raise error.under("generator") from None
+    if hasattr(generator, "inputs"):
+        digest += joblib.hash(generator.inputs(setup))
+    return Source(generator, setup, seed, digest, data)

@@ -1,0 +1,86 @@
+"""How often does default path stopping choose the λ of the whole path?
+
+python -m tests.benchmarks.stopping [DATA_FOLDER] [COUNT] [SEED]
+
+A third of the data sets are subsets of the real cohorts in DATA_FOLDER, if one is given.
+"""
+
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hetbench.components.data.files import Files
+from hetbench.components.models.elastic_net import ElasticNet
+from hetbench.core.cohort import Cohort, Outcome, numbered
+
+
+def simulated(rng):
+    n, p = int(np.exp(rng.uniform(np.log(50), np.log(300)))), int(10 ** rng.uniform(1.3, 3.5))
+    factors = rng.choice([0, 2, 10])
+    x = rng.normal(size=(n, p)) + rng.normal(size=(n, factors)) @ rng.normal(size=(factors, p)) / 2
+    true = min(rng.choice([1, 5, 20, 200]), p)
+    score = x[:, :true] @ rng.normal(size=true)
+    score *= rng.choice([0, 0.5, 1, 2]) / score.std()
+    time, end = rng.exponential(size=n) / np.exp(score), rng.exponential(2, size=n)
+    outcomes = [
+        Outcome.continuous(score + rng.normal(size=n)),
+        Outcome.binary(score > rng.logistic(size=n)),
+        Outcome.timed(np.minimum(time, end), time < end),
+        Outcome.timed(np.ceil(8 * np.minimum(time, end)), time < end),
+    ]
+    return Cohort(x, numbered("g", p), numbered("s", n), outcomes[rng.integers(4)])
+
+
+def subset(cohort, rng):
+    n, p = cohort.x.shape
+    rows = rng.permutation(n)[: rng.integers(80, 300)]
+    return cohort.take(rows).with_features(rng.permutation(p)[:3000])
+
+
+def cases(folder, count, seed):
+    folders = sorted(Path(folder).glob("*/samples.csv")) if folder else []
+    labelled = [
+        f.parent for f in folders if {"time", "outcome"} & set(f.read_text()[:80].split(","))
+    ]
+    real = [Files(path=str(path)).load().cohort for path in labelled]
+    for index in range(count):
+        rng, is_real = np.random.default_rng([seed, index]), bool(real) and index % 3 == 0
+        cohort = subset(real[index // 3 % len(real)], rng) if is_real else simulated(rng)
+        measure = (
+            "concordance" if cohort.outcome.kind == "survival" and index % 4 == 1 else "deviance"
+        )
+        settings = {
+            "l1_ratio": rng.choice([1, 1, 0.95, 0.5, 0.05, 0]),
+            "measure": measure,
+            "folds": 5 + 5 * (index % 5 > 0),
+        }
+        if cohort.outcome.event.sum() >= 12 and (
+            cohort.outcome.kind != "binary" or (~cohort.outcome.event).sum() >= 12
+        ):
+            yield is_real, cohort, settings | {"rule": ("min", "1se")[index % 2 ^ index // 4 % 2]}
+
+
+def main(folder="", count=320, seed=1):
+    tally, seconds = Counter(), Counter()
+    for is_real, cohort, settings in cases(folder, int(count), int(seed)):
+        chosen = {}
+        for full in (True, False):
+            start = time.process_time()
+            fit = ElasticNet(full_path=full, **settings).fit(cohort, np.random.default_rng(0))
+            seconds[full] += time.process_time() - start
+            chosen[full] = fit.tuned.penalty
+        for kind in ("all", "real" if is_real else "simulated", settings["measure"]):
+            tally[kind] += 1
+            tally[kind, "same"] += chosen[True] == chosen[False]
+    for kind in ("all", "real", "simulated", "deviance", "concordance"):
+        print(f"{kind}: the same λ on {tally[kind, 'same']} of {tally[kind]}")
+    print(f"whole paths took {seconds[True]:.0f} s, and stopped ones {seconds[False]:.0f} s")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main(*sys.argv[1:])
