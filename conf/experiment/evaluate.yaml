@@ -4,7 +4,7 @@ defaults:
   - override /data: gse7390
   - override /generator: observed
   - override /preprocessor: standardize_features
-  - override /validation: kfold
+  - override /analysis: study_matrix
 
 title: Evaluation on an observed cohort
 description: >-
@@ -12,3 +12,9 @@ description: >-
   left out. With several studies, features are standardized and scores compared within study, so
   that a study's identity cannot pass for signal.
 replicates: 10
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      validation: kfold,cross_study,leave_one_study_out

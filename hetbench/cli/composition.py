@@ -149,8 +149,8 @@ class _Composer:
         )
 
     def _is_default(self, kind: str, node: DictConfig, field: str) -> bool:
-        cls = self._options.registry.classes[kind][node[COMPONENT]]
-        defaults = {declared.name: declared.default for declared in fields(cls)}
+        cls = self._options.registry.classes[kind].get(node[COMPONENT])
+        defaults = {declared.name: declared.default for declared in fields(cls)} if cls else {}
         return _plain(node.get(field)) in (defaults.get(field), [], {})
 
     def _apply_presets(self, config: DictConfig, presets: dict[str, dict[str, Any]]) -> None:
@@ -159,7 +159,8 @@ class _Composer:
             for node in _component_nodes(config[kind]):
                 for field, value in presets.get(node[COMPONENT], {}).items():
                     if self._is_default(kind, node, field):
-                        node[field] = value
+                        with open_dict(node):
+                            node[field] = value
 
 
 def _component_nodes(node: Any) -> Iterator[DictConfig]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from hetbench.core.component import KINDS, settings_of, without_none
 from hetbench.core.errors import UserError
-from hetbench.core.registry import COMPONENT, Registry
+from hetbench.core.registry import COMPONENT, OWN_STEPS, Registry
 
 # A wheel has conf inside the package; a checkout has it alongside.
 _PACKAGE = Path(__file__).parents[1]
@@ -69,6 +69,8 @@ def _schema(name: str, cls: type) -> type:
             default = field(default_factory=lambda items=default: list(items))  # type: ignore[misc]
         annotation = _plain(settings_of(cls)[declared.name])
         entries.append((declared.name, annotation, "???" if default is MISSING else default))
+    if getattr(cls, "component_kind", "") == "model":
+        entries.append((OWN_STEPS, dict[str, Any], field(default_factory=dict)))
     return make_dataclass(name, entries)
 
 

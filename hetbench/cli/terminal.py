@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hetbench.cli.progress import clock
 from hetbench.cli.sweep import Forecast, Results
-from hetbench.reporting.tables import OBSERVED_CAVEAT, compact
+from hetbench.reporting.tables import caveats, compact
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -27,9 +27,7 @@ def show_results(results: Results) -> None:
         if summary[f"n_{s}"].any()
     ]:
         print(f"Scores left out: {' and '.join(lost)}. The report gives the reasons.")
-    if any(job.observed for job in sweep.jobs):
-        print(OBSERVED_CAVEAT)
-    for line in [*sweep.manifest.caveats, *(f"Skipped {s}" for s in sweep.manifest.skipped)]:
+    for line in [*caveats(sweep), *(f"Skipped {s}" for s in sweep.manifest.skipped)]:
         print(line)
     if (published := results.tables.get("published")) is not None:
         judged = published[published["agrees"] != "not expected"]

@@ -90,6 +90,7 @@ class Cohort:
     batch: ndarray | None = None
     study: ndarray | None = None
     patient: ndarray | None = None
+    source: ndarray | None = None  # of a simulated study: the real one that it was drawn from
     excluded: ndarray | None = None
     truth: Truth | None = None
 
@@ -107,7 +108,10 @@ class Cohort:
 
     def take(self, rows: Rows) -> "Cohort":
         """The given rows, which may repeat."""
-        groups = {name: getattr(self, name) for name in ("batch", "study", "patient", "excluded")}
+        groups = {
+            name: getattr(self, name)
+            for name in ("batch", "study", "patient", "source", "excluded")
+        }
         return replace(
             self,
             x=self.x[rows],
@@ -155,6 +159,7 @@ class Dataset:
     remarks: tuple[str, ...] = ()
     endpoints: Mapping[str, Outcome] = field(default_factory=dict)  # alternatives, by name
     outliers: tuple[str, ...] = ()  # samples known to be suspect
+    coefficients: Mapping[str, ndarray] = field(default_factory=dict)  # true, by synthetic study
 
     def describe(self) -> str:
         cohort, outcome = self.cohort, self.cohort.outcome

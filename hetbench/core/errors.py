@@ -2,7 +2,8 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 NOT_CONVERGED = "The fit did not converge."
 
@@ -46,6 +47,16 @@ class Note(UserWarning):
 def note(message: str) -> None:
     """Record a remark with the results. Outside the engine it is an ordinary warning."""
     warnings.warn(message, Note, stacklevel=2)
+
+
+@contextmanager
+def collecting_notes() -> Iterator[list[str]]:
+    """A list that holds, on exit, the notes made within."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", Note)
+        yield notes
+    notes += [str(warning.message) for warning in caught if warning.category is Note]
 
 
 def some(names: Iterable[object], limit: int = 8) -> str:

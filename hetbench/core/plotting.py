@@ -72,12 +72,12 @@ def label(value: Any) -> str:
 
 
 def facets(
-    rows: "DataFrame", keys: list[str], height: float = 2.7, **shared: Any
+    rows: "DataFrame", keys: list[str], height: float = 2.7, columns: int = 0, **shared: Any
 ) -> tuple["Figure", list[tuple[Any, "DataFrame"]]]:
     """One titled panel for each combination of `keys`, with its rows. Axes are shared by default."""
     groups = list(rows.groupby(keys, sort=False, dropna=False)) if keys else [((), rows)]
-    columns = rows[keys[-1]].nunique(dropna=False) if len(keys) > 1 else 3
-    columns = columns if 2 <= columns <= 5 else 4
+    levels = rows[keys[-1]].nunique(dropna=False) if len(keys) > 1 else 3
+    columns = columns or (levels if 2 <= levels <= 5 else 4)
     shown = groups[:MOST_PANELS]
     options = {"sharex": True, "sharey": True} | shared
     figure, axes = panels(len(shown), columns=columns, height=height, **options)
@@ -132,9 +132,10 @@ def heat_map(
     ax.set_xticks(
         range(table.shape[1]),
         map(str, table.columns),
-        rotation=45,
+        rotation=45 if table.shape[1] <= 16 else 90,
         ha="right",
         rotation_mode="anchor",
+        va="center",
     )
     ax.set_yticks(range(table.shape[0]), map(str, table.index))
     ax.tick_params(labelsize=8, length=0)

@@ -15,6 +15,8 @@ from hetbench.core.errors import SettingError, UserError, suggest
 
 # The key that says which component a configuration node describes.
 COMPONENT = "_component_"
+# Every model option may hold, under this key, preprocessing steps of its own.
+OWN_STEPS = "first"
 
 
 def components_in(module: ModuleType) -> list[type]:
@@ -76,6 +78,8 @@ class Registry:
         """The component that `node` describes; `key` is the node's place in the configuration."""
         settings = dict(node)
         name = settings.pop(COMPONENT)
+        if kind == "model":
+            settings.pop(OWN_STEPS, None)
         if name not in self.classes[kind]:
             raise UserError(
                 f"There is no {kind} called {name}. {suggest(name, self.classes[kind])}"
@@ -93,9 +97,9 @@ class Registry:
         except SettingError as error:
             raise error.under(key) from None
 
-    def build_all(self, kind: str, node: Mapping[str, Any]) -> dict[str, Any]:
+    def build_all(self, kind: str, node: Mapping[str, Any], key: str = "") -> dict[str, Any]:
         """Each component of an option that may be a chain or a set, under its key."""
-        return {key: self.build(kind, inner, key) for key, inner in nodes_in(node, kind)}
+        return {at: self.build(kind, inner, at) for at, inner in nodes_in(node, key or kind)}
 
 
 def _register(manager: pluggy.PluginManager, name: str, plugin: Any) -> None:

@@ -56,6 +56,7 @@ class Plan:
     def caveats(self) -> list[str]:
         found = [remark for dataset in self.datasets for remark in dataset.remarks]
         found += [f"The data are synthetic. {d.source}" for d in self.datasets if d.synthetic]
+        found += [remark for source in self.groups for remark in source.remarks]
         found += [getattr(source.generator, "caveat", "") for source in self.groups]
         for planned in self.jobs:
             found += [getattr(c, "caveat", "") for c in planned.recipe.components]

@@ -1,14 +1,13 @@
 """One job's components, built and checked against each other."""
 
-import warnings
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 from hetbench.core.cohort import Cohort, Draw
 from hetbench.core.component import name_of
-from hetbench.core.errors import Inapplicable, Note, SettingError, UserError
-from hetbench.core.registry import COMPONENT, Registry
+from hetbench.core.errors import Inapplicable, SettingError, UserError, collecting_notes
+from hetbench.core.registry import COMPONENT, OWN_STEPS, Registry
 from hetbench.core.sweep import Job
 
 _LACKING = {
@@ -96,6 +95,7 @@ def build_recipe(job: Job, registry: Registry, draw: Draw) -> Recipe:
     """Build the job's components, and check them against a draw of its generator."""
     config = job.config
     steps = registry.build_all("preprocessor", config["preprocessor"])
+    steps |= registry.build_all("preprocessor", config["model"][OWN_STEPS], f"model.{OWN_STEPS}")
     model = registry.build("model", config["model"], "model")
     validation = registry.build("validation", config["validation"], "validation")
     if getattr(validation, "inner_folds", None) and hasattr(model, "folds"):
@@ -104,8 +104,7 @@ def build_recipe(job: Job, registry: Registry, draw: Draw) -> Recipe:
     for name in sorted(tables_read(config, registry) - {"scores"}):
         metrics.setdefault(f"metric.{name}", registry.build("metric", {COMPONENT: name}, "metric"))
     checker = _Checker(job, draw, frozenset(getattr(model, "provides", ())))
-    with warnings.catch_warnings(record=True) as remarks:
-        warnings.simplefilter("always", Note)
+    with collecting_notes() as remarks:
         chain = tuple(Step.of(checker.admit(key, step)) for key, step in steps.items())
         model, validation = checker.admit("model", model), checker.admit("validation", validation)
         admitted = checker.admit_metrics(metrics)
@@ -116,7 +115,7 @@ def build_recipe(job: Job, registry: Registry, draw: Draw) -> Recipe:
             metrics={name: m for name, m in admitted.items() if not hasattr(m, "record")},
             recorders={name: m for name, m in admitted.items() if hasattr(m, "record")},
         )
-    return replace(recipe, remarks=tuple(str(r.message) for r in remarks if r.category is Note))
+    return replace(recipe, remarks=tuple(remarks))
 
 
 @dataclass(frozen=True)

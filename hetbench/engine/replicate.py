@@ -15,7 +15,7 @@ from hetbench.engine.attempt import Attempt, Guard
 from hetbench.engine.scoring import Place, Sheet, TestSamples, predict
 from hetbench.engine.training import Trained, Trainer
 
-_NOBODY = Attempt(state="undefined", reason="no sample was left out")
+_NOBODY = Attempt(state="undefined", reason="the split has no test samples")
 
 
 def all_splits(validation: Any, draw: Draw, streams: Streams) -> Iterator[tuple[str, Split]]:

@@ -7,7 +7,7 @@ import joblib
 
 from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.component import name_of
-from hetbench.core.errors import SettingError, UserError
+from hetbench.core.errors import SettingError, UserError, collecting_notes
 from hetbench.core.registry import Registry
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Job
@@ -23,6 +23,7 @@ class Source:
     seed: int
     digest: str  # of the data's contents
     dataset: Dataset | None = None
+    remarks: tuple[str, ...] = ()
     cells: int = 0  # of one training matrix
 
     def draw(self, replicate: int) -> Draw:
@@ -73,9 +74,10 @@ def _load(data: Any) -> tuple[Dataset | None, str]:
 
 def _prepare(generator: Any, data: Dataset | None, digest: str, seed: int) -> Source:
     try:
-        setup = generator.setup(data, Streams(seed, -1)("setup"))
+        with collecting_notes() as remarks:
+            setup = generator.setup(data, Streams(seed, -1)("setup"))
     except SettingError as error:
         raise error.under("generator") from None
     if hasattr(generator, "inputs"):
         digest += joblib.hash(generator.inputs(setup))
-    return Source(generator, setup, seed, digest, data)
+    return Source(generator, setup, seed, digest, data, tuple(remarks))

@@ -20,7 +20,7 @@ from hetbench.numerics.products import accumulate
 from hetbench.numerics.timeline import Timeline
 
 # Columns are watched between products if their score is at least this share of the leader's.
-_WATCHED = 0.5
+_WATCHED = 0.62
 _MOST_STEPS_PER_PRODUCT = 32
 # A float32 score errs by less than this share of the largest that the residuals allow.
 _ROUNDING = 1e-5

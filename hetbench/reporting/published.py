@@ -15,7 +15,7 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
 
     It agrees within its `tolerance`, or else within three standard errors: ours and its `se`
     (taken as ours if unknown), plus half its `rounding`. `expected: false` marks a figure that
-    rests on a different method.
+    rests on a different method. With `data`, it applies only to a cohort so described.
     """
     rows = []
     for entry in (one for listed in sweep.manifest.published for one in _unpack(listed)):
@@ -24,7 +24,8 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
             tables.get(entry.get("table", "summary")),
             entry["where"] | entry.get("given", {}),
         )
-        if match is None:
+        own_data = "data" not in entry or any(entry["data"] in s for s in sweep.manifest.sources)
+        if match is None or not own_data:
             continue
         ours, error = float(match["mean"]), float(match.get("mcse", math.nan))
         sampling = 3 * math.hypot(error, entry.get("se", error)) + entry.get("rounding", 0) / 2

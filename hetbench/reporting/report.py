@@ -13,7 +13,7 @@ import pandas as pd
 
 from hetbench.core.component import KINDS
 from hetbench.core.plotting import STYLE
-from hetbench.core.registry import COMPONENT, nodes_in
+from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting import tables
 from hetbench.reporting.figures import metric_figures
@@ -45,12 +45,11 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
             for finding in metric_figures(sweep)
         ]
     overview, legend = tables.compact(sweep)
-    observed = any(job.observed for job in sweep.jobs)
     context = {
         "manifest": sweep.manifest,
         "config": sweep.config,
-        "caveats": [tables.OBSERVED_CAVEAT] * observed + sweep.manifest.caveats,
-        "overview": _cells(overview, 40) if len(overview) <= 40 else None,
+        "caveats": tables.caveats(sweep),
+        "overview": _cells(overview, 40) if len(overview) <= 20 else None,
         "legend": legend,
         "metrics": metrics,
         "design": _cells(_design(sweep), _MOST_ROWS),
@@ -137,11 +136,12 @@ def _design(sweep: Sweep) -> pd.DataFrame:
     used: dict[tuple[str, str], dict[str, dict[str, None]]] = {}
     for kind in KINDS:
         for job in sweep.jobs:
-            for _, node in nodes_in(job.config[kind], kind):
+            own = job.config["model"][OWN_STEPS] if kind == "preprocessor" else {}
+            for _, node in [*nodes_in(job.config[kind], kind), *nodes_in(own, kind)]:
                 settings = used.setdefault((kind, node[COMPONENT]), {})
                 for field, value in node.items():
                     if (
-                        field != COMPONENT
+                        field not in (COMPONENT, OWN_STEPS)
                         and value not in (None, [], {})
                         and f"{kind}.{field}" not in job.private
                     ):

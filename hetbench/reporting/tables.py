@@ -9,10 +9,6 @@ import pandas as pd
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
 
-OBSERVED_CAVEAT = (
-    "Repeats on an observed cohort measure only the luck of the split, so their Monte Carlo error "
-    "says nothing about other patients. The 95% interval does."
-)
 ARM = ["train", "test", "estimator"]
 
 
@@ -40,6 +36,13 @@ def public_summary(sweep: Sweep) -> pd.DataFrame:
     if summary["ci_low"].isna().all():
         summary = summary.drop(columns=["ci_low", "ci_high"])
     return summary if summary["leak"].any() else summary.drop(columns="leak")
+
+
+def caveats(sweep: Sweep) -> list[str]:
+    """What to know before reading the numbers."""
+    luck = "Repeats on an observed cohort measure only the luck of the split, so their Monte Carlo error says nothing about other patients."
+    luck += " The 95% interval does." * bool(sweep.summary["ci_low"].notna().any())
+    return [luck] * any(job.observed for job in sweep.jobs) + sweep.manifest.caveats
 
 
 def distinguishing(sweep: Sweep, rows: pd.DataFrame) -> list[str]:

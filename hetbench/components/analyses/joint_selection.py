@@ -6,7 +6,7 @@ from numpy import ndarray
 
 from hetbench.components.analyses.selections import Selections, selections_of
 from hetbench.core.cohort import Cohort
-from hetbench.core.component import Count, Share, component
+from hetbench.core.component import Fraction, Share, component
 from hetbench.core.plotting import color, heat_map, legend, panels
 from hetbench.core.sweep import Finding, Sweep
 
@@ -24,11 +24,11 @@ class JointSelection:
     extreme samples, which are listed as outlier candidates.
 
     threshold: the inclusion frequency from which a feature is considered.
-    excluders: how many of the features that most exclude others are searched for outliers.
+    odds_ratio: a feature excludes another if the odds ratio of their selection is below this.
     """
 
     threshold: Share = 0.1
-    excluders: Count = 5
+    odds_ratio: Fraction = 0.5
 
     reads: ClassVar = {"signatures"}
 
@@ -63,9 +63,9 @@ class JointSelection:
             pairs[pairs["first"] < pairs["second"]],
             figure,
         )
-        if sweep.jobs[arm.job].observed:
-            exclusion = matrix.clip(upper=0).sum().sort_values()
-            yield self._outliers(sweep, arm, matrix, exclusion.index[: self.excluders].tolist())
+        excluders = matrix.index[matrix.min() < np.log(self.odds_ratio)].tolist()
+        if excluders and sweep.jobs[arm.job].observed:
+            yield self._outliers(sweep, arm, matrix, excluders)
 
     def _outliers(
         self, sweep: Sweep, arm: Selections, odds: "DataFrame", excluders: list[str]

@@ -43,3 +43,13 @@ def whole_cohort(sweep: Sweep, job: int) -> Cohort:
     """A job's first training cohort, without excluded samples."""
     cohort = next(iter(sweep.draw(job).train.values()))
     return cohort if cohort.excluded is None else cohort.take(~cohort.excluded)
+
+
+def leading_metric(sweep: Sweep) -> str:
+    """The first scalar metric of which more is better, or else the first of all."""
+    curves = set(sweep.summary.loc[sweep.summary["time"].notna(), "metric"])
+    metrics = sweep.manifest.metrics
+    ranking = (
+        name for name, info in metrics.items() if info.direction == "higher" and name not in curves
+    )
+    return next(ranking, next(iter(metrics)))

@@ -17,6 +17,9 @@ class Files:
 
     path: str
 
+    def read_unlabelled(self) -> Cohort:
+        raise NotImplementedError
+
     def load(self) -> Dataset:
         import pandas as pd
 

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
-from hetbench.components.models.hazards import Hazard, HazardLink, check_hazard, fit_hazards
+from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards, with_baseline
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
@@ -59,24 +58,17 @@ class Cox(linear.FitsMany):
         p, n = len(cohort.features) * self.features, np.count_nonzero(weights)
         if failure := linear.shortage(cohort.outcome, weights):
             return failure
-        if p + len(encoding.columns) >= n and not self.rescue_ridge:
+        if p + len(encoding.columns) >= n * (1 + 4 * bool(self.rescue_ridge)):
             return FitFailed(
                 f"Cox regression cannot fit {p} features to {n} samples; add a filter such as "
                 "preprocessor=univariate_screen, or use a penalized model"
             )
         timeline = linear.timeline_of(cohort, self.ties, self.strata)
         regression = Regression(timeline, np.hstack([cohort.x[:, :p], encoding(cohort)]), weights)
-        result, converged = rescued(regression, None, self.rescue_ridge)
-        coefficients = np.concatenate([result[:p], np.zeros(len(cohort.features) - p), result[p:]])
-        fit = LinearFit.of(cohort, coefficients, encoding=encoding, notes=converged)
-        return replace(fit, link=HazardLink.of(fit, cohort, timeline, weights, self.strata))
-
-
-def rescued(
-    regression: Regression, columns: ndarray | None, ridge: float
-) -> tuple[ndarray, tuple[str, ...]]:
-    """Coefficients of an unpenalized fit or, if that diverges, of a ridge fit; and what happened."""
-    fit = regression.fit(columns)
-    if fit.converged or not ridge:
-        return fit.coefficients, linear.convergence_notes(fit.converged)
-    return regression.fit(columns, ridge=ridge).coefficients, (linear.RESCUED,)
+        result = regression.fit()
+        notes = linear.convergence_notes(result.converged)
+        if self.rescue_ridge and not result.converged:
+            result, notes = regression.fit(ridge=self.rescue_ridge), (linear.RESCUED,)
+        coefficients = np.insert(result.coefficients, p, np.zeros(len(cohort.features) - p))
+        fit = LinearFit.of(cohort, coefficients, encoding=encoding, notes=notes)
+        return with_baseline(fit, cohort, timeline, weights, self.strata)

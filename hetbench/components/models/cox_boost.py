@@ -8,7 +8,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
-from hetbench.components.models.hazards import Hazard, HazardLink, check_hazard, fit_hazards
+from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards, with_baseline
 from hetbench.components.models.linear import LinearFit
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Bounds, Folds, Positive, component
@@ -95,5 +95,5 @@ class CoxBoost(linear.FitsMany):
             )
             coefficients = path.coefficients(len(cohort.features), steps)
             fit = LinearFit.of(cohort, coefficients, encoding=encoding, tuned=tuned)
-            fits[index] = replace(fit, link=HazardLink.of(fit, cohort, timeline, weights[index]))
+            fits[index] = with_baseline(fit, cohort, timeline, weights[index])
         return fits

@@ -8,7 +8,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
-from hetbench.components.models.hazards import Hazard, HazardLink, check_hazard, fit_hazards
+from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards, with_baseline
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Folds, Fraction, NonNegative, Share, component
@@ -129,8 +129,7 @@ class ElasticNet(linear.FitsMany):
                 notes=linear.convergence_notes(converged),
             )
             if problem.family == COX:
-                link = HazardLink.of(fit, cohort, problem.timeline, counts, self.strata)
-                fit = replace(fit, link=link)
+                fit = with_baseline(fit, cohort, problem.timeline, counts, self.strata)
             fits.append(fit)
         return fits
 

@@ -27,17 +27,6 @@ class HazardLink:
     strata: Strata = "none"
     labels: ndarray | None = None  # of the training rows' strata
 
-    @classmethod
-    def of(
-        cls,
-        fit: LinearFit,
-        cohort: Cohort,
-        timeline: Timeline,
-        weights: ndarray,
-        strata: Strata = "none",
-    ) -> "HazardLink":
-        return cls(timeline, weights, fit.score(cohort), strata, strata_of(cohort, strata))
-
     @cached_property
     def baseline(self) -> Baseline:
         order = self.timeline.order
@@ -61,6 +50,14 @@ class HazardLink:
                 hazard[rows] = self.baseline.cumulative_hazard(score[rows], times, code)
         # A stratum that training never saw has no baseline, and so no probability.
         return hazard
+
+
+def with_baseline(
+    fit: LinearFit, cohort: Cohort, timeline: Timeline, weights: ndarray, strata: Strata = "none"
+) -> LinearFit:
+    """The fit, able to predict probabilities."""
+    link = HazardLink(timeline, weights, fit.score(cohort), strata, strata_of(cohort, strata))
+    return replace(fit, link=link)
 
 
 def check_hazard(cohort: Cohort, hazard: Hazard) -> None:

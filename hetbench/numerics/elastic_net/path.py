@@ -50,8 +50,10 @@ class Paths:
             spread[spread == 0] = 1
         self._rotations: list[Rotation] = []
         if problem.l1_ratio == 0:
+            exact = recorded if recorded and problem.tolerance >= 1e-7 else len(weights)
             self._rotations = [
-                Rotation(problem, *f) for f in zip(weights, means, units, strict=True)
+                Rotation(problem, weights[fit], means[fit], units[fit], rough=fit >= exact)
+                for fit in range(len(weights))
             ]
         self._states = self._start(weights, units, spread)
 

@@ -10,25 +10,30 @@ class Rotation:
     """One fit's penalized columns, replaced by their principal components under its weights.
 
     `columns` holds the unpenalized columns and then the components, scaled to unit variance and
-    padded with zeros; `penalties` is each one's ridge penalty, infinite for padding.
+    padded with zeros; `penalties` is each one's ridge penalty, infinite for padding. A `rough`
+    rotation forms its kernel in float32, which is enough for a fit that only scores a fold.
     """
 
-    def __init__(self, problem: Problem, weights: ndarray, means: ndarray, units: ndarray) -> None:
+    def __init__(
+        self, problem: Problem, weights: ndarray, means: ndarray, units: ndarray, rough: bool
+    ) -> None:
         self._problem, self._means = problem, means
         self._free = np.flatnonzero(problem.factors == 0)
         self._penalized = (problem.factors > 0) & (units > 0)
         self._stretch = np.zeros(len(units))
         self._stretch[self._penalized] = 1 / (units * np.sqrt(problem.factors))[self._penalized]
-        scaled = self._scaled()
-        p, n = scaled.shape
+        p, n = problem.columns.shape
         self._wide = p > n
+        values = problem.layout.rough if rough and self._wide else problem.columns
+        scaled = values - means.astype(values.dtype)[:, None]
+        scaled *= self._stretch.astype(values.dtype)[:, None]
         if self._wide:
             rows, root = np.flatnonzero(weights), np.sqrt(weights[weights > 0])
-            kernel = scaled.T @ scaled
+            kernel = (scaled.T @ scaled).astype(float)
             variances, vectors = np.linalg.eigh(kernel[np.ix_(rows, rows)] * np.outer(root, root))
         else:
             variances, vectors = np.linalg.eigh((scaled * weights) @ scaled.T)
-        keep = variances > 1e-12 * max(variances[-1], 0)
+        keep = variances > (1e-12 if values is problem.columns else 1e-6) * max(variances[-1], 0)
         variances, vectors = variances[keep], vectors[:, keep]
         if self._wide:
             self._loadings = np.zeros((n, len(variances)))
@@ -42,11 +47,6 @@ class Rotation:
         self.columns[:used] = np.vstack([problem.columns[self._free], components])
         self.penalties = np.full(size, np.inf)
         self.penalties[:used] = np.append(np.where(units[self._free] > 0, 0, np.inf), 1 / variances)
-
-    def _scaled(self) -> ndarray:
-        scaled = self._problem.columns - self._means[:, None]
-        scaled *= self._stretch[:, None]
-        return scaled
 
     def undo(self, rotated: ndarray) -> ndarray:
         """Coefficients of the problem's own columns."""

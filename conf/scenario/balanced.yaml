@@ -1,0 +1,4 @@
+# @package _global_
+# All studies have the same mix of covariates.
+generator:
+  balance: true

@@ -1,0 +1,5 @@
+# @package _global_
+# All studies share one true model.
+generator:
+  same_hazard: true
+  same_coefficients: true

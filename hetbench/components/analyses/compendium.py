@@ -1,0 +1,114 @@
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hetbench.components.generators.study_bootstrap.compendium import levels_of
+from hetbench.components.generators.study_bootstrap.generator import Sources
+from hetbench.core.component import Count, component
+from hetbench.core.plotting import color, label, legend, panels
+from hetbench.core.sweep import Finding, Sweep
+from hetbench.numerics.curves import LifeTable
+
+
+@component("analysis", "compendium")
+class Compendium:
+    """The source studies of a study bootstrap: covariates, true models, and how well they are copied.
+
+    draws: replicates whose Kaplan-Meier curves are drawn beside the observed ones.
+    """
+
+    draws: Count = 12
+
+    def run(self, sweep: Sweep) -> Iterator[Finding]:
+        import pandas as pd
+
+        source = sweep.source(0)
+        if not isinstance(setup := source.setup, Sources):
+            return
+        cohort, rows = setup.cohort, []
+        levels = levels_of(cohort)
+        for name, own in (setup.studies | {"all": np.arange(len(cohort))}).items():
+            row = {
+                "study": name,
+                "patients": len(own),
+                "events": int(cohort.outcome.event[own].sum()),
+            }
+            for covariate, values in levels.items():
+                row |= {
+                    f"{covariate} = {label(v)}": np.mean(values[own] == v)
+                    for v in np.unique(values).tolist()[1:]
+                }
+            rows.append(row)
+        text = "Shares of each level but the first. For a dichotomized covariate, 1 is above its cutoff or median."
+        yield Finding("covariates", "The source studies", text, pd.DataFrame(rows))
+        if cohort.outcome.kind == "survival":
+            text = "Each true model's mean survival curve, in its own patients and in those of all studies."
+            yield Finding(
+                "true_models",
+                "Survival under the true models",
+                text,
+                figure=_true_curves(setup),
+                private=True,
+            )
+            text = "Kaplan-Meier curves of each source study, and of studies simulated from it in the first job."
+            yield Finding(
+                "simulated_curves",
+                "Simulated and observed survival",
+                text,
+                figure=self._copies(source),
+                private=True,
+            )
+
+    def _copies(self, source: Any) -> Any:
+        setup = source.setup
+        figure, axes = panels(len(setup.studies), height=2.2, sharey=True)
+        by_source = dict(zip(setup.studies, axes, strict=True))
+        for replicate in range(self.draws):
+            (cohort,) = source.draw(replicate).train.values()
+            for study in np.unique(cohort.study):
+                own = cohort.study == study
+                _kaplan_meier(
+                    by_source[cohort.source[own][0]],
+                    cohort.outcome.take(own),
+                    color(0),
+                    0.35,
+                    "simulated",
+                )
+        for name, ax in by_source.items():
+            _kaplan_meier(ax, setup.cohort.outcome.take(setup.studies[name]), "k", 1, "observed")
+            ax.set_title(name)
+        figure.supxlabel("time", fontsize=9)
+        figure.supylabel("survival", fontsize=9)
+        legend(figure)
+        return figure
+
+
+def _kaplan_meier(ax: Any, outcome: Any, shade: str, alpha: float, name: str) -> None:
+    curve = LifeTable(outcome.value, outcome.status).survival()
+    ax.step(
+        np.append(0, curve.times),
+        curve.values,
+        where="post",
+        color=shade,
+        alpha=alpha,
+        lw=1.1,
+        label=name,
+    )
+
+
+def _true_curves(setup: Sources) -> Any:
+    figure, axes = panels(2, sharey=True)
+    for index, (name, own) in enumerate(setup.studies.items()):
+        hazard, scores = setup.models.baselines[index].hazard, setup.models.scores[index]
+        assert hazard is not None
+        for ax, score in zip(axes, (scores[own], scores), strict=True):
+            survival = np.exp(-np.outer(hazard.values, np.exp(score))).mean(axis=1)
+            ax.step(
+                np.append(0, hazard.times), survival, where="post", color=color(index), label=name
+            )
+    axes[0].set(title="own patients", ylabel="survival")
+    axes[1].set(title="all patients")
+    figure.supxlabel("time", fontsize=9)
+    legend(figure)
+    return figure

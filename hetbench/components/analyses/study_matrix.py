@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, ClassVar
+
+from hetbench.components.analyses.shared import leading_metric
+from hetbench.components.validations.studies import ALL_OTHERS
+from hetbench.core.component import component
+from hetbench.core.plotting import facets, heat_map
+from hetbench.core.sweep import Finding, Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@component("analysis", "study_matrix")
+class StudyMatrix:
+    """The study × study matrix of a cross-study validation, as a heat map.
+
+    metric: by default the sweep's first measure of discrimination.
+    """
+
+    metric: str | None = None
+
+    reads: ClassVar = {"scores"}
+
+    def run(self, sweep: Sweep) -> Iterator[Finding]:
+        metric = self.metric or leading_metric(sweep)
+        scores = sweep.table("scores", metric=metric, role=["within", "across"]).dropna(
+            subset="value"
+        )
+        if scores.empty:
+            return
+        for side in ("train", "test"):
+            scores[side] = scores[side].str.replace(r"#\d+$", "", regex=True)
+        # A study tested on its own simulated copy would blur the diagonal.
+        scores = scores[(scores["role"] == "within") | (scores["train"] != scores["test"])]
+        keys = [key for key in sweep.varying if key != "validation" or _several_matrices(scores)]
+        cells = scores.groupby([*keys, "train", "test"], dropna=False, sort=False)["value"]
+        table = cells.agg(mean="mean", scores="count").reset_index()
+        size = table["train"].nunique()
+        figure, panels = facets(
+            table, keys, height=1.4 + 0.26 * size, columns=3 if size <= 6 else 1
+        )
+        order = sorted(table["train"].unique(), key=lambda name: (name == ALL_OTHERS, name))
+        for ax, own in panels:
+            matrix = own.pivot(index="train", columns="test", values="mean")
+            matrix = matrix.reindex(index=order, columns=sorted(table["test"].unique()))
+            heat_map(ax, matrix, "Blues", table["mean"].min(), table["mean"].max(), "{:.2f}")
+        figure.supxlabel("test study", fontsize=9)
+        figure.supylabel("training study", fontsize=9)
+        text = "The diagonal is cross-validation within a study. Simulated studies count under their source."
+        yield Finding(
+            "study_matrix",
+            f"{sweep.manifest.metrics[metric].title} from study to study",
+            text,
+            table,
+            figure,
+        )
+
+
+def _several_matrices(scores: "DataFrame") -> bool:
+    return bool(scores.loc[scores["train"] != ALL_OTHERS, "validation"].nunique() > 1)

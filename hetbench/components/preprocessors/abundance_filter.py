@@ -1,0 +1,38 @@
+import numpy as np
+from numpy import ndarray
+
+from hetbench.components.preprocessors.selection import Selection
+from hetbench.core.cohort import Cohort
+from hetbench.core.component import Share, component
+from hetbench.core.errors import FitFailed
+from hetbench.core.protocols import Transform
+
+
+@component("preprocessor", "abundance_filter")
+class AbundanceFilter:
+    """Keep abundant features; of each strongly correlated pair, drop the less abundant.
+
+    minimum: of a feature's training mean.
+    correlation: pairs above it are thinned.
+    """
+
+    minimum: float = 8.0
+    correlation: Share = 0.9
+
+    def fit(self, cohort: Cohort) -> Transform:
+        if not len(columns := self.columns(cohort.x)):
+            raise FitFailed(
+                f"no feature has a mean of at least {self.minimum:g}; lower abundance_filter's minimum"
+            )
+        return Selection.of(cohort, columns)
+
+    def columns(self, x: ndarray) -> ndarray:
+        means = x.mean(axis=0)
+        ranked = np.argsort(-means, kind="stable")[: np.sum(means >= self.minimum)]
+        z = x[:, ranked] - means[ranked]
+        z /= np.maximum(np.linalg.norm(z, axis=0), 1e-300)
+        kept = np.ones(len(ranked), dtype=bool)
+        for start in range(0, len(ranked), 512):
+            rivals = np.tril(z[:, start : start + 512].T @ z[:, : start + 512], start - 1)
+            kept[start : start + 512] = rivals.max(axis=1) <= self.correlation
+        return np.sort(ranked[kept])

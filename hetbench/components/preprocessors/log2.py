@@ -1,0 +1,31 @@
+from typing import ClassVar
+
+import numpy as np
+
+from hetbench.core.cohort import Cohort
+from hetbench.core.component import NonNegative, component
+from hetbench.core.errors import SettingError
+from hetbench.core.protocols import Transform
+
+
+@component("preprocessor", "log2")
+class Log2:
+    """Take log2(value + offset)."""
+
+    offset: NonNegative = 1.0
+
+    learns: ClassVar = False
+
+    def fit(self, cohort: Cohort) -> Transform:
+        return self
+
+    def __call__(self, samples: Cohort) -> Cohort:
+        if (bad := samples.x + self.offset <= 0).any():
+            row, column = np.argwhere(bad)[0]
+            raise SettingError(
+                "offset",
+                self.offset,
+                f"{samples.features[column]} has the value {samples.x[row, column]:g}, which has no "
+                "logarithm. Raise the offset, or leave this step out if the data are logged already.",
+            )
+        return samples.with_values(np.log2(samples.x + self.offset))

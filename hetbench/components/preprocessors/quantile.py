@@ -1,0 +1,31 @@
+from dataclasses import dataclass
+
+from numpy import ndarray
+
+from hetbench.core.cohort import Cohort
+from hetbench.core.component import component
+from hetbench.core.errors import FitFailed
+from hetbench.core.protocols import AtTest, Transform
+from hetbench.numerics.quantiles import mean_quantiles, to_quantiles
+
+
+@component("preprocessor", "quantile")
+class Quantile:
+    """Give each sample the mean distribution of the training samples."""
+
+    at_test: AtTest = "frozen"
+
+    def fit(self, cohort: Cohort) -> Transform:
+        return ToQuantiles(mean_quantiles(cohort.x))
+
+
+@dataclass(frozen=True, eq=False)
+class ToQuantiles:
+    target: ndarray
+
+    def __call__(self, samples: Cohort) -> Cohort:
+        if len(samples.features) != len(self.target):
+            raise FitFailed(
+                f"the quantiles are of {len(self.target)} features, not {len(samples.features)}"
+            )
+        return samples.with_values(to_quantiles(samples.x, self.target))

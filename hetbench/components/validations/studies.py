@@ -1,0 +1,131 @@
+"""Validations that hold out whole studies."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy import ndarray
+from numpy.random import Generator as Rng
+
+from hetbench.core.cohort import Cohort, codes
+from hetbench.core.component import Folds, component
+from hetbench.core.errors import Inapplicable, SettingError, note, suggest
+from hetbench.core.estimates import ARM, CELL, average
+from hetbench.core.resampling import Split, Test, deal, patients
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+ALL_OTHERS = "all others"
+
+
+def _studies(cohort: Cohort) -> dict[str, ndarray]:
+    """Each study's mask, in order of appearance."""
+    labels = [] if cohort.study is None else dict.fromkeys(cohort.study.tolist())
+    if len(labels) < 2:
+        raise Inapplicable("needs at least two studies, and these data have one.")
+    return {str(name): cohort.study == name for name in labels}
+
+
+def _over_studies(scores: "DataFrame", role: str, estimator: str) -> "DataFrame":
+    """The plain mean over pairs of studies. Its standard error is that between test studies, and
+    so covers the sampling of studies as well as of their patients."""
+    own, pooled = scores[scores["role"] == role], {"train": "studies", "test": "studies"}
+    pairs = average(own, role, estimator)
+    cells = pairs.assign(**pooled).groupby([*CELL, "estimator"], dropna=False, sort=False)
+    means = cells.agg({"value": "mean", "n_undefined": "sum", "n_failed": "sum"}).reset_index()
+    by_test = pairs.groupby(["test", "metric", "time"], dropna=False)["value"].mean().reset_index()
+    spread = by_test.assign(**pooled).groupby(ARM, dropna=False)["value"]
+    errors = spread.sem().to_frame("patient_se").assign(patient_df=spread.count() - 1)
+    return means.merge(errors.reset_index(), on=ARM, how="left")
+
+
+@component("validation", "cross_study")
+class CrossStudy:
+    """Train on each study and test on each other (`across`); cross-validate in each (`within`).
+
+    folds: within a study.
+    group: keep a patient's rows in one fold, and out of the test set if they were trained on.
+    distinct_sources: do not test on a study that was simulated from the same source.
+    equal_training: test the folds' fits across studies too, so that both estimators train on
+        equally many patients.
+    focus: only this study's row and column of the matrix; `last` is the last study in the data.
+    """
+
+    folds: Folds = 4
+    group: bool = True
+    distinct_sources: bool = True
+    equal_training: bool = False
+    focus: str | None = None
+
+    def check(self, cohort: Cohort) -> None:
+        studies = _studies(cohort)
+        if self.focus not in (None, "last", *studies):
+            raise SettingError(
+                "focus", self.focus, f"there is no such study. {suggest(str(self.focus), studies)}"
+            )
+        if self.focus == "last":
+            note(f"Only the row and column of the study {self._focus(studies)} are scored.")
+        if not self.group and cohort.patient is not None:
+            note(
+                "Where group=false, copies of one patient fall on both sides of a split, as in the paper."
+            )
+        for name, rows in studies.items():
+            if rows.sum() < self.folds:
+                raise SettingError(
+                    "folds", self.folds, f"{name} has only {rows.sum()} samples. Use fewer."
+                )
+
+    def splits(self, cohort: Cohort, rng: Rng) -> Iterator[Split]:
+        studies = _studies(cohort)
+        focus, patient = (
+            self._focus(studies),
+            patients(cohort) if self.group else np.arange(len(cohort)),
+        )
+        source = codes(
+            cohort.source if self.distinct_sources and cohort.source is not None else cohort.study,
+            0,
+        )
+        for name, own in studies.items():
+            unseen = ~np.isin(patient, patient[own]) & (source != source[own][0])
+            across = [
+                Test("across", np.flatnonzero(rows & unseen), other)
+                for other, rows in studies.items()
+                if (rows & unseen).any() and focus in (None, name, other)
+            ] or [Test("across", np.arange(0), name)]
+            if not self.equal_training:
+                yield Split(1.0 * own, tuple(across), name)
+            fold = np.full(len(cohort), -1)
+            fold[own] = deal(patient[own], cohort.outcome.status[own], rng) % self.folds
+            for k in range(self.folds):
+                tests = [Test("within", np.flatnonzero(fold == k), name)] * (focus in (None, name))
+                if tests := tests + across * self.equal_training:
+                    yield Split(1.0 * (own & (fold != k)), tuple(tests), name)
+
+    def combine(self, scores: "DataFrame") -> "DataFrame":
+        import pandas as pd
+
+        return pd.concat(
+            [_over_studies(scores, role, role) for role in ("within", "across")], ignore_index=True
+        )
+
+    def _focus(self, studies: dict[str, ndarray]) -> str | None:
+        return list(studies)[-1] if self.focus == "last" and "last" not in studies else self.focus
+
+
+@component("validation", "leave_one_study_out")
+class LeaveOneStudyOut:
+    """Test on each study in turn, after training on all others but for its patients and source."""
+
+    def check(self, cohort: Cohort) -> None:
+        _studies(cohort)
+
+    def splits(self, cohort: Cohort, rng: Rng) -> Iterator[Split]:
+        patient = patients(cohort)
+        source = codes(cohort.study if cohort.source is None else cohort.source, 0)
+        for name, own in _studies(cohort).items():
+            training = ~np.isin(patient, patient[own]) & (source != source[own][0])
+            yield Split(1.0 * training, (Test("across", np.flatnonzero(own), name),), ALL_OTHERS)
+
+    def combine(self, scores: "DataFrame") -> "DataFrame":
+        return _over_studies(scores, "across", "leave_one_study_out")
