@@ -14,6 +14,7 @@ seed: 1
 replicates: 100
 workers: null  # all cores
 dry_run: false
+baselines: []  # models that are run beside whichever are chosen
 
 title: Prognostic model benchmark
 description: ""

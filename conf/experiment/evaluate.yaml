@@ -3,8 +3,8 @@
 defaults:
   - override /data: gse7390
   - override /generator: observed
-  - override /preprocessor: standardize_features
-  - override /analysis: study_matrix
+  - override /preprocessor: impute_standardize
+  - override /analysis: evaluation
 
 title: Evaluation on an observed cohort
 description: >-
@@ -12,6 +12,7 @@ description: >-
   left out. With several studies, features are standardized and scores compared within study, so
   that a study's identity cannot pass for signal.
 replicates: 10
+baselines: [clinical, no_covariates]
 
 hydra:
   mode: MULTIRUN

@@ -26,7 +26,7 @@ from hetbench.core.sweep import OPTIONS, Job
 
 MOST_JOBS = 20_000
 # Keys that hold for a whole command.
-UNSWEPT = ("experiment", "output", "workers", "dry_run", "analysis")
+UNSWEPT = ("experiment", "output", "workers", "dry_run", "analysis", "baselines")
 # Keys whose values leave a study's design as it is.
 _INCIDENTAL = (*UNSWEPT, "seed", "replicates", "metric", "data", "hydra")
 _ABOUT = ("title", "description", "published")
@@ -69,10 +69,24 @@ class _Composer:
         self._composed: dict[frozenset[str], tuple[DictConfig, DictConfig]] = {}
 
     def compose(self) -> Composition:
-        _, runtime = self._compose([a.choices[0] for a in self._given.values() if a.is_group])
+        first, runtime = self._compose([a.choices[0] for a in self._given.values() if a.is_group])
         params = runtime.sweeper.get("params") or {}
         designed = [read_axis(f"{key}={values}", self._options) for key, values in params.items()]
         axes = {axis.key: axis for axis in designed} | self._given
+        baselines = (
+            self._given["baselines"].choices[0].value()
+            if "baselines" in self._given
+            else first.baselines
+        )
+        if baselines:
+            models = (
+                [str(c.value()) for c in axes["model"].choices]
+                if "model" in axes
+                else [runtime.runtime.choices.model]
+            )
+            axes["model"] = read_axis(
+                f"model={','.join(dict.fromkeys([*models, *_listed(baselines)]))}", self._options
+            )
         groups = [axis for axis in axes.values() if axis.is_group]
         values = [axis for axis in axes.values() if not (axis.is_group or axis.is_for_hydra)]
         if (count := prod(len(axis.choices) for axis in axes.values())) > MOST_JOBS:
@@ -169,6 +183,10 @@ def _component_nodes(node: Any) -> Iterator[DictConfig]:
     elif isinstance(node, DictConfig):
         for key in node:
             yield from _component_nodes(node[key])
+
+
+def _listed(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, names))
 
 
 def _plain(node: Any) -> Any:

@@ -8,7 +8,8 @@ from pathlib import Path
 from hetbench.core.errors import UserError, suggest
 
 _USAGE = """hetbench [-m] [KEY=VALUE ...]
-       hetbench list [KIND] | describe KIND NAME | report DIR | ui [output=DIR] [port=5000]"""
+       hetbench list [KIND] | describe KIND NAME | check [KEY=VALUE ...] | report DIR
+       hetbench score MODEL.json data.path=FILE | ui [output=DIR] [port=5000] | new-plugin NAME"""
 _DESCRIPTION = """How well will an omics prognostic model work elsewhere?
 
   hetbench                                     a small study of single- and multi-center cohorts
@@ -50,7 +51,14 @@ def dispatch(arguments: list[str]) -> int:
     parser.add_argument("--version", action="store_true", help="print the version")
     parsed = parser.parse_intermixed_args(arguments)
     words, folders = parsed.words, parsed.config_dir
-    commands = {"list": _list, "describe": _describe, "report": _report, "ui": _ui}
+    commands = {
+        "list": _list,
+        "describe": _describe,
+        "check": _check,
+        "report": _report,
+        "score": _score,
+        "ui": _ui,
+    }
     if parsed.version:
         from importlib.metadata import version
 
@@ -121,6 +129,31 @@ def _report(words: list[str], folders: list[Path]) -> int:
         results = publish(sweep, registry, Sources(registry), progress)
     show_results(results)
     return int(bool(results.errors))
+
+
+def _check(words: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.check import check
+    from hetbench.cli.options import load_options
+
+    check(words, load_options(folders))
+    return 0
+
+
+def _score(words: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.options import load_options
+    from hetbench.cli.score import score_samples
+    from hetbench.reporting.tables import csv_text
+
+    _expect(len(words) > 1, "score SIGNATURE.json data.path=FILE [like=STUDY] > scores.csv")
+    like = next((word[5:] for word in words if word.startswith("like=")), None)
+    overrides = [word for word in words[1:] if not word.startswith("like=")]
+    print(
+        csv_text(
+            score_samples(Path(words[0]).expanduser(), overrides, like, load_options(folders))
+        ),
+        end="",
+    )
+    return 0
 
 
 def _ui(words: list[str], folders: list[Path]) -> int:

@@ -4,7 +4,7 @@ import shlex
 import time
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -19,7 +19,8 @@ from hetbench.cli.progress import Progress
 from hetbench.core.errors import UserError
 from hetbench.core.registry import Registry
 from hetbench.core.sweep import Manifest, Sweep
-from hetbench.engine.execution import estimate_seconds, execute
+from hetbench.engine.execution import affordable_workers, estimate_seconds, execute
+from hetbench.engine.final_fit import final_fit
 from hetbench.engine.plan import Plan, library_versions, make_plan
 from hetbench.engine.recipe import tables_read
 from hetbench.engine.store import Store
@@ -78,6 +79,7 @@ def run_sweep(
             Path(config["output"]).expanduser(),
             config["workers"] or joblib.cpu_count(),
         )
+        workers = affordable_workers(plan, workers, chosen=config["workers"] is not None)
         store = Store(output)
         tasks = missing_tasks(plan, store, workers)
         if config["dry_run"]:
@@ -90,6 +92,8 @@ def run_sweep(
 
         computed = round(sum(len(u) / p.parts for task in tasks for p, u in task.work))
         total = sum(planned.replicates for planned in plan.jobs)
+        for source in filter(lambda dataset: dataset.source, plan.datasets):
+            progress.tell(source.describe())
         progress.tell(
             f"{composition.name}: {len(plan.jobs)} job{'s' * (len(plan.jobs) > 1)}, "
             f"{computed:,} of {total:,} replicates to compute."
@@ -116,7 +120,7 @@ def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progre
     from hetbench.reporting.tracking import track
 
     progress.stage("Writing the report")
-    sweep = replace(sweep, source_of=sources.of)
+    sweep = replace(sweep, source_of=sources.of, fit_of=partial(final_fit, registry, sources))
     findings, errors = analyze(sweep, registry.build_all("analysis", sweep.config["analysis"]))
     errors = problems_of(sweep) + errors
     shareable = write_report(sweep, findings, errors)

@@ -11,14 +11,12 @@ from hetbench.reporting.tables import caveats, compact
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_MOST_ROWS = 16
-
 
 def show_results(results: Results) -> None:
     sweep = results.sweep
     table, legend = compact(sweep)
     print()
-    _print_table(table)
+    print_table(table)
     print(f"\n{legend}")
     summary = sweep.summary
     if lost := [
@@ -42,7 +40,7 @@ def show_results(results: Results) -> None:
 
 
 def show_forecast(forecast: Forecast) -> None:
-    _print_table(forecast.jobs)
+    print_table(forecast.jobs)
     for line in forecast.skipped:
         print(f"Skipped {line}")
     print(
@@ -51,13 +49,13 @@ def show_forecast(forecast: Forecast) -> None:
     )
 
 
-def _print_table(table: "DataFrame") -> None:
-    cells = [[str(c) for c in table.columns], *table.head(_MOST_ROWS).map(str).to_numpy().tolist()]
+def print_table(table: "DataFrame", most: int = 16) -> None:
+    cells = [[str(c) for c in table.columns], *table.head(most).map(str).to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     for row in cells:
         print(
             "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
         )
-    if len(table) > _MOST_ROWS:
-        print(f"... and {len(table) - _MOST_ROWS} more rows")
+    if len(table) > most:
+        print(f"... and {len(table) - most} more rows")

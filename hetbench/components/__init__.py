@@ -11,4 +11,6 @@ from hetbench.core.registry import components_in
 @hookimpl
 def hetbench_components() -> Iterator[type]:
     for module in walk_packages(__path__, f"{__name__}."):
-        yield from components_in(import_module(module.name))
+        # The file readers hold no component, and are slow to import.
+        if ".reading." not in module.name and not module.name.endswith(".conversions"):
+            yield from components_in(import_module(module.name))

@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Rows
 from hetbench.core.errors import FitFailed, SettingError, note, some, suggest
+from hetbench.core.portable import portable
 
 
 def is_missing(values: ndarray) -> ndarray:
@@ -24,10 +25,11 @@ def check_covariates(field: str, names: Sequence[str], cohort: Cohort) -> None:
                 field,
                 names,
                 f"{name} is missing for {some(cohort.samples[missing], 3)}. "
-                "Leave it out, or fill in or remove those samples.",
+                "Leave it out, or begin with imputation: preprocessor=[impute,...].",
             )
 
 
+@portable("encoding")
 @dataclass(frozen=True)
 class Encoding:
     """A numeric covariate is one column; a categorical one has one for each level but its first."""

@@ -93,6 +93,7 @@ class Cohort:
     source: ndarray | None = None  # of a simulated study: the real one that it was drawn from
     excluded: ndarray | None = None
     truth: Truth | None = None
+    clinical: tuple[str, ...] | None = None  # covariates fit for a clinical model, if not all
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "x", _read_only(np.ascontiguousarray(self.x, dtype=float)))
@@ -157,14 +158,15 @@ class Dataset:
     source: str = ""
     synthetic: bool = False
     remarks: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()  # the remarks, with the samples that they concern
     endpoints: Mapping[str, Outcome] = field(default_factory=dict)  # alternatives, by name
     outliers: tuple[str, ...] = ()  # samples known to be suspect
     coefficients: Mapping[str, ndarray] = field(default_factory=dict)  # true, by synthetic study
 
     def describe(self) -> str:
-        cohort, outcome = self.cohort, self.cohort.outcome
+        cohort, outcome = self.cohort, self.cohort.labels
         facts = [f"{len(cohort):,} samples", f"{len(cohort.features):,} features"]
-        if outcome.kind != "continuous":
+        if outcome is not None and outcome.kind != "continuous":
             facts.append(
                 f"{outcome.event.sum():,} {'events' if outcome.kind in TIMED else 'cases'}"
             )
@@ -193,8 +195,10 @@ def codes(labels: ndarray | None, size: int) -> ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def rows_by_label(labels: ndarray) -> dict[str, Rows]:
+def rows_by_label(labels: ndarray | None) -> dict[str, Rows]:
     """Each label's rows, in the order of `codes`. Adjacent rows come as a slice, to save a copy."""
+    if labels is None:
+        return {"": slice(None)}
     names, code = np.unique(labels, return_inverse=True)
     order, stops = np.argsort(code, kind="stable"), np.cumsum(np.bincount(code)).tolist()
     groups: dict[str, Rows] = {}

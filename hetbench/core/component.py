@@ -18,6 +18,7 @@ from typing import (
 )
 
 from hetbench.core.errors import SettingError, suggest
+from hetbench.core.portable import portable
 
 KINDS = ("data", "generator", "preprocessor", "model", "validation", "metric", "analysis")
 
@@ -68,7 +69,7 @@ def component(kind: str, name: str) -> Callable[[Class], Class]:
                 own_checks(self)
 
         cls.__post_init__, cls.component_kind, cls.component_name = check, kind, name
-        return dataclass(frozen=True, kw_only=True)(cls)
+        return portable(f"{kind}.{name}")(dataclass(frozen=True, kw_only=True)(cls))
 
     return declare
 

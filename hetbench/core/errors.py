@@ -28,6 +28,10 @@ class SettingError(UserError):
         return SettingError(f"{key}.{self.field}", self.value, self.problem)
 
 
+class NoOutcome(UserError):
+    """The files were read, but hold no outcome."""
+
+
 class Inapplicable(UserError):
     """A combination that cannot exist. In a grid it is skipped; on its own it is an error."""
 
@@ -57,6 +61,10 @@ def collecting_notes() -> Iterator[list[str]]:
         warnings.simplefilter("always", Note)
         yield notes
     notes += [str(warning.message) for warning in caught if warning.category is Note]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some(names: Iterable[object], limit: int = 8) -> str:

@@ -6,8 +6,10 @@ from typing import Any
 from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, rows_by_label
+from hetbench.core.portable import portable
 
 
+@portable("signature")
 @dataclass(frozen=True, eq=False)
 class Signature:
     """The features that a fit selected, with their coefficients on the original scale."""

@@ -88,6 +88,7 @@ class Finding:
     table: "DataFrame | None" = None
     figure: "Figure | None" = None
     private: bool = False
+    local_files: dict[str, str] = field(default_factory=dict)  # further text files, by name
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,7 @@ class Sweep:
     manifest: Manifest = field(repr=False)
     # Gives a job's `generator`, its `setup`, its `dataset` and `draw(replicate)`.
     source_of: Callable[[Job], Any] | None = field(default=None, repr=False)
+    fit_of: Callable[[Job], Any] | None = field(default=None, repr=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Sweep":
@@ -134,6 +136,11 @@ class Sweep:
     def source(self, job: int) -> Any:
         assert self.source_of is not None
         return self.source_of(self.jobs[job])
+
+    def final_fit(self, job: int) -> Any:
+        """A job's recipe fitted to its whole cohort, as `Exported`; or why it could not be."""
+        assert self.fit_of is not None
+        return self.fit_of(self.jobs[job])
 
     def draw(self, job: int, replicate: int = 0) -> Draw:
         """The cohorts that a job saw. Their data must still be where they were."""

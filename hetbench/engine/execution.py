@@ -7,14 +7,19 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from hetbench.core.memory import memory_limit, require_memory
 from hetbench.core.streams import Streams
 from hetbench.engine.attempt import Guard
-from hetbench.engine.plan import Planned
+from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Source
 from hetbench.engine.tasks import Shard, Task, run_task
+
+# A worker holds about five copies of a cohort: drawn, split, preprocessed and laid out to fit.
+_BYTES_PER_CELL = 40
+_BYTES_TO_START = 3e8
 
 
 def execute(tasks: list[Task], store: Store, workers: int, done: Callable[[float], None]) -> None:
@@ -28,6 +33,24 @@ def execute(tasks: list[Task], store: Store, workers: int, done: Callable[[float
             for shard in shards:
                 store.write(shard.key, shard.units, shard.tables, shard.crashed)
             done(cost)
+
+
+def affordable_workers(plan: Plan, workers: int, chosen: bool) -> int:
+    """As many of the workers as fit in memory; a number that the user has `chosen` must fit."""
+    cells = max(source.cells for source in plan.groups)
+    shared, each = 16 * cells + _BYTES_TO_START, _BYTES_PER_CELL * cells + _BYTES_TO_START
+    fitting = workers if chosen else max(min(workers, int((memory_limit() - shared) / each)), 1)
+    remedy = (
+        "Lower workers=..."
+        if fitting > 1
+        else "Use fewer features or samples, or a larger machine."
+    )
+    require_memory(
+        shared + fitting * each,
+        f"With {cells:,} values per cohort, {fitting} worker{'s' * (fitting > 1)}",
+        remedy,
+    )
+    return fitting
 
 
 def estimate_seconds(tasks: list[Task]) -> float:

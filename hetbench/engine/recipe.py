@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from hetbench.core.cohort import Cohort, Draw
 from hetbench.core.component import name_of
 from hetbench.core.errors import Inapplicable, SettingError, UserError, collecting_notes
@@ -85,6 +87,15 @@ def needs(component: Any, what: str) -> bool:
     return what in getattr(component, "needs", ())
 
 
+def require_complete(cohort: Cohort, remedy: str) -> None:
+    if not np.isfinite(cohort.x.sum()):
+        for row, column in np.argwhere(~np.isfinite(cohort.x))[:1]:
+            raise UserError(
+                f"{cohort.features[column]} is missing or infinite for {cohort.samples[row]}. {remedy} "
+                "Or drop such features with data.missing=drop_features."
+            )
+
+
 def tables_read(config: dict[str, Any], registry: Registry) -> set[str]:
     """What the analyses need stored: `scores`, or the tables of recording metrics."""
     analyses = registry.build_all("analysis", config["analysis"]).values()
@@ -105,6 +116,7 @@ def build_recipe(job: Job, registry: Registry, draw: Draw) -> Recipe:
         metrics.setdefault(f"metric.{name}", registry.build("metric", {COMPONENT: name}, "metric"))
     checker = _Checker(job, draw, frozenset(getattr(model, "provides", ())))
     with collecting_notes() as remarks:
+        checker = checker.after_imputation(list(steps.values()))
         chain = tuple(Step.of(checker.admit(key, step)) for key, step in steps.items())
         model, validation = checker.admit("model", model), checker.admit("validation", validation)
         admitted = checker.admit_metrics(metrics)
@@ -123,6 +135,18 @@ class _Checker:
     job: Job
     draw: Draw
     from_model: frozenset[str]
+
+    def after_imputation(self, steps: list[Any]) -> "_Checker":
+        """A checker that sees the cohorts as an imputing first step leaves them."""
+        if not (steps and getattr(steps[0], "imputes", False)):
+            for cohort in self.draw.train.values():
+                require_complete(
+                    cohort,
+                    "Begin with imputation, which is learned on the training rows: preprocessor=[impute,...].",
+                )
+            return self
+        filled = {name: steps[0].fit(cohort)(cohort) for name, cohort in self.draw.train.items()}
+        return replace(self, draw=replace(self.draw, train=filled))
 
     def admit(self, key: str, component: Any) -> Any:
         """The component, resolved against the data; an error if it cannot run on them."""

@@ -1,6 +1,6 @@
 """Load each data set and set up each generator once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
@@ -11,7 +11,7 @@ from hetbench.core.errors import SettingError, UserError, collecting_notes
 from hetbench.core.registry import Registry
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Job
-from hetbench.engine.recipe import identity, needs
+from hetbench.engine.recipe import identity, needs, require_complete
 
 
 @dataclass(eq=False)
@@ -40,12 +40,16 @@ class Sources:
         """Equal for jobs that meet the same draws."""
         return (*map(identity, self._components(job)), job.config["seed"])
 
+    def dataset(self, data: Any) -> tuple[Dataset | None, str]:
+        """What a data component loads, and a digest of its contents."""
+        if identity(data) not in self.loaded:
+            self.loaded[identity(data)] = _load(data)
+        return self.loaded[identity(data)]
+
     def of(self, job: Job) -> Source:
         (data, generator), key = self._components(job), self.key(job)
-        if key[0] not in self.loaded:
-            self.loaded[key[0]] = _load(data)
         if key not in self._prepared:
-            self._prepared[key] = _prepare(generator, *self.loaded[key[0]], seed=key[2])
+            self._prepared[key] = _prepare(generator, *self.dataset(data), seed=key[2])
         if job.data_digest not in ("", self._prepared[key].digest):
             raise UserError("the data have changed since this sweep was run; run it again")
         return self._prepared[key]
@@ -69,10 +73,20 @@ def _load(data: Any) -> tuple[Dataset | None, str]:
         dataset = data.load()
     except SettingError as error:
         raise error.under("data") from None
-    return dataset, joblib.hash(dataset)
+    told = dataset and replace(dataset, source="", remarks=(), details=())
+    return dataset, joblib.hash(told)
 
 
 def _prepare(generator: Any, data: Dataset | None, digest: str, seed: int) -> Source:
+    if data is not None and not len(data.cohort.features):
+        raise UserError(
+            f"{data.name} describes {len(data.cohort):,} samples, but no features were found. Put "
+            "their table in the same folder, and name that folder with data.path=..."
+        )
+    if data is not None and not getattr(generator, "observed", False):
+        require_complete(
+            data.cohort, f"generator={name_of(generator)} needs complete data: fill it in."
+        )
     try:
         with collecting_notes() as remarks:
             setup = generator.setup(data, Streams(seed, -1)("setup"))

@@ -73,7 +73,7 @@ class Trainer:
             trained = {}
             for key, recipe in distinct.items():
                 if index not in resampled:
-                    trained[key] = self._fit_whole(recipe, learned)
+                    trained[key] = self.fit_whole(recipe, learned)
                 elif key in batched:
                     trained[key] = batched[key].pop(index)
                 else:
@@ -88,10 +88,10 @@ class Trainer:
         """The model itself, its tuned copy, or the failed attempt to tune it."""
         if not recipe.tunes_once:
             return recipe.model
-        attempt = self._fit_whole(recipe, {}).attempt
+        attempt = self.fit_whole(recipe, {}).attempt
         return (getattr(attempt.value, "tuned", None) or recipe.model) if attempt.ok else attempt
 
-    def _fit_whole(self, recipe: Recipe, learned: dict[tuple[str, ...], Attempt]) -> Trained:
+    def fit_whole(self, recipe: Recipe, learned: dict[tuple[str, ...], Attempt]) -> Trained:
         if recipe.fit_key not in self._whole:
             ones = [self._everyone]
             self._whole[recipe.fit_key] = self._fit(recipe.steps, recipe.model, ones, learned)[0]

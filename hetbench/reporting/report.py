@@ -92,6 +92,8 @@ def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str,
         section["image"] = base64.b64encode(png.read_bytes()).decode()
         section["width"] = round(finding.figure.get_figwidth() * 100)
         written += [png, svg]
+    for file, text in finding.local_files.items():
+        (folder / Path(file).name).write_text(text, encoding="utf-8")
     shareable += [] if finding.private else written
     return section | {"name": name}
 

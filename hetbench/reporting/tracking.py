@@ -17,7 +17,7 @@ from hetbench.reporting.report import Shareable
 from hetbench.reporting.tables import ARM, csv_text, distinguishing, label
 
 _IDENTITY = "hetbench.identity"
-_NOT_PARAMS = ("output", "workers", "dry_run", "analysis", "executor", "plugins")
+_NOT_PARAMS = ("output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins")
 # A curve with more times than this is only an artifact.
 _MOST_TIMES = 5
 

@@ -53,3 +53,14 @@ def leading_metric(sweep: Sweep) -> str:
         name for name, info in metrics.items() if info.direction == "higher" and name not in curves
     )
     return next(ranking, next(iter(metrics)))
+
+
+def job_title(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
+    labels = sweep.jobs[job].labels
+    keys = [
+        key for key in sweep.varying if not key.startswith(ignoring) and labels[key] is not None
+    ]
+    return ", ".join(
+        labels[k] if isinstance(labels[k], str) else f"{k.split('.')[-1]}={labels[k]}"
+        for k in keys or ["model"]
+    )

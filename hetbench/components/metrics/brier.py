@@ -11,6 +11,7 @@ from hetbench.components.metrics import follow_up
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, NonNegative, Positive, component
 from hetbench.core.errors import SettingError, Undefined
+from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.censored_scores import (
     Weighted,
@@ -87,7 +88,7 @@ class IntegratedBrier(_SquaredError):
     outcomes: ClassVar = TIMED
 
     def resolve(self, cohort: Cohort) -> "IntegratedBrier":
-        horizon = self.horizon or follow_up.supported_horizon(cohort)
+        horizon = self.horizon or supported_horizon(cohort)
         if self.start >= horizon:
             raise SettingError("start", self.start, f"must be before the horizon, {horizon:g}.")
         return replace(self, horizon=horizon)

@@ -6,10 +6,11 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.metrics.follow_up import censoring_by_study, supported_horizon
+from hetbench.components.metrics.follow_up import censoring_by_study
 from hetbench.core.cohort import TIMED, Cohort, Outcome
 from hetbench.core.component import Positive, component
 from hetbench.core.errors import Undefined
+from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.concordance import concordance_index, count_pairs
 

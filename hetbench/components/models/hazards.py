@@ -8,29 +8,28 @@ from typing import Any, Literal
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.models.linear import LinearFit, Strata, strata_of
+from hetbench.components.models.linear import LinearFit, NoEvents, Strata, strata_of
 from hetbench.core.cohort import Cohort, Outcome
 from hetbench.core.errors import FitFailed, Inapplicable
+from hetbench.core.portable import portable
 from hetbench.numerics.curves import Steps, incidence_from_hazards
 from hetbench.numerics.timeline import Baseline, Timeline
 
 Hazard = Literal["subdistribution", "cause_specific"]
 
 
+portable("baseline")(Baseline)
+portable("steps")(Steps)
+
+
+@portable("hazard_link")
 @dataclass(frozen=True, eq=False)
 class HazardLink:
     """The chance of the event by each time, from the baseline hazard of the training rows."""
 
-    timeline: Timeline
-    weights: ndarray
-    training_score: ndarray
+    baseline: Baseline
     strata: Strata = "none"
-    labels: ndarray | None = None  # of the training rows' strata
-
-    @cached_property
-    def baseline(self) -> Baseline:
-        order = self.timeline.order
-        return self.timeline.baseline(self.weights[order], self.training_score[order])
+    labels: ndarray | None = None  # of the strata, in the baseline's order
 
     def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
         return -np.expm1(-self.cumulative_hazard(score, samples, times))
@@ -44,7 +43,7 @@ class HazardLink:
         if self.labels is None:
             return self.baseline.cumulative_hazard(score, times)
         hazard, own = np.full((len(score), len(times)), np.nan), getattr(samples, self.strata)
-        for code, label in enumerate(np.unique(self.labels)):
+        for code, label in enumerate(self.labels):
             if code in self.baseline.hazards:
                 rows = own == label
                 hazard[rows] = self.baseline.cumulative_hazard(score[rows], times, code)
@@ -56,8 +55,11 @@ def with_baseline(
     fit: LinearFit, cohort: Cohort, timeline: Timeline, weights: ndarray, strata: Strata = "none"
 ) -> LinearFit:
     """The fit, able to predict probabilities."""
-    link = HazardLink(timeline, weights, fit.score(cohort), strata, strata_of(cohort, strata))
-    return replace(fit, link=link)
+    baseline = timeline.baseline(weights[timeline.order], fit.score(cohort)[timeline.order])
+    labels = strata_of(cohort, strata)
+    return replace(
+        fit, link=HazardLink(baseline, strata, None if labels is None else np.unique(labels))
+    )
 
 
 def check_hazard(cohort: Cohort, hazard: Hazard) -> None:
@@ -86,7 +88,7 @@ def fit_hazards(
     return [
         fit
         if isinstance(fit, FitFailed)
-        else replace(fit, link=_Incidence(fit.link, rivals, index))
+        else replace(fit, link=_PendingIncidence(fit.link, rivals, index))
         for index, fit in enumerate(fit_all(cause_alone(cohort)))
     ]
 
@@ -101,19 +103,30 @@ class _Rivals:
         return self.fit_all(self.cohort)
 
 
+@portable("incidence")
 @dataclass(frozen=True, eq=False)
-class _Incidence:
+class Incidence:
+    own: HazardLink
+    rival: Any  # the fit to the competing events
+
+    def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
+        competing = self.rival.link.at_events(self.rival.score(samples), samples)
+        return incidence_from_hazards(self.own.at_events(score, samples), competing, times)
+
+
+@dataclass(frozen=True, eq=False)
+class _PendingIncidence:
     own: HazardLink
     rivals: _Rivals
     index: int
 
-    def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
+    def for_export(self) -> HazardLink | Incidence:
         rival = self.rivals.fits[self.index]
-        if not np.any(self.rivals.cohort.outcome.event & (self.own.weights > 0)):
-            return self.own(score, samples, times)
+        if isinstance(rival, NoEvents):
+            return self.own
         if isinstance(rival, FitFailed):
             raise FitFailed(f"for the competing events, {rival}")
-        own = self.own.at_events(score, samples)
-        return incidence_from_hazards(
-            own, rival.link.at_events(rival.score(samples), samples), times
-        )
+        return Incidence(self.own, rival)
+
+    def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
+        return self.for_export()(score, samples, times)

@@ -10,6 +10,7 @@ from numpy import ndarray
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.core.cohort import TIMED, Cohort, Outcome, codes
 from hetbench.core.errors import NOT_CONVERGED, FitFailed, SettingError
+from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 from hetbench.numerics.timeline import Timeline
 
@@ -19,6 +20,7 @@ RESCUED = f"{NOT_CONVERGED} It was repeated with a ridge penalty."
 Link = Callable[[ndarray, Cohort, Any], ndarray]
 
 
+@portable("linear_fit")
 @dataclass(frozen=True, eq=False)
 class LinearFit:
     """score = intercept + the signature's features and the covariates, times their coefficients.
@@ -32,7 +34,7 @@ class LinearFit:
     encoding: Encoding = field(default_factory=lambda: Encoding({}))
     covariate_coefficients: ndarray = field(default_factory=lambda: np.empty(0))
     link: Link | None = None
-    tuned: Any = None
+    tuned: Any = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -62,8 +64,14 @@ class LinearFit:
         return self.link(self.score(samples), samples, times)
 
 
-def logistic_link(score: ndarray, samples: Cohort, times: None) -> ndarray:
-    return np.exp(-np.logaddexp(0, -score))
+@portable("logistic_link")
+@dataclass(frozen=True)
+class LogisticLink:
+    def __call__(self, score: ndarray, samples: Cohort, times: None) -> ndarray:
+        return np.exp(-np.logaddexp(0, -score))
+
+
+logistic_link = LogisticLink()
 
 
 def convergence_notes(converged: bool) -> tuple[str, ...]:
@@ -106,6 +114,10 @@ def timeline_of(
     )
 
 
+class NoEvents(FitFailed):
+    pass
+
+
 def shortage(outcome: Outcome, weights: ndarray, folds: int = 0) -> FitFailed | None:
     """Why these training rows are too few to fit, or to tune in so many `folds`; else None."""
     used = weights > 0
@@ -116,7 +128,7 @@ def shortage(outcome: Outcome, weights: ndarray, folds: int = 0) -> FitFailed | 
         unit = "samples"
     if count < max(folds, 1):
         need = f"too few for {folds} tuning folds" if folds else "so there is nothing to fit"
-        return FitFailed(f"the training set has {count} {unit}, {need}")
+        return (FitFailed if count else NoEvents)(f"the training set has {count} {unit}, {need}")
     return None
 
 

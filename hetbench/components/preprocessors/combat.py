@@ -8,8 +8,12 @@ from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.core.cohort import Cohort, Rows, codes, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.errors import FitFailed, SettingError, note, suggest
+from hetbench.core.portable import portable
 from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics import combat
+
+portable("combat_reference")(combat.Reference)
+portable("batch_effect")(combat.BatchEffect)
 
 
 @component("preprocessor", "combat")
@@ -66,6 +70,7 @@ class ComBat:
         return fitted
 
 
+@portable("fitted_combat")
 @dataclass(frozen=True, eq=False)
 class FittedComBat:
     settings: ComBat

@@ -15,6 +15,7 @@ class Log2:
     offset: NonNegative = 1.0
 
     learns: ClassVar = False
+    per_feature: ClassVar = True
 
     def fit(self, cohort: Cohort) -> Transform:
         return self

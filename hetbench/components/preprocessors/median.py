@@ -4,6 +4,7 @@ import numpy as np
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
+from hetbench.core.portable import portable
 from hetbench.core.protocols import AtTest, Transform
 
 
@@ -17,6 +18,7 @@ class Median:
         return ToMedian(float(_medians(cohort.x).mean()))
 
 
+@portable("to_median")
 @dataclass(frozen=True)
 class ToMedian:
     target: float

@@ -10,6 +10,7 @@ class NoPreprocessing:
     """Leave the values as they are."""
 
     learns: ClassVar = False
+    per_feature: ClassVar = True
 
     def fit(self, cohort: Cohort) -> Transform:
         return self

@@ -5,6 +5,7 @@ from numpy import ndarray
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
 from hetbench.core.errors import FitFailed
+from hetbench.core.portable import portable
 from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics.quantiles import mean_quantiles, to_quantiles
 
@@ -19,6 +20,7 @@ class Quantile:
         return ToQuantiles(mean_quantiles(cohort.x))
 
 
+@portable("to_quantiles")
 @dataclass(frozen=True, eq=False)
 class ToQuantiles:
     target: ndarray

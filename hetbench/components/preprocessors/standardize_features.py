@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy import ndarray
@@ -7,6 +7,7 @@ from numpy import ndarray
 from hetbench.core.cohort import Cohort, Rows, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.errors import FitFailed, note
+from hetbench.core.portable import portable
 from hetbench.core.protocols import AtTest, Transform
 
 Within = Literal["study", "batch", "cohort"]
@@ -32,10 +33,14 @@ class StandardizeFeatures:
         )
 
 
+@portable("scaling")
 @dataclass(frozen=True, eq=False)
 class Scaling:
     within: Within
     moments: dict[str, tuple[ndarray, ndarray]]
+
+    per_feature: ClassVar = True
+    adapts_to_new_studies: ClassVar = True
 
     def __call__(self, samples: Cohort) -> Cohort:
         x = np.empty_like(samples.x)
@@ -52,7 +57,7 @@ class Scaling:
 
 def _groups(cohort: Cohort, within: Within) -> dict[str, Rows]:
     labels = None if within == "cohort" else getattr(cohort, within)
-    return {"": slice(None)} if labels is None else rows_by_label(labels)
+    return rows_by_label(labels)
 
 
 def _moments(x: ndarray) -> tuple[ndarray, ndarray]:

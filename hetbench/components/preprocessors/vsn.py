@@ -1,5 +1,5 @@
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 import numpy as np
 from numpy import ndarray
@@ -7,8 +7,11 @@ from numpy import ndarray
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Bounds, Positive, component
 from hetbench.core.errors import FitFailed, SettingError, note
+from hetbench.core.portable import portable
 from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics.vsn.fit import Reference, fit_reference, fit_to_reference
+
+portable("vsn_reference")(Reference)
 
 _FEWEST_FEATURES = 42
 _LARGEST_LOG2 = 100
@@ -48,12 +51,13 @@ class Vsn:
         return np.exp2(cohort.x) if self.log2_input else cohort.x
 
 
+@portable("fitted_vsn")
 @dataclass(frozen=True, eq=False)
 class FittedVsn:
     settings: Vsn
     reference: Reference
-    training: ndarray
-    normalized: ndarray
+    training: Any = field(default=None, repr=False)
+    normalized: Any = field(default=None, repr=False)
 
     def __call__(self, samples: Cohort) -> Cohort:
         # The training matrix itself keeps its joint fit.

@@ -120,6 +120,8 @@ class _Joint:
 
     def _inverse_hessian(self, kept: ndarray) -> ndarray:
         """With its eigenvalues made positive, so that every step leads downhill."""
+        from scipy.linalg import lapack
+
         n, sums = len(self._x), self._sums
         slopes = np.empty((n, 2, len(kept)), dtype=np.float32)
         passes.fill_slopes(self._x, kept, self.parameters, self._q, slopes)
@@ -130,6 +132,11 @@ class _Joint:
         own, arrays = sums[:, 2:5] / self.variance + sums[:, 7:], np.arange(n)
         hessian.reshape(n, 2, n, 2)[arrays, :, arrays] += own[:, [[0, 1], [1, 2]]]
         unit = np.maximum(np.abs(np.diag(hessian)), 1e-300) ** -0.5
-        values, vectors = np.linalg.eigh(hessian * np.outer(unit, unit))
+        hessian *= np.outer(unit, unit)
+        factor, failed = lapack.dpotrf(hessian)
+        if not failed:
+            upper = lapack.dpotri(factor)[0]
+            return (upper + np.triu(upper, 1).T) * np.outer(unit, unit)
+        values, vectors = np.linalg.eigh(hessian)
         vectors *= unit[:, None]
         return vectors / np.maximum(np.abs(values), 1e-7) @ vectors.T

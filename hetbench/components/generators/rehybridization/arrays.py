@@ -81,7 +81,7 @@ def measured_arrays(table: Cohort) -> Arrays:
     first's; without a split, the first half of each technician's slides train.
     """
     known, order = table.covariates, np.arange(len(table))
-    slide = known.get("slide", order if table.batch is None else table.batch)
+    slide = known.get("slide", table.batch if len(set(np.ravel(table.batch))) > 3 else order)
     technician = codes(known.get("technician", order >= len(table) / 2), len(table))
     trains = np.zeros(len(table), dtype=bool)
     for code in np.unique(technician):

@@ -7,6 +7,7 @@ from numpy import ndarray
 from numpy.random import Generator as Rng
 
 from hetbench.components.data.files import Files
+from hetbench.components.data.public.datasets import HANDLING_EFFECTS, folder_of
 from hetbench.components.generators.rehybridization.arrays import (
     Arrays,
     measured_arrays,
@@ -50,7 +51,8 @@ class Rehybridization:
         with the smallest p-values.
     abundance: the mean log2 value from which a marker is abundant.
     handling_scale: multiplies the handling effects.
-    effects_path: a table of handling effects, one row per array.
+    effects_path: a table of handling effects, one row per array; `published` downloads Ni and
+        Qin's, for `data=mskcc`.
     paired_path: or the same samples, measured again without uniform handling. Without either, the
         effects are synthetic.
     """
@@ -123,7 +125,11 @@ class Rehybridization:
         if path is None:
             return biology, synthetic_arrays(biology, rng)
         try:
-            other = Files(path=path).read_unlabelled()
+            other = Files(
+                path=str(folder_of("mskcc_handling", HANDLING_EFFECTS))
+                if path == "published"
+                else path
+            ).read_unlabelled(biology.features)
         except SettingError as error:
             raise SettingError(field, path, error.problem) from None
         shared = biology.features[np.isin(biology.features, other.features)]

@@ -69,7 +69,8 @@ def _usable_covariates(cohort: Cohort) -> tuple[str, ...]:
     return tuple(
         name
         for name, values in cohort.covariates.items()
-        if all(is_missing(values[rows]).mean() <= 0.1 for rows in studies)
+        if (cohort.clinical is None or name in cohort.clinical)
+        and all(is_missing(values[rows]).mean() <= 0.1 for rows in studies)
         and any(len(np.unique(values[rows][~is_missing(values[rows])])) > 1 for rows in studies)
         and (values.dtype.kind == "f" or len(np.unique(values)) <= _MOST_LEVELS)
     )

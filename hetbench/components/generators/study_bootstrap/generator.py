@@ -9,10 +9,10 @@ from numpy.random import Generator as Rng
 from hetbench.components.generators.limits import check_size
 from hetbench.components.generators.study_bootstrap import compendium
 from hetbench.components.generators.study_bootstrap.true_models import TrueModels, fitted_scores
-from hetbench.components.metrics.follow_up import supported_horizon
 from hetbench.core.cohort import Cohort, Dataset, Draw, Outcome
 from hetbench.core.component import Bounds, Count, component
 from hetbench.core.errors import Inapplicable, SettingError
+from hetbench.core.follow_up import supported_horizon
 from hetbench.core.streams import Streams
 
 # Scenarios that differ only in how they draw share their sources and true models.

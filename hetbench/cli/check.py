@@ -1,0 +1,37 @@
+"""The command `check`: audit the data, and check the configuration, without fitting anything."""
+
+from hetbench.cli.composition import compose_sweep
+from hetbench.cli.options import Options
+from hetbench.cli.terminal import print_table
+from hetbench.core.cohort import Dataset
+from hetbench.core.errors import NoOutcome
+from hetbench.engine.plan import make_plan
+from hetbench.engine.supply import Sources
+from hetbench.reporting.audit import audit
+
+
+def check(overrides: list[str], options: Options) -> None:
+    keys = {override.partition("=")[0] for override in overrides}
+    if any(key.split(".")[0] == "data" for key in keys) and not keys & {"experiment", "generator"}:
+        overrides = ["experiment=evaluate", *["data=files"] * ("data.path" in keys), *overrides]
+    jobs, sources = compose_sweep(overrides, options).jobs, Sources(options.registry)
+    data = options.registry.build("data", jobs[0].config["data"], "data")
+    try:
+        _show(sources.dataset(data)[0])
+    except NoOutcome:
+        _show(Dataset(data.read_unlabelled(), "Without an outcome"))
+        raise
+    plan = make_plan(jobs, options.registry, sources)
+    for line in plan.skipped:
+        print(f"Skipped {line}")
+    print(f"The configuration is sound: {len(plan.jobs)} job{'s' * (len(plan.jobs) > 1)}.")
+
+
+def _show(dataset: Dataset | None) -> None:
+    for part in audit(dataset) if dataset else ():
+        if isinstance(part, str):
+            print(part, flush=True)
+        else:
+            print()
+            print_table(part, most=1000)
+            print()

@@ -1,0 +1,56 @@
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator as Rng
+
+from hetbench.components.covariates import Encoding, check_covariates
+from hetbench.components.models.elastic_net import ElasticNet
+from hetbench.components.models.linear import LinearFit
+from hetbench.core.cohort import Cohort
+from hetbench.core.component import Positive, component
+from hetbench.core.errors import FitFailed, Inapplicable, note
+
+
+@component("model", "clinical")
+class Clinical:
+    """Linear, logistic or Cox regression on clinical covariates alone: the model to beat.
+
+    covariates: by default those named in `data.covariates`, or else age, sex, stage and the like.
+    penalty: a slight ridge penalty, so that a rare level cannot make the fit diverge.
+    """
+
+    covariates: tuple[str, ...] | None = None
+    penalty: Positive = 0.01
+
+    provides: ClassVar = {"probability"}
+    tunes: ClassVar = False
+
+    def resolve(self, cohort: Cohort) -> "Clinical":
+        usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
+        if not (names := usual if self.covariates is None else self.covariates):
+            raise Inapplicable(
+                "needs clinical covariates, and none was found. Name them with data.covariates=[...]."
+            )
+        note(f"The clinical model uses {', '.join(names)}.")
+        return replace(self, covariates=names)
+
+    def check(self, cohort: Cohort) -> None:
+        check_covariates("covariates", self.covariates or (), cohort)
+
+    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
+        encoding = Encoding.learn(cohort, self.covariates or ())
+        if not encoding.columns:
+            raise FitFailed("no clinical covariate varies in the training set")
+        design = replace(cohort, x=encoding(cohort), features=np.array(encoding.columns))
+        fit = ElasticNet(l1_ratio=0, penalty=self.penalty).fit(design, rng)
+        coefficients = np.bincount(fit.columns, fit.signature.coefficients, len(design.features))
+        every = np.append(np.zeros(len(cohort.features)), coefficients)
+        return LinearFit.of(
+            cohort,
+            every,
+            intercept=fit.intercept,
+            encoding=encoding,
+            link=fit.link,
+            notes=fit.notes,
+        )

@@ -1,0 +1,103 @@
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy import ndarray
+from numpy.random import Generator as Rng
+
+from hetbench.components.models.elastic_net import ElasticNet
+from hetbench.components.models.linear import LinearFit
+from hetbench.core.cohort import Cohort
+from hetbench.core.component import component
+from hetbench.core.errors import SettingError, note, some
+from hetbench.core.portable import portable
+from hetbench.core.prediction import Signature
+
+_WEIGHT_COLUMNS = ("weight", "coefficient", "coef", "beta", "loghr")
+
+
+@component("model", "fixed_signature")
+class FixedSignature:
+    """A published signature: the score is its weights times the preprocessed features, as given.
+
+    Nothing is refitted to rank the patients. For probabilities, a slope and a baseline for the
+    score are learned on the training rows.
+
+    path: a table of feature names and weights.
+    weights: or the same, written out.
+    missing: what to do if the data lack some of its features.
+    """
+
+    path: str | None = None
+    weights: dict[str, float] = field(default_factory=dict)
+    missing: Literal["refuse", "drop"] = "refuse"
+
+    provides: ClassVar = {"signature", "probability"}
+    tunes: ClassVar = False
+
+    def resolve(self, cohort: Cohort) -> "FixedSignature":
+        weights, present = (
+            self._read() if self.path else self.weights,
+            set(cohort.features.tolist()),
+        )
+        if not weights:
+            raise SettingError("path", self.path, "name a table of features and their weights.")
+        if absent := [name for name in weights if name not in present]:
+            if self.missing == "refuse" or len(absent) == len(weights):
+                raise SettingError(
+                    "path",
+                    self.path,
+                    f"the data lack {some(absent, 30)}. Map the names, or go without these by model.missing=drop.",
+                )
+            note(
+                f"The fixed signature is used without {len(absent)} of its {len(weights)} features: {some(absent)}."
+            )
+        return replace(
+            self,
+            path=None,
+            weights={name: weights[name] for name in sorted(weights) if name in present},
+        )
+
+    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
+        signature = Signature(np.array(list(self.weights)), np.array(list(self.weights.values())))
+        fit = LinearFit(signature, cohort.locate(signature.features))
+        scored = replace(cohort, x=fit.score(cohort)[:, None], features=np.array(["score"]))
+        line = ElasticNet(l1_ratio=0, penalty=1e-4).fit(scored, rng)
+        return replace(
+            fit,
+            link=Recalibrated(line.intercept, float(line.signature.coefficients.sum()), line.link),
+        )
+
+    def _read(self) -> dict[str, float]:
+        from hetbench.components.data.reading.formats import read_tables
+
+        if not (path := Path(str(self.path)).expanduser()).is_file():
+            raise SettingError("path", self.path, "there is no such file.")
+        table = read_tables(path)[0]
+        numeric = [k for k in range(1, len(table.headers)) if table.numbers(k) is not None]
+        numeric = [k for k in numeric if table.keys[k] in _WEIGHT_COLUMNS] or numeric
+        if len(numeric) != 1:
+            raise SettingError(
+                "path",
+                self.path,
+                "needs feature names in its first column, and a column called weight.",
+            )
+        names, values = table.text(0).tolist(), np.asarray(table.numbers(numeric[0])).tolist()
+        first = replace(table, columns=table.header_as_column(numeric[0])).numbers(0)
+        if first is not None:  # there was no header
+            names, values = [table.headers[0], *names], [float(first[0]), *values]
+        if len(set(names)) < len(names) or not np.isfinite(values).all():
+            raise SettingError("path", self.path, "needs each feature once, and a weight for each.")
+        return dict(zip(names, values, strict=True))
+
+
+@portable("recalibrated")
+@dataclass(frozen=True, eq=False)
+class Recalibrated:
+    intercept: float
+    slope: float
+    link: Any
+
+    def __call__(self, score: ndarray, samples: Cohort, times: ndarray | None) -> ndarray:
+        return self.link(self.intercept + self.slope * score, samples, times)
