@@ -37,7 +37,8 @@ class Data(Protocol):
 class Generator(Protocol):
     """Set `observed = True` if every replicate holds the same real patients.
 
-    Optional: `inputs(setup)`, whatever it read from files itself, so that a change is noticed; and
+    Optional: `inputs(setup)`, whatever it read from files itself, so that a change is noticed;
+    `training_part`, a copy with the settings that affect only external cohorts made uniform; and
     `private`, the fields whose values may identify patients.
     """
 

@@ -83,7 +83,9 @@ def _grouped(tasks: list[Task]) -> dict[Source, dict[str, dict[Planned, float]]]
     groups: dict[Source, dict[str, dict[Planned, float]]] = {}
     for task in tasks:
         for planned, units in task.work:
-            jobs = groups.setdefault(task.source, {}).setdefault(planned.recipe.validation_key, {})
+            jobs = groups.setdefault(task.sources[planned.job.key], {}).setdefault(
+                planned.recipe.validation_key, {}
+            )
             jobs[planned] = jobs.get(planned, 0) + len(units) / planned.parts
     return groups
 
@@ -103,7 +105,7 @@ def _compile_here(tasks: list[Task]) -> None:
 def _rehearse(source: Source, jobs: list[Planned], splits: int) -> float:
     start = time.perf_counter()
     with threadpool_limits(1), Guard() as guard:
-        replicate = Replicate(source.draw(0), Streams(source.seed, 0), guard)
+        replicate = Replicate(source.draw(0), Streams(source.seed, 0), guard, {})
         replicate.run([Sheet(planned.recipe) for planned in jobs], 0, splits)
         replicate.finish()
     return time.perf_counter() - start

@@ -28,11 +28,14 @@ def all_splits(validation: Any, draw: Draw, streams: Streams) -> Iterator[tuple[
 class Replicate:
     """Call `run` for each batch of splits, then `finish`. Scores go to the sheets."""
 
-    def __init__(self, draw: Draw, streams: Streams, guard: Guard) -> None:
+    def __init__(
+        self, draw: Draw, streams: Streams, guard: Guard, trainers: dict[str, Trainer]
+    ) -> None:
+        """`trainers` may come filled, by an earlier draw with the same training cohorts."""
         self._draw, self._streams, self._guard = draw, streams, guard
-        self._trainers = {
-            name: Trainer(name, cohort, streams, guard) for name, cohort in draw.train.items()
-        }
+        self._trainers = trainers
+        for name in draw.train.keys() - trainers.keys():
+            trainers[name] = Trainer(name, draw.train[name], streams, guard)
         self._for_external: list[tuple[Sheet, Trained, Place]] = []
 
     def run(self, sheets: Sequence[Sheet], start: int, stop: int | None) -> None:

@@ -26,6 +26,15 @@ class Source:
     remarks: tuple[str, ...] = ()
     cells: int = 0  # of one training matrix
 
+    @property
+    def family(self) -> tuple[Any, ...]:
+        """Equal for sources with the same training cohorts, whose fits are then shared."""
+        return (
+            self.digest,
+            self.seed,
+            identity(getattr(self.generator, "training_part", self.generator)),
+        )
+
     def draw(self, replicate: int) -> Draw:
         return self.generator.draw(self.setup, Streams(self.seed, replicate))
 

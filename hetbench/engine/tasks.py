@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Source
+from hetbench.engine.training import Trainer
 
 # A task fits about this many matrix cells in all: a second or two, which is what a kill can lose.
 _CELLS_PER_TASK = 2e7
@@ -22,9 +24,9 @@ _MOST_REPLICATES_PER_TASK = 100
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Ranges of units of jobs that share draws. Unit u is part u % parts of replicate u // parts."""
+    """Ranges of units of jobs that share training cohorts. Unit u is part u % parts of replicate u // parts."""
 
-    source: Source
+    sources: dict[str, Source]  # by job key
     work: tuple[tuple[Planned, range], ...]
 
     @property
@@ -33,7 +35,7 @@ class Task:
 
     @property
     def cost(self) -> float:
-        return self.fits * self.source.cells
+        return self.fits * next(iter(self.sources.values())).cells
 
 
 @dataclass(frozen=True)
@@ -48,31 +50,40 @@ class Shard:
 
 def missing_tasks(plan: Plan, store: Store, workers: int) -> list[Task]:
     """Tasks for everything that the store lacks."""
-    missing = {}
-    for siblings in plan.groups.values():
+    families: dict[Any, dict[Planned, np.ndarray]] = {}
+    sources = {}
+    for source, siblings in plan.groups.items():
+        bare = replace(source, dataset=None)
         # Jobs that differ only in a label, or in their number of replicates, are one computation.
         by_size = sorted(siblings, key=lambda planned: planned.replicates)
-        for planned in {planned.job.key: planned for planned in by_size}.values():
-            lacking = ~store.stored(planned.job.key, planned.replicates * planned.parts)
-            missing[planned] = lacking.reshape(planned.replicates, planned.parts)
+        for key, planned in {planned.job.key: planned for planned in by_size}.items():
+            lacking = ~store.stored(key, planned.replicates * planned.parts)
+            if key not in sources:
+                families.setdefault(source.family, {})[planned] = lacking.reshape(-1, planned.parts)
+                sources[key] = bare
     todo = {
-        source: sorted(
-            {int(r) for p in siblings if p in missing for r in np.flatnonzero(missing[p].any(1))}
+        family: sorted(
+            {int(r) for lacking in jobs.values() for r in np.flatnonzero(lacking.any(1))}
         )
-        for source, siblings in plan.groups.items()
+        for family, jobs in families.items()
     }
-    total = sum(map(len, todo.values()))
-    tasks = []
-    for source, replicates in todo.items():
-        jobs = {planned: missing[planned] for planned in plan.groups[source] if planned in missing}
-        bare = replace(source, dataset=None)
-        cost = source.cells * sum(planned.splits for planned in jobs) or 1
+    total, tasks = sum(map(len, todo.values())), []
+    for family, jobs in families.items():
+        fits = {(p.recipe.fit_key, p.recipe.validation_key): p.splits for p in jobs}
+        cost, replicates = (
+            sources[next(iter(jobs)).job.key].cells * sum(fits.values()),
+            todo[family],
+        )
         if (cost > 50 * _CELLS_PER_TASK and len(replicates) < 4 * workers) or total < 2 * workers:
             blocks = _by_part(jobs, replicates)
         else:
             size = min(_CELLS_PER_TASK / cost, total / (4 * workers), _MOST_REPLICATES_PER_TASK)
             blocks = _by_replicates(jobs, replicates, max(int(size), 1))
-        tasks += [Task(bare, tuple(work)) for work in blocks if work]
+        tasks += [
+            Task({p.job.key: sources[p.job.key] for p, _ in work}, tuple(work))
+            for work in blocks
+            if work
+        ]
     return tasks
 
 
@@ -107,21 +118,32 @@ def _runs(units: np.ndarray) -> list[range]:
 
 def run_task(task: Task, strict: bool = False) -> list[Shard]:
     sheets = [Sheet(planned.recipe) for planned, _ in task.work]
+    sources = list(dict.fromkeys(task.sources.values()))
     steps = sorted(
-        (unit // planned.parts, planned.recipe.validation_key, unit % planned.parts, index)
-        for index, (planned, units) in enumerate(task.work)
+        (
+            unit // p.parts,
+            sources.index(task.sources[p.job.key]),
+            p.recipe.validation_key,
+            unit % p.parts,
+            index,
+        )
+        for index, (p, units) in enumerate(task.work)
         for unit in units
     )
     with Guard(strict) as guard:
         for number, its_steps in groupby(steps, key=lambda step: step[0]):
-            draw = task.source.draw(number)
-            replicate = Replicate(draw, Streams(task.source.seed, number), guard)
-            for (_, part), together in groupby(its_steps, key=lambda step: step[1:3]):
-                indices = [step[3] for step in together]
-                planned = task.work[indices[0]][0]
-                stop = None if part == planned.parts - 1 else (part + 1) * planned.part_size
-                replicate.run([sheets[i] for i in indices], part * planned.part_size, stop)
-            replicate.finish()
+            trainers: dict[str, Trainer] = {}
+            for position, own_steps in groupby(its_steps, key=lambda step: step[1]):
+                source = sources[position]
+                replicate = Replicate(
+                    source.draw(number), Streams(source.seed, number), guard, trainers
+                )
+                for (_, part), together in groupby(own_steps, key=lambda step: step[2:4]):
+                    indices = [step[-1] for step in together]
+                    planned = task.work[indices[0]][0]
+                    stop = None if part == planned.parts - 1 else (part + 1) * planned.part_size
+                    replicate.run([sheets[i] for i in indices], part * planned.part_size, stop)
+                replicate.finish()
     return [
         Shard(planned.job.key, units, sheet.tables(), sheet.crashed)
         for (planned, units), sheet in zip(task.work, sheets, strict=True)

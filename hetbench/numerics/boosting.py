@@ -20,7 +20,7 @@ from hetbench.numerics.products import accumulate
 from hetbench.numerics.timeline import Timeline
 
 # Columns are watched between products if their score is at least this share of the leader's.
-_WATCHED = 0.62
+_WATCHED = 0.55
 _MOST_STEPS_PER_PRODUCT = 32
 # A float32 score errs by less than this share of the largest that the residuals allow.
 _ROUNDING = 1e-5
@@ -49,6 +49,7 @@ class _Watch(NamedTuple):
     scores: ndarray  # absolute, when last seen
     seen: ndarray  # row of `history`
     history: ndarray  # residuals since the last product
+    rough: ndarray  # the columns in float32, which is all that most looks need
     drift: ndarray  # the most that a score can have moved since each row of `history`
 
 
@@ -99,7 +100,12 @@ class Booster:
         )
         rows = _MOST_STEPS_PER_PRODUCT
         watch = _Watch(
-            np.empty(p, int), np.empty(p), np.empty(p, int), np.empty((rows, n)), np.empty(rows)
+            np.empty(p, int),
+            np.empty(p),
+            np.empty(p, int),
+            np.empty((rows, n)),
+            optional.rough,
+            np.empty(rows),
         )
         shared = (
             timeline.sets,
@@ -191,6 +197,7 @@ def _best_watched(
     columns: ndarray,
     stretch: ndarray,
     floor: float,
+    rounding: float,
     watch: _Watch,
     count: int,
     row: int,
@@ -207,9 +214,10 @@ def _best_watched(
         if turn == first or watch.scores[w] + watch.drift[watch.seen[w]] < needed:
             continue
         j = watch.columns[w]
-        score = _dot(columns[j], work.terms[cox.RESIDUAL]) * stretch[j]
-        watch.scores[w], watch.seen[w] = abs(score), row
-        if abs(score) >= needed:
+        rough = abs(_dot(watch.rough[j], work.terms[cox.RESIDUAL])) + rounding
+        watch.scores[w], watch.seen[w] = rough * stretch[j], row
+        if watch.scores[w] >= needed:
+            score = _dot(columns[j], work.terms[cox.RESIDUAL]) * stretch[j]
             information = _information(data, columns[j], work) * stretch[j] ** 2
             criterion = score * score / (information + floor)
             if criterion > merit or (criterion == merit and j < best):
@@ -260,7 +268,7 @@ def _advance(
                         watch.columns[count], watch.scores[count], watch.seen[count] = j, most, 0
                         count += 1
             j, needed, score, information = _best_watched(
-                data, columns, stretch, floor, watch, count, row, work
+                data, columns, stretch, floor, rounding, watch, count, row, work
             )
             if row > 0 and not unwatched + watch.drift[0] < needed:
                 break

@@ -14,7 +14,7 @@ import pandas as pd
 from hetbench.core.component import KINDS
 from hetbench.core.plotting import STYLE
 from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
-from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.sweep import OPTIONS, Finding, Sweep
 from hetbench.reporting import tables
 from hetbench.reporting.figures import metric_figures
 from hetbench.reporting.findings import job_name
@@ -83,7 +83,12 @@ def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str,
         written.append(folder / f"{name}.csv")
         tables.write_csv(finding.table, written[-1])
         shown = finding.table.dropna(axis=1, how="all") if len(finding.table) else finding.table
-        section["table"] = _cells(shown, _MOST_FINDING_ROWS) | {"file": written[-1].name}
+        idle = [
+            c for c in ("compared", *tables.ARM, *OPTIONS) if c in shown and shown[c].nunique() == 1
+        ]
+        section["table"] = _cells(shown.drop(columns=idle), _MOST_FINDING_ROWS) | {
+            "file": written[-1].name
+        }
     if finding.figure is not None:
         png, svg = (folder / "figures" / f"{name}.{kind}" for kind in ("png", "svg"))
         finding.figure.savefig(png, dpi=170)

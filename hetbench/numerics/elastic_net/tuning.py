@@ -1,7 +1,7 @@
 """Choose λ by cross-validation, as cv.glmnet does."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy import ndarray
@@ -139,13 +139,17 @@ class _FoldScorer:
         self._by_sample = small and problem.family != COX and measure == "deviance"
         if self._by_sample:
             self.weights = self._all[self._all > 0]
+        saturated = partial(problem.timeline.saturated_loglik, breslow=True)
+        self._saturated = np.array(
+            [saturated(self._all) - saturated(self._all - h) for h in held_out]
+        )
 
     def losses(self, eta: ndarray) -> ndarray:
         if self._measure == "concordance":
             return np.array([self._discordance(*f) for f in zip(self._held_out, eta, strict=True)])
         if self._problem.family == COX:
-            totals = [self._cox_deviance(*f) for f in zip(self._held_out, eta, strict=True)]
-            return np.array(totals) / np.where(self.weights > 0, self.weights, np.nan)[:, None]
+            totals = self._cox_deviances(eta)
+            return totals / np.where(self.weights > 0, self.weights, np.nan)[:, None]
         rows = np.flatnonzero(self._all)
         own, y = eta[self._held_out.argmax(axis=0)[rows], :, rows], self._problem.response.y[rows]
         if self._problem.family == GAUSSIAN:
@@ -157,15 +161,12 @@ class _FoldScorer:
             return errors
         return np.einsum("fi,ik->fk", self._held_out[:, rows], errors) / self.weights[:, None]
 
-    def _cox_deviance(self, held_out: ndarray, eta: ndarray) -> ndarray:
+    def _cox_deviances(self, eta: ndarray) -> ndarray:
         """The deviance on all rows less that on the training rows (Verweij and van Houwelingen)."""
-        timeline = self._problem.timeline
-        whole, training = (
-            timeline.saturated_loglik(weights, breslow=True)
-            - timeline.logliks(weights, eta, breslow=True)
-            for weights in (self._all, self._all - held_out)
-        )
-        return 2 * (whole - training)
+        logliks = partial(self._problem.timeline.logliks, breslow=True)
+        whole = logliks(self._all, eta.reshape(-1, eta.shape[2])).reshape(eta.shape[:2])
+        training = [logliks(self._all - h, own) for h, own in zip(self._held_out, eta, strict=True)]
+        return 2 * (self._saturated[:, None] - whole + training)
 
     def _discordance(self, held_out: ndarray, eta: ndarray) -> ndarray:
         problem, counts = self._problem, np.zeros((len(eta), 3))

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy import ndarray
@@ -93,6 +93,11 @@ class Rehybridization:
         truth = Truth(frozenset(biology.features[coefficients != 0].tolist()))
         halves = arrays.take(arrays.trains), arrays.take(~arrays.trains)
         return _Bench(replace(biology, study=None, truth=truth), biology.x @ coefficients, halves)
+
+    @property
+    def training_part(self) -> "Rehybridization":
+        pattern: Any = f"HE{self.pattern[2]}0Asso{self.pattern[8]}0"
+        return replace(self, pattern=pattern)
 
     def inputs(self, setup: _Bench) -> object:
         return setup.arrays if self.effects_path or self.paired_path else None
