@@ -7,6 +7,7 @@ defaults:
   - validation: external
   - metric: standard
   - analysis: none
+  - executor: local
   - experiment: null
 
 output: outputs
@@ -14,6 +15,9 @@ seed: 1
 replicates: 100
 workers: null  # all cores
 dry_run: false
+replay: null  # a replicate to run in the foreground, with tracebacks
+objective: null  # the metric that a sweeper such as Optuna optimizes
+plugins: []  # Python files with components
 baselines: []  # models that are run beside whichever are chosen
 
 title: Prognostic model benchmark

@@ -21,16 +21,32 @@ from hetbench.cli.options import BUNDLED, Options
 from hetbench.cli.overrides import Axis, read_axis
 from hetbench.core.component import KINDS
 from hetbench.core.errors import UserError, suggest
-from hetbench.core.registry import COMPONENT
+from hetbench.core.registry import COMPONENT, OWN_STEPS
 from hetbench.core.sweep import OPTIONS, Job
 
 MOST_JOBS = 20_000
 # Keys that hold for a whole command.
-UNSWEPT = ("experiment", "output", "workers", "dry_run", "analysis", "baselines")
+UNSWEPT = (
+    "experiment",
+    "output",
+    "workers",
+    "dry_run",
+    "analysis",
+    "baselines",
+    "executor",
+    "plugins",
+    "replay",
+    "objective",
+)
 # Keys whose values leave a study's design as it is.
 _INCIDENTAL = (*UNSWEPT, "seed", "replicates", "metric", "data", "hydra")
 _ABOUT = ("title", "description", "published")
-_INTEGERS = {"seed": (0, 2**63), "replicates": (1, 10_000_000), "workers": (1, 4096)}
+_INTEGERS = {
+    "seed": (0, 2**63),
+    "replicates": (1, 10_000_000),
+    "workers": (1, 4096),
+    "replay": (0, 10_000_000),
+}
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 OmegaConf.register_new_resolver(
@@ -63,8 +79,7 @@ def compose_sweep(overrides: list[str], options: Options) -> Composition:
 class _Composer:
     def __init__(self, given: dict[str, Axis], options: Options) -> None:
         self._given, self._options = given, options
-        folders = ",".join(f"'file://{folder.resolve()}'" for folder in options.extra_dirs)
-        self._fixed = [f"hydra.searchpath=[{folders}]"]
+        self._fixed = [options.search_path]
         self._fixed += [str(a.choices[0].input_line) for a in given.values() if a.is_for_hydra]
         self._composed: dict[frozenset[str], tuple[DictConfig, DictConfig]] = {}
 
@@ -156,6 +171,8 @@ class _Composer:
             or isinstance(node, ListConfig)
         ):
             return True
+        if by_user and isinstance(node, DictConfig) and "_target_" in node and field != "mandatory":
+            return True
         if not isinstance(node, DictConfig) or field not in list(node):
             return False
         return (
@@ -207,6 +224,9 @@ def _apply(setting: Override, config: DictConfig, names: dict[str, str]) -> None
             if isinstance(node, DictConfig)
             else []
         )
+        adding |= (
+            isinstance(node, DictConfig) and "_target_" in node
+        )  # its own class checks the name
         if part not in known and not adding and not isinstance(node, ListConfig):
             raise UserError(f"{key}: {_unknown(part, parents[:depth], node, known, names)}")
         if depth < len(parents):
@@ -242,11 +262,35 @@ def _unknown(part: str, path: list[str], node: Any, known: list[str], names: dic
     return f"{owner} has no setting {part}. {suggest(part, known)}"
 
 
+def _adapt_targets(node: dict[str, Any], kind: str) -> dict[str, Any]:
+    """An option with a `_target_` is a scikit-learn object, for the component that adapts those."""
+    if "_target_" in node:
+        own = (
+            {OWN_STEPS: _adapt_targets(node.pop(OWN_STEPS, {}), "preprocessor")}
+            if kind == "model"
+            else {}
+        )
+        return {COMPONENT: "scikit", "estimator": node} | own
+    if COMPONENT in node:
+        return node | (
+            {OWN_STEPS: _adapt_targets(node[OWN_STEPS], "preprocessor")}
+            if OWN_STEPS in node
+            else {}
+        )
+    return {
+        key: _adapt_targets(inner, kind) if isinstance(inner, dict) else inner
+        for key, inner in node.items()
+    }
+
+
 def _job(config: DictConfig, names: dict[str, str], labels: list[str]) -> Job:
     resolved: Any = OmegaConf.to_container(config, resolve=True)
     for key, (low, high) in _INTEGERS.items():
         value = resolved[key]
-        if not ((type(value) is int and low <= value <= high) or (key, value) == ("workers", None)):
+        if not (
+            (type(value) is int and low <= value <= high)
+            or (value is None and key in ("workers", "replay"))
+        ):
             raise UserError(f"{key}={value}: must be a whole number from {low} to {high:,}.")
     if not isinstance(resolved["dry_run"], bool):
         raise UserError(f"dry_run={resolved['dry_run']}: must be true or false.")
@@ -254,4 +298,6 @@ def _job(config: DictConfig, names: dict[str, str], labels: list[str]) -> Job:
         raise UserError(f"output={resolved['output']}: must name a folder.")
     unlabelled = Job({}, resolved)
     found = {key: names[key] if key in names else unlabelled.setting(key) for key in labels}
+    for kind in ("preprocessor", "model"):
+        resolved[kind] = _adapt_targets(resolved[kind], kind)
     return Job({k: str(v) if isinstance(v, list | dict) else v for k, v in found.items()}, resolved)

@@ -34,6 +34,12 @@ def main() -> None:
     except BrokenPipeError:  # as in `hetbench list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
+    except OSError as error:
+        print(
+            f"Error: {error}. Finished work is kept: mend that, and run the same command.",
+            file=sys.stderr,
+        )
+        status = 1
     sys.exit(status)
 
 
@@ -57,6 +63,7 @@ def dispatch(arguments: list[str]) -> int:
         "check": _check,
         "report": _report,
         "score": _score,
+        "new-plugin": _new_plugin,
         "ui": _ui,
     }
     if parsed.version:
@@ -75,6 +82,16 @@ def dispatch(arguments: list[str]) -> int:
 def _sweep(overrides: list[str], folders: list[Path]) -> int:
     from hetbench.cli.sweep import Forecast, run_sweep
 
+    if any(text.startswith("replay=") for text in overrides):
+        return _replay(overrides, folders)
+    if any(text.startswith("hydra/") for text in overrides):
+        from hetbench.cli import launchers
+
+        if launchers.chosen(overrides, "sweeper"):
+            launchers.search(overrides, folders)
+            return 0
+        if launchers.chosen(overrides, "launcher"):
+            launchers.launch_grid(overrides, folders)
     results = run_sweep(overrides, quiet=False, config_dirs=folders)
     from hetbench.cli.terminal import show_forecast, show_results
 
@@ -85,13 +102,49 @@ def _sweep(overrides: list[str], folders: list[Path]) -> int:
     return int(bool(results.errors))
 
 
+def _replay(overrides: list[str], folders: list[Path]) -> int:
+    import traceback
+
+    from hetbench.cli.composition import compose_sweep
+    from hetbench.cli.options import load_options
+    from hetbench.engine.execution import replay
+    from hetbench.engine.plan import make_plan
+    from hetbench.engine.supply import Sources
+
+    options = load_options(folders, overrides)
+    jobs = compose_sweep(overrides, options).jobs
+    plan = make_plan(jobs, options.registry, Sources(options.registry))
+    try:
+        failures = replay(plan, jobs[0].config["replay"] or 0)
+    except Exception:
+        traceback.print_exc()
+        return 1
+    print("\n".join(failures) or "The replicate ran without a failure.")
+    return int(bool(failures))
+
+
+def _new_plugin(words: list[str], folders: list[Path]) -> int:
+    from hetbench.cli.new_plugin import scaffold
+    from hetbench.cli.options import load_options
+
+    _expect(len(words) == 1, "new-plugin NAME")
+    groups = load_options(folders).groups
+    print(scaffold(words[0], {*groups["preprocessor"], *groups["experiment"]}))
+    return 0
+
+
 def _show_config(overrides: list[str], folders: list[Path]) -> int:
     from omegaconf import OmegaConf
 
     from hetbench.cli.composition import compose_sweep
     from hetbench.cli.options import load_options
 
-    print(OmegaConf.to_yaml(compose_sweep(overrides, load_options(folders)).jobs[0].config), end="")
+    print(
+        OmegaConf.to_yaml(
+            compose_sweep(overrides, load_options(folders, overrides)).jobs[0].config
+        ),
+        end="",
+    )
     return 0
 
 
@@ -99,8 +152,9 @@ def _list(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.catalog import list_options
     from hetbench.cli.options import load_options
 
-    _expect(len(words) <= 1, "list [KIND]")
-    print(list_options(load_options(folders), words[0] if words else None))
+    kinds = [word for word in words if not word.startswith("plugins=")]
+    _expect(len(kinds) <= 1, "list [KIND]")
+    print(list_options(load_options(folders, words), kinds[0] if kinds else None))
     return 0
 
 
@@ -108,9 +162,9 @@ def _describe(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.catalog import describe
     from hetbench.cli.options import load_options
 
-    words = [part for word in words for part in word.split("=")]
-    _expect(len(words) == 2, "describe KIND NAME, as in hetbench describe model lasso")
-    print(describe(load_options(folders), *words))
+    names = [part for word in words if not word.startswith("plugins=") for part in word.split("=")]
+    _expect(len(names) == 2, "describe KIND NAME, as in hetbench describe model lasso")
+    print(describe(load_options(folders, words), *names))
     return 0
 
 
@@ -125,7 +179,8 @@ def _report(words: list[str], folders: list[Path]) -> int:
     _expect(len(words) == 1, "report DIR, where DIR is like outputs/EXPERIMENT/TIMESTAMP")
     sweep = Sweep.open(Path(words[0]).expanduser())
     with Progress(quiet=False) as progress:
-        registry = load_options(folders).registry
+        plugins = [name for name in sweep.config["plugins"] if Path(name).is_file()]
+        registry = load_options(folders, [f"plugins=[{','.join(plugins)}]"]).registry
         results = publish(sweep, registry, Sources(registry), progress)
     show_results(results)
     return int(bool(results.errors))
@@ -135,7 +190,7 @@ def _check(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.check import check
     from hetbench.cli.options import load_options
 
-    check(words, load_options(folders))
+    check(words, load_options(folders, words))
     return 0
 
 
@@ -149,7 +204,9 @@ def _score(words: list[str], folders: list[Path]) -> int:
     overrides = [word for word in words[1:] if not word.startswith("like=")]
     print(
         csv_text(
-            score_samples(Path(words[0]).expanduser(), overrides, like, load_options(folders))
+            score_samples(
+                Path(words[0]).expanduser(), overrides, like, load_options(folders, words)
+            )
         ),
         end="",
     )

@@ -1,12 +1,14 @@
 """The Hydra options: one typed node per registered component, and the YAML files."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import MISSING, field, fields, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from hetbench.core.component import KINDS, settings_of, without_none
 from hetbench.core.errors import UserError
+from hetbench.core.local_plugins import load_file
 from hetbench.core.registry import COMPONENT, OWN_STEPS, Registry
 
 # A wheel has conf inside the package; a checkout has it alongside.
@@ -35,6 +37,11 @@ class Options:
                     owner = rival if isinstance(rival, Path) else registry.owners[rival]
                     raise UserError(f"{path} has the name of an option of {owner}. Rename it.")
 
+    @property
+    def search_path(self) -> str:
+        folders = ",".join(f"'file://{folder.resolve()}'" for folder in self.extra_dirs)
+        return f"hydra.searchpath=[{folders}]"
+
     def store_schemas(self) -> None:
         from hydra.core.config_store import ConfigStore
 
@@ -51,8 +58,15 @@ class Options:
         return name
 
 
-def load_options(config_dirs: list[Path]) -> Options:
-    registry = Registry.discover()
+def plugin_files(overrides: Sequence[str]) -> list[Path]:
+    listed = [text.partition("=")[2] for text in overrides if text.startswith("plugins=")][-1:]
+    names = (name.strip(" '\"") for text in listed for name in text.strip("[]").split(","))
+    return [Path(name).expanduser() for name in names if name]
+
+
+def load_options(config_dirs: list[Path], overrides: Sequence[str] = ()) -> Options:
+    """Options must exist before anything is composed, so `plugins=[...]` is read here."""
+    registry = Registry.discover({path.name: load_file(path) for path in plugin_files(overrides)})
     for name, reason in registry.broken.items():
         print(f"The plugin {name} could not be loaded, and is left out. {reason}", file=sys.stderr)
     return Options(registry, config_dirs)

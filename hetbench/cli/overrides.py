@@ -9,7 +9,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from hetbench.cli.options import PLURAL, Options
+from hetbench.cli.options import PLURAL, Options, plugin_files
 from hetbench.core.errors import UserError, suggest
 
 
@@ -48,14 +48,29 @@ def _parser() -> OverridesParser:
     return OverridesParser.create()
 
 
-def _parse(text: str) -> Override:
-    key, equals, value = text.partition("=")
-    is_path = key.endswith(("path", "output")) and value not in ("", "null")
-    # Paths may hold characters that mean something in Hydra's grammar.
+def quote_paths(text: str) -> str:
+    """Paths may hold characters that mean something in Hydra's grammar."""
+    key, _, value = text.partition("=")
+    if key == "plugins":
+        return (
+            f"plugins=[{','.join(_quoted(str(path.resolve())) for path in plugin_files([text]))}]"
+        )
+    is_path = key.endswith(("path", "output", "data.features", "data.samples", "mirror", "address"))
+    is_path &= value not in ("", "null") and not (key == "data.features" and value[:1].isdigit())
+    is_path &= not key.endswith(("full_path", "searchpath"))
     if is_path and value[0] not in "'\"[{$" and ("," not in value or Path(value).exists()):
-        text = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+        return f"{key}={_quoted(value)}"
+    return text
+
+
+def _quoted(value: str) -> str:
+    return QuotedString(value, Quote.single).with_quotes()
+
+
+def _parse(text: str) -> Override:
+    key, equals, _ = text.partition("=")
     try:
-        return _parser().parse_overrides([text])[0]
+        return _parser().parse_overrides([quote_paths(text)])[0]
     except HydraException:
         if not equals:
             raise UserError(

@@ -1,12 +1,12 @@
 """One command from overrides to report: compose, check, run, collect, publish."""
 
 import shlex
+import tempfile
 import time
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,11 +14,11 @@ import joblib
 from omegaconf import OmegaConf
 
 from hetbench.cli.composition import Composition, compose_sweep
-from hetbench.cli.options import load_options
+from hetbench.cli.options import Options, load_options
 from hetbench.cli.progress import Progress
-from hetbench.core.errors import UserError
+from hetbench.core.errors import Inapplicable, UserError
 from hetbench.core.registry import Registry
-from hetbench.core.sweep import Manifest, Sweep
+from hetbench.core.sweep import Job, Manifest, Sweep
 from hetbench.engine.execution import affordable_workers, estimate_seconds, execute
 from hetbench.engine.final_fit import final_fit
 from hetbench.engine.plan import Plan, library_versions, make_plan
@@ -68,7 +68,7 @@ class Forecast:
 def run_sweep(
     overrides: list[str], *, quiet: bool, config_dirs: list[Path] | None = None
 ) -> Results | Forecast:
-    start, options = time.perf_counter(), load_options(config_dirs or [])
+    start, options = time.perf_counter(), load_options(config_dirs or [], overrides)
     with Progress(quiet) as progress:
         progress.stage("Checking")
         composition = compose_sweep(overrides, options)
@@ -99,17 +99,37 @@ def run_sweep(
             f"{computed:,} of {total:,} replicates to compute."
         )
         progress.stage("Computing", total=sum(task.cost for task in tasks))
-        execute(tasks, store, workers, progress.advance)
+        execute(tasks, store, workers, config["executor"], progress.advance)
 
         progress.stage("Summarizing")
         from hetbench.engine.collection import collect
 
-        folder = _new_folder(output / composition.name)
-        collect(plan, store, folder, tables_read(config, options.registry))
-        _write_config(composition, folder)
-        manifest = _manifest(composition, plan, overrides)
-        replace(manifest, seconds=time.perf_counter() - start, computed=computed).write(folder)
+        # The folder gets its name only when it is whole.
+        with tempfile.TemporaryDirectory(prefix=".draft", dir=output) as scratch:
+            draft = Path(scratch, "sweep")
+            draft.mkdir()
+            collect(plan, store, draft, tables_read(config, options.registry))
+            _write_config(composition, draft)
+            manifest = _manifest(composition, plan, overrides, config_dirs or [])
+            replace(manifest, seconds=time.perf_counter() - start, computed=computed).write(draft)
+            folder = _move_into(output / composition.name, draft)
         return publish(Sweep.open(folder), options.registry, sources, progress)
+
+
+def compute_only(jobs: list[Job], options: Options, check_only: bool = False) -> None:
+    """Fill the store for these jobs, in this process unless `workers` says otherwise."""
+    try:
+        plan, config = make_plan(jobs, options.registry, Sources(options.registry)), jobs[0].config
+    except Inapplicable:
+        if check_only:
+            raise
+        return
+    store, workers = Store(Path(config["output"]).expanduser()), config["workers"] or 1
+    store.create()
+    if not check_only:
+        execute(
+            missing_tasks(plan, store, workers), store, workers, config["executor"], lambda _: None
+        )
 
 
 def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progress) -> Results:
@@ -157,16 +177,17 @@ def _forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
     return Forecast(pd.DataFrame(rows), round(sum(shared.values())), seconds, workers, plan.skipped)
 
 
-def _new_folder(parent: Path) -> Path:
-    stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
-    for attempt in count(1):
+def _move_into(parent: Path, draft: Path) -> Path:
+    parent.mkdir(exist_ok=True)
+    stamp, attempt = datetime.now().strftime("%Y-%m-%d_%H-%M-%S"), 1
+    while True:
         folder = parent / (stamp if attempt == 1 else f"{stamp}_{attempt}")
         try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
-    return folder
+            return draft.rename(folder)
+        except OSError:
+            if not folder.exists():
+                raise
+            attempt += 1
 
 
 def _write_config(composition: Composition, folder: Path) -> None:
@@ -177,11 +198,15 @@ def _write_config(composition: Composition, folder: Path) -> None:
     (folder / "config.yaml").write_text(heading + text, encoding="utf-8")
 
 
-def _manifest(composition: Composition, plan: Plan, overrides: list[str]) -> Manifest:
+def _manifest(
+    composition: Composition, plan: Plan, overrides: list[str], folders: list[Path]
+) -> Manifest:
     return Manifest(
         name=composition.name,
         **composition.about,
-        command=shlex.join(["hetbench", *overrides]),
+        command=shlex.join(
+            ["hetbench", *(f"--config-dir={folder}" for folder in folders), *overrides]
+        ),
         changed=composition.changed,
         jobs=[planned.job for planned in plan.jobs],
         metrics=plan.metrics,

@@ -18,11 +18,12 @@ from typing import (
 )
 
 from hetbench.core.errors import SettingError, suggest
+from hetbench.core.function_components import class_for
 from hetbench.core.portable import portable
 
 KINDS = ("data", "generator", "preprocessor", "model", "validation", "metric", "analysis")
 
-Class = TypeVar("Class", bound=type)
+Class = TypeVar("Class", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,23 @@ Fraction = Annotated[float, Bounds(0, 1, exclusive=True)]
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-def component(kind: str, name: str) -> Callable[[Class], Class]:
-    """Make a class a frozen dataclass whose fields are the settings of the option `kind=name`."""
+def component(kind: str, name: str, **traits: Any) -> Callable[[Class], Class]:
+    """Make a class a frozen dataclass whose fields are the settings of the option `kind=name`.
+
+    A function works too, with keyword-only parameters as its settings. `traits` become class
+    attributes, such as a metric's `direction`.
+    """
     if kind not in KINDS:
         raise ValueError(f"There is no kind of component called {kind}. {suggest(kind, KINDS)}")
 
     def declare(cls: Any) -> Any:
+        cls = cls if isinstance(cls, type) else class_for(kind, cls)
+        for trait, value in traits.items():
+            setattr(cls, trait, value)
         own_checks = getattr(cls, "__post_init__", None)
 
         def check(self: Any) -> None:
-            for field, annotation in settings_of(type(self)).items():
+            for field, annotation in settings_of(self.__class__).items():
                 value = _checked(field, getattr(self, field), annotation)
                 object.__setattr__(self, field, value)
             if own_checks:

@@ -5,7 +5,7 @@ from dataclasses import MISSING, dataclass, fields
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import pluggy
 
@@ -59,9 +59,13 @@ class Registry:
             _register(manager, name, plugin)
         registry = cls({kind: {} for kind in KINDS}, {}, manager.hook.hetbench_config_dir(), broken)
         for offer in manager.hook.hetbench_components.get_hookimpls():
-            offered: Any = offer.function()
+            owner, hook = offer.plugin_name.removesuffix(":scanned"), cast(Any, offer.function)
+            try:
+                offered = list(hook())
+            except Exception as error:
+                broken[owner], offered = f"{type(error).__name__}: {error}", []
             for found in offered:
-                registry._add(found, offer.plugin_name.removesuffix(":scanned"))
+                registry._add(found, owner)
         return registry
 
     def _add(self, cls: Any, owner: str) -> None:

@@ -23,7 +23,7 @@ class Attempt:
 
 
 class Guard:
-    """A context in which `run` catches errors and warnings. With `strict`, crashes propagate."""
+    """A context in which `run` catches errors and warnings. With `strict`, failures propagate."""
 
     def __init__(self, strict: bool = False) -> None:
         self._strict = strict
@@ -45,6 +45,8 @@ class Guard:
         except Undefined as error:
             state, reason = "undefined", str(error)
         except (FitFailed, UserError) as error:
+            if self._strict:
+                raise
             state, reason = "failed", str(error)
         except Exception as error:
             if self._strict:

@@ -2,37 +2,63 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
+from typing import Any, cast
 
-import joblib
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hetbench.core.memory import memory_limit, require_memory
 from hetbench.core.streams import Streams
 from hetbench.engine.attempt import Guard
+from hetbench.engine.executors import run_here, run_on_dask
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Source
-from hetbench.engine.tasks import Shard, Task, run_task
+from hetbench.engine.tasks import Task, run_task
 
 # A worker holds about five copies of a cohort: drawn, split, preprocessed and laid out to fit.
 _BYTES_PER_CELL = 40
 _BYTES_TO_START = 3e8
 
 
-def execute(tasks: list[Task], store: Store, workers: int, done: Callable[[float], None]) -> None:
+def execute(
+    tasks: list[Task],
+    store: Store,
+    workers: int,
+    executor: dict[str, Any],
+    done: Callable[[float], None],
+) -> None:
     """Run the tasks and store their shards. `done` hears the cost of each finished task."""
     workers = min(workers, len(tasks))
-    if workers > 1:
+    if workers > 1 and not executor.get("address"):
         _compile_here(tasks)
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        pool = joblib.Parallel(max(workers, 1), return_as="generator_unordered", batch_size=1)
-        for cost, shards in pool(joblib.delayed(_run_on_one_thread)(task) for task in tasks):
+    on_dask = tasks and executor["backend"] == "dask"
+    finished = (
+        run_on_dask(tasks, workers, executor["address"]) if on_dask else run_here(tasks, workers)
+    )
+    with closing(cast(Any, finished)):
+        for cost, shards in finished:
             for shard in shards:
                 store.write(shard.key, shard.units, shard.tables, shard.crashed)
             done(cost)
+
+
+def replay(plan: Plan, replicate: int) -> list[str]:
+    """Run one replicate here, letting exceptions through. Return the reasons of any other failures."""
+    reasons = []
+    for source, jobs in plan.groups.items():
+        work = tuple((p, range(replicate * p.parts, (replicate + 1) * p.parts)) for p in jobs)
+        with threadpool_limits(1):
+            shards = run_task(Task({p.job.key: source for p in jobs}, work), strict=True)
+        rows = (row for shard in shards for row in shard.tables["scores"].to_pylist())
+        reasons += [
+            f"split {row['split']} failed: {row['reason']}"
+            for row in rows
+            if row["state"] == "failed"
+        ]
+    return list(dict.fromkeys(reasons))
 
 
 def affordable_workers(plan: Plan, workers: int, chosen: bool) -> int:
@@ -68,14 +94,6 @@ def estimate_seconds(tasks: list[Task]) -> float:
             spent = _rehearse(source, list(jobs), min(splits, 4)) - drawing
             seconds += max(spent, 0) * splits / min(splits, 4) * max(jobs.values())
     return seconds
-
-
-def _run_on_one_thread(task: Task) -> tuple[float, list[Shard]]:
-    # Freeing one large block tells glibc to keep smaller ones, sparing each fit its page faults.
-    np.empty(30 << 20, dtype=np.uint8)
-    # More BLAS threads would change the last bits of the results.
-    with threadpool_limits(1):
-        return task.cost, run_task(task)
 
 
 def _grouped(tasks: list[Task]) -> dict[Source, dict[str, dict[Planned, float]]]:

@@ -5,6 +5,7 @@ import inspect
 import math
 from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
@@ -128,6 +129,9 @@ def _plan_job(
         [step.at_test for step in recipe.steps],
         [*recipe.metrics, *recipe.recorders],
         source_digest(replicate.__name__),
+        # A plugin may build on anything in the public interface.
+        any(not type(c).__module__.startswith("hetbench.") for c in components)
+        and source_digest(import_module("hetbench.api").__name__),
         library_versions(),
     )
     job = replace(

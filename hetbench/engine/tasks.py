@@ -74,7 +74,7 @@ def missing_tasks(plan: Plan, store: Store, workers: int) -> list[Task]:
             sources[next(iter(jobs)).job.key].cells * sum(fits.values()),
             todo[family],
         )
-        if (cost > 50 * _CELLS_PER_TASK and len(replicates) < 4 * workers) or total < 2 * workers:
+        if total < 2 * workers or (cost > 500 * _CELLS_PER_TASK and len(replicates) < 2 * workers):
             blocks = _by_part(jobs, replicates)
         else:
             size = min(_CELLS_PER_TASK / cost, total / (4 * workers), _MOST_REPLICATES_PER_TASK)

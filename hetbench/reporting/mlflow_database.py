@@ -48,7 +48,31 @@ def client_for(uri: str) -> "MlflowClient":
                 os.link(draft, database)
         finally:
             draft.unlink(missing_ok=True)
-    return MlflowClient(uri)
+    client = MlflowClient(uri)
+    if database is not None:
+        _follow_move(database)
+    return client
+
+
+def artifact_root(database: Path) -> str:
+    return (database.resolve().parent / "mlartifacts").as_uri()
+
+
+def _follow_move(database: Path) -> None:
+    """Artifact addresses are absolute, so they must follow a folder that was moved or copied."""
+    here = artifact_root(database)
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        roots = connection.execute(
+            "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
+            "WHERE key = 'hetbench.latest' AND artifact_location LIKE 'file:%/mlartifacts'"
+        ).fetchall()
+        for old in {root for (root,) in roots} - {here}:
+            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column}, 1, length(:old)) = :old",
+                    {"here": here, "old": old},
+                )
 
 
 def insert_steps(uri: str, run: str, stamp: int, steps: list[tuple[str, float, int]]) -> bool:

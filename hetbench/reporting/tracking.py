@@ -12,12 +12,28 @@ from filelock import FileLock
 
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Sweep
-from hetbench.reporting.mlflow_database import client_for, insert_steps, local_file, tracking_uri
+from hetbench.reporting.mlflow_database import (
+    artifact_root,
+    client_for,
+    insert_steps,
+    local_file,
+    tracking_uri,
+)
 from hetbench.reporting.report import Shareable
 from hetbench.reporting.tables import ARM, csv_text, distinguishing, label
 
 _IDENTITY = "hetbench.identity"
-_NOT_PARAMS = ("output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins")
+_NOT_PARAMS = (
+    "output",
+    "workers",
+    "dry_run",
+    "analysis",
+    "baselines",
+    "executor",
+    "plugins",
+    "replay",
+    "objective",
+)
 # A curve with more times than this is only an artifact.
 _MOST_TIMES = 5
 
@@ -110,10 +126,8 @@ class _Tracker:
                 self._client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
         database = local_file(self._uri)
-        location = (
-            None if database is None else (database.resolve().parent / "mlartifacts").as_uri()
-        )
-        kind = {"mlflow.experimentKind": "custom_model_development"}
+        location = None if database is None else artifact_root(database)
+        kind = {"mlflow.experimentKind": "custom_model_development", "hetbench.latest": "0"}
         return self._client.create_experiment(name, location, kind)
 
     def _runs(self) -> Iterator[Any]:

@@ -48,7 +48,10 @@ def race(work, peer, theirs, ours, rounds=3):
 
 
 def in_r(setup, timed, times=1, warm=True, rscript=RSCRIPT, **arrays):
-    """CPU seconds of one evaluation of `timed`. Each keyword becomes an R vector or matrix."""
+    """CPU seconds of one evaluation of `timed`. Each keyword becomes an R vector or matrix.
+
+    The code may set `extra` to seconds that it projects for work that it left out.
+    """
     with tempfile.TemporaryDirectory() as folder:
         lines = []
         for name, values in arrays.items():
@@ -56,14 +59,42 @@ def in_r(setup, timed, times=1, warm=True, rscript=RSCRIPT, **arrays):
             np.asarray(values, dtype=float).T.tofile(path)
             lines.append(f'{name} <- readBin("{path.as_posix()}", "double", {np.size(values)})')
             lines += [f"dim({name}) <- c{np.shape(values)}"] * (np.ndim(values) == 2)
-        lines += [f"suppressMessages({{ {setup} }})", f"work <- function() {{ {timed} }}"]
+        lines += [
+            f"extra <- 0; suppressMessages({{ {setup} }})",
+            f"work <- function() {{ {timed} }}",
+        ]
         lines += ["invisible(work())"] * warm
-        lines.append(f'cat("\\n", sum(system.time(for (i in 1:{times}) work())[1:2]) / {times})')
+        lines.append(
+            f'cat("\\n", sum(system.time(for (i in 1:{times}) work())[1:2]) / {times} + extra)'
+        )
         Path(folder, "peer.R").write_text("\n".join(lines))
         done = subprocess.run([rscript, f"{folder}/peer.R"], capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
     return float(done.stdout.split()[-1])
+
+
+def in_python(code, **arrays):
+    """CPU seconds of `work()`, which `code` defines, in the interpreter that PEER_PYTHON names."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(
+            Path(folder, "data.npz"), **{name: np.array(a, float) for name, a in arrays.items()}
+        )
+        script = (
+            "import sys, numpy as np; from time import process_time\nglobals().update(np.load(sys.argv[1]))\n"
+            f"{code}\nstart = process_time(); work(); print(process_time() - start)"
+        )
+        command = [
+            os.environ.get("PEER_PYTHON", sys.executable),
+            "-c",
+            script,
+            f"{folder}/data.npz",
+        ]
+        return float(
+            subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()[
+                -1
+            ]
+        )
 
 
 def through_cli(*overrides):

@@ -1,0 +1,3 @@
+# Dask: a local cluster, or the scheduler at executor.address.
+backend: dask
+address: null
