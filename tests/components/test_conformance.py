@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hetbench.api import component
+from hetbench.core.errors import UserError
+from hetbench.core.portable import Exported
+from hetbench.core.registry import Registry
+from hetbench.testing import check_component, example_cohort
+
+REGISTRY = Registry.discover()
+SETTINGS = {
+    "latent_batch": {"features": 30, "informative": 5, "population": 20},
+    "transcriptome": {"features": 30, "informative": 5, "external_n": 20},
+    "study_bootstrap": {"n": 20},
+    "dialysis_stand_in": {"features": 20},
+    "compendium_stand_in": {"features": 200},
+    "fixed_signature": {"weights": {"gene01": 1, "gene02": 0.5}},
+    "univariate_screen": {"keep": 5},
+    "cox": {"mandatory": ["sex"], "rescue_ridge": 1},
+    "scikit": {"estimator": {"_target_": "sklearn.decomposition.PCA", "n_components": 3}},
+}
+NEED_FILES = ("files", "mskcc", "ovarian", "breast", "gut_t2d", "bladder")
+BUILT_IN = {
+    f"{kind}={name}": cls
+    for kind, classes in REGISTRY.classes.items()
+    for name, cls in classes.items()
+    if REGISTRY.owners[cls] == "hetbench" and kind != "analysis" and name not in NEED_FILES
+}
+
+
+def built(option):
+    if option == "model=scikit":
+        return BUILT_IN[option](
+            estimator={"_target_": "sksurv.ensemble.RandomSurvivalForest", "n_estimators": 3}
+        )
+    return BUILT_IN[option](**SETTINGS.get(option.partition("=")[2], {}))
+
+
+@pytest.mark.parametrize("option", BUILT_IN)
+def test_built_in(option):
+    narrow = option in ("model=cox", "model=adaptive_lasso")
+    check_component(built(option), example_cohort(features=6) if narrow else None)
+
+
+@pytest.mark.parametrize(
+    "option", [o for o in BUILT_IN if o.startswith("preprocessor") and "scikit" not in o]
+)
+def test_a_saved_preprocessor_does_the_same(option):
+    data = example_cohort()
+    transform, test = built(option).fit(data.take(slice(60))), data.take(slice(60, None)).blind()
+    saved = Exported(data.features, (transform,), None, "survival", (), None).to_json()
+    assert np.array_equal(Exported.from_json(saved).transforms[0](test).x, transform(test).x)
+
+
+def test_a_saved_model_can_name_only_known_classes():
+    with pytest.raises(UserError, match="no model saved by hetbench"):
+        Exported.from_json(
+            '{"hetbench_model": 1, "fit": {"class": "os.system", "command": "true"}}'
+        )
+
+
+@component("preprocessor", "centers_test_samples")
+def centers_test_samples(training):
+    return lambda samples: samples.with_values(samples.x - samples.x.mean(axis=0))
+
+
+@component("model", "uses_global_generator")
+def uses_global_generator(training, rng):
+    weights = np.random.rand(len(training.features))  # noqa: NPY002
+    return lambda samples: samples.x @ weights
+
+
+@component("model", "changes_its_input")
+def changes_its_input(training, rng):
+    training.covariates["age"][:] = 0
+    return lambda samples: samples.x[:, 0]
+
+
+@pytest.mark.parametrize(
+    ("faulty", "complaint"),
+    [
+        (centers_test_samples, "not frozen"),
+        (uses_global_generator, "global random"),
+        (changes_its_input, "its input"),
+    ],
+)
+def test_the_checks_catch_faults(faulty, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        check_component(faulty())
+
+
+@pytest.mark.parametrize(
+    "name", ["elastic_net", "cox_boost", "per_feature_cox", "mas_o_menos", "no_covariates"]
+)
+def test_outcomes_of_rows_without_weight_have_no_effect(name):
+    data, weights = example_cohort(), 1.0 * (np.arange(90) < 70)[None]
+    scrambled = replace(data, labels=data.outcome.take(np.r_[:70, 89:69:-1]))
+    fits = [
+        built(f"model={name}").fit_many(own, weights, [np.random.default_rng(0)])[0]
+        for own in (data, scrambled)
+    ]
+    assert fits[0].score(data) == pytest.approx(fits[1].score(data), abs=1e-4)

@@ -1,0 +1,184 @@
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hetbench.components.data.files import Files
+from hetbench.core.errors import UserError
+from hetbench.numerics.curves import LifeTable
+
+IDS = [f"P-{k}" for k in range(1, 7)]
+GENES = pd.DataFrame(
+    np.arange(24).reshape(6, 4) / 8 + 1000,
+    pd.Index(IDS, name="sample"),
+    ["HLA-DRA", "N", "T", "TP53"],
+)
+SAMPLES = pd.DataFrame(
+    {"time": np.arange(1, 7) + 0.5, "event": [0, 1, 0, 1, 1, 0], "sex": list("fmfmff")}, GENES.index
+)
+
+
+def load(**settings):
+    return Files(**{"path": "."} | settings).load()
+
+
+def write(genes=GENES, samples=SAMPLES, **options):
+    genes.to_csv("expression.csv", **options)
+    samples.to_csv("clinical.csv", **options)
+
+
+def rewrite(change):
+    write()
+    for path in map(Path, ("expression.csv", "clinical.csv")):
+        path.write_text(change(path.read_text()), newline="")
+
+
+def excel():
+    with pd.ExcelWriter("cohort.xlsx") as book:
+        GENES.T.to_excel(book, sheet_name="genes", startrow=2)
+        SAMPLES.to_excel(book, sheet_name="patients")
+
+
+def annotated():
+    pytest.importorskip("anndata").AnnData(
+        GENES.to_numpy(), SAMPLES, pd.DataFrame(index=GENES.columns)
+    ).write_h5ad("cohort.h5ad")
+
+
+def series_matrix():
+    rows = [["!Series_title", "A study"], ["!Sample_geo_accession", *IDS]]
+    rows += [
+        ["!Sample_characteristics_ch1", *(f"{name}: {v}" for v in SAMPLES[name])]
+        for name in SAMPLES
+    ]
+    head = "".join("\t".join(row) + "\n" for row in rows)
+    matrix = GENES.T.to_csv(sep="\t", index_label="ID_REF")
+    text = f"{head}!series_matrix_table_begin\n{matrix}!series_matrix_table_end\n"
+    Path("GSE1_series_matrix.txt.gz").write_bytes(gzip.compress(text.encode()))
+
+
+FORMS = {
+    "plain": write,
+    "transposed": lambda: write(GENES.T),
+    "shuffled": lambda: write(GENES.iloc[::-1, ::-1], SAMPLES.iloc[[3, 1, 5, 0, 2, 4]]),
+    "tabs": lambda: write(sep="\t"),
+    "decimal commas": lambda: write(sep=";", decimal=","),
+    "row names without a header": lambda: write(index_label=False),
+    "title and blank rows": lambda: rewrite(
+        lambda text: "Our cohort\n\n" + text.replace("P-3", "\n,,,\nP-3") + "\n"
+    ),
+    "mark and line ends of Windows": lambda: rewrite(
+        lambda text: "\ufeff" + text.replace("\n", "\r\n")
+    ),
+    "other letter case": lambda: write(
+        GENES, SAMPLES.rename(columns={"time": "Time", "event": "EVENT"})
+    ),
+    "ids mangled by R": lambda: write(
+        GENES, SAMPLES.rename(index=lambda name: name.replace("-", "."))
+    ),
+    "words for events": lambda: write(
+        GENES, SAMPLES.assign(event=SAMPLES["event"].map({0: "0:LIVING", 1: "Dead"}))
+    ),
+    "one table": lambda: SAMPLES.join(GENES).to_csv("cohort.csv.gz"),
+    "parquet": lambda: SAMPLES.join(GENES).to_parquet("cohort.parquet"),
+    "excel": excel,
+    "anndata": annotated,
+    "geo": series_matrix,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_cohort(form):
+    FORMS[form]()
+    cohort = load().cohort
+    assert cohort.samples.tolist() == IDS
+    assert cohort.features.tolist() == GENES.columns.tolist()
+    assert np.array_equal(cohort.x, GENES)
+    assert np.array_equal(
+        [cohort.outcome.value, cohort.outcome.status], SAMPLES[["time", "event"]].T
+    )
+    assert cohort.covariates["sex"].tolist() == list("fmfmff")
+
+
+@pytest.mark.parametrize(
+    ("genes", "samples", "message"),
+    [
+        (GENES, SAMPLES.assign(time=[1, -2, 3, 4, 5, 6]), "negative for P-2"),
+        (GENES, SAMPLES.assign(time=[1, "soon", 3, 4, 5, 6]), "'soon' for P-2"),
+        (GENES, SAMPLES.assign(event=SAMPLES["event"] + 1), r"data.event_values=\[2\]"),
+        (GENES, SAMPLES.rename(columns={"time": "t1"}), "data.time="),
+        (GENES, SAMPLES.rename(index=str.lower).rename(index="x{}".format), "data.id="),
+        (GENES.T.rename(index={"N": "T"}), SAMPLES, "data.repeated_features="),
+        (GENES.rename(index={"P-2": "P-1"}), SAMPLES, "P-1 appear more than once"),
+        (GENES, SAMPLES.rename(index={"P-2": "P-1"}), "different outcomes"),
+        (GENES.astype(object).replace(1000.125, "<0.1"), SAMPLES, "'<0.1' for P-1"),
+    ],
+)
+def test_refusals_name_the_cause(genes, samples, message):
+    write(genes, samples)
+    with pytest.raises(UserError, match=message):
+        load()
+
+
+def test_a_coding_can_be_given():
+    write(GENES, SAMPLES.assign(time=range(1, 7), event=[1, 2, 1, 2, 2, 1]))
+    outcome = load(event_values=["2"]).cohort.outcome
+    assert LifeTable(outcome.value, outcome.status).survival().at(4) == pytest.approx(
+        0.5333, abs=1e-4
+    )
+
+
+def test_repeated_genes_are_collapsed_by_the_rule():
+    write(GENES.T.rename(index={"N": "T"}))
+    assert np.array_equal(
+        load(repeated_features="mean").cohort.x[:, 1], GENES[["N", "T"]].mean(axis=1)
+    )
+    assert np.array_equal(load(repeated_features="highest_mean").cohort.x[:, 1], GENES["T"])
+
+
+def test_studies_are_pooled_on_shared_genes_and_one_time_unit():
+    for name, genes, unit in (("A", GENES, "years"), ("B", GENES.drop(columns="N").T, "months")):
+        genes.to_csv(f"{name}_expression.csv")
+        SAMPLES.rename(columns={"time": f"os_{unit}", "event": "os_status"}).to_csv(
+            f"{name}_clinical.csv"
+        )
+    dataset = load()
+    assert dataset.cohort.study.tolist() == ["A"] * 6 + ["B"] * 6
+    assert dataset.cohort.features.tolist() == ["HLA-DRA", "T", "TP53"]
+    assert dataset.cohort.outcome.value[6:] == pytest.approx(SAMPLES["time"] / 12)
+    assert dataset.cohort.patient is None
+    GENES.rename(columns=str.lower).to_csv("B_expression.csv")
+    with pytest.raises(UserError, match="share no feature"):
+        load()
+
+
+def test_unmatched_samples_are_counted_but_named_only_locally():
+    write(GENES.iloc[1:], SAMPLES.iloc[:-1])
+    dataset = load()
+    assert dataset.cohort.samples.tolist() == IDS[1:-1]
+    assert len(dataset.remarks) == 2
+    assert "P-" not in "".join(dataset.remarks)
+    assert "P-6" in dataset.details[0]
+
+
+@pytest.mark.parametrize("gap", [np.nan, -np.inf])
+def test_a_missing_value_is_named_and_imputation_offered(run, gap):
+    write(GENES.replace(1000.125, gap))
+    with pytest.raises(UserError, match=r"N is missing or infinite for P-1.*impute"):
+        run("experiment=evaluate", "data=files", "data.path=.", "preprocessor=none")
+
+
+@pytest.mark.parametrize(
+    ("path", "settings", "expected"),
+    [
+        ("as_saved/cbioportal_gbm_tcga", {}, (231, 208, 171)),
+        ("as_saved/xena/TCGA-COAD.survival.tsv", {}, (450, 0, 96)),
+        ("as_saved/xena/TCGA-LUAD.survival.tsv", {}, (525, 0, 186)),
+        ("upstream/waldronlab/*/*/data/GSE8842_eset.rda", {}, (83, 6536, 15)),
+    ],
+)
+def test_files_as_people_saved_them(real_data, path, settings, expected):
+    cohort = load(path=str(next(real_data.glob(path))), **settings).cohort
+    assert (*cohort.x.shape, cohort.outcome.event.sum()) == expected

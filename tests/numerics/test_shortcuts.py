@@ -1,0 +1,60 @@
+"""Each fast algorithm against the plain one."""
+
+import numpy as np
+import pytest
+
+from hetbench.numerics.boosting import Booster
+from hetbench.numerics.concordance import count_pairs
+from hetbench.numerics.cox_regression import Regression
+from hetbench.numerics.leading_features import leading_features
+from hetbench.numerics.multiple_testing import benjamini_hochberg, holm
+from hetbench.numerics.timeline import Timeline
+
+
+def wide(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_t(4, (100, 1500)) + 0.5 * rng.normal(size=(100, 1))
+    time, status = np.ceil(20 * rng.exponential(size=100) / np.exp(x[:, 0] / 2)), rng.choice(3, 100)
+    return x, time, status, rng.permutation(100) < 60, rng.normal(size=(100, 2))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_boosting_picks_what_a_search_of_all_features_picks(seed):
+    x, time, status, rows, _ = wide(seed)
+    booster = Booster(Timeline(time, status, subdistribution=True), x, x[:, :0], "pscore")
+    (path,) = booster.run(1.0 * rows[None], np.array([150.0]), 40)
+    timeline = Timeline(time[rows], status[rows], subdistribution=True)
+    z = ((x[rows] - x[rows].mean(axis=0)) / x[rows].std(axis=0, ddof=1))[timeline.order].T
+    eta, chosen = np.zeros(rows.sum()), []
+    for _ in range(40):
+        residual, _, curved = timeline.derivatives(np.ones(len(eta)), eta, z)
+        score, information = z @ residual, np.sum(z * curved, axis=1) + 150
+        chosen.append(best := np.argmax(score**2 / information))
+        eta = eta + score[best] / information[best] * z[best]
+    assert path.chosen.tolist() == chosen
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_leading_features_are_those_of_all_the_fits(seed):
+    x, time, status, rows, covariates = wide(seed)
+    ((columns, _),) = leading_features(
+        Timeline(time, status, subdistribution=True), x, covariates, 1.0 * rows[None], 25
+    )
+    timeline = Timeline(time[rows], status[rows], subdistribution=True)
+    z = Regression(timeline, np.hstack([covariates, x])[rows]).fit_each(2).z
+    assert columns.tolist() == np.argsort(-np.abs(z))[:25].tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pair_counts(seed):
+    rng = np.random.default_rng(seed)
+    time, score, event = rng.integers(6, size=40), rng.integers(5, size=40), rng.random(40) < 0.6
+    pairs = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
+    expected = [np.sum(pairs & (np.sign(score[:, None] - score) == sign)) for sign in (1, -1, 0)]
+    assert count_pairs(time, event, score).tolist() == expected
+
+
+def test_adjusted_p_values():
+    p = np.array([0.04, 0.01, 0.03, 0.5])
+    assert holm(p) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+    assert benjamini_hochberg(p) == pytest.approx([0.16 / 3, 0.04, 0.16 / 3, 0.5])

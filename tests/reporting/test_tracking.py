@@ -1,0 +1,86 @@
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hetbench
+from hetbench.cli.main import dispatch
+from hetbench.reporting import tracking
+from hetbench.reporting.mlflow_database import client_for, tracking_uri
+from hetbench.testing import example_cohort
+from tests.conftest import SMALL
+
+SWEEP = (*SMALL, "metric=mse", "workers=1")
+
+
+def runs_in(output="outputs"):
+    client = client_for(tracking_uri(Path(output)))
+    return client, client.search_runs(["1"])
+
+
+def test_every_replicate_is_logged_once_and_survives_a_move():
+    results = hetbench.run(*SWEEP)
+    assert dispatch(["report", str(results.folder)]) == 0
+    shutil.move("outputs", "moved")
+    client, runs = runs_in("moved")
+    assert sorted(run.data.tags["kind"] for run in runs) == ["arm"] * 4 + ["comparison"]
+    for run in runs:
+        files = {file.path for file in client.list_artifacts(run.info.run_id)}
+        if run.data.tags["kind"] == "comparison":
+            assert {"report.html", "summary.csv", "figures"} <= files
+            continue
+        rows = pd.read_parquet(next(Path("moved").glob("main/*/replicates.parquet")))
+        values = rows[
+            (rows["train"] == run.data.params["train"]) & (rows["test"] == run.data.params["test"])
+        ]["value"]
+        history = sorted(
+            client.get_metric_history(run.info.run_id, "replicate/mse"), key=lambda m: m.step
+        )
+        assert [metric.value for metric in history] == values.tolist()
+        assert run.data.metrics["mse"] == pytest.approx(values.mean())
+        assert run.data.params["generator.features"] == "40"
+
+
+def test_interrupted_tracking_keeps_the_results_and_is_completed_later(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(tracking, "insert_steps", lambda *_: 1 / 0)
+        results = hetbench.run(*SWEEP)
+    assert "hetbench report" in results.errors[0]
+    assert dispatch(["report", str(results.folder)]) == 0
+    assert [run.info.status for run in runs_in()[1]] == ["FINISHED"] * 5
+
+
+def test_users_text_stays_text_and_patients_stay_local(capsys):
+    data = example_cohort()
+    genes = ["<script>", "=1+1", "$x^$", *data.features[3:]]
+    table = pd.DataFrame(data.x, pd.Index(data.samples, name="sample"), genes)
+    study = np.array(["<script>", "=1+1", "c"])[np.arange(90) % 3]
+    table.assign(time=data.outcome.value, event=data.outcome.status, study=study).to_csv(
+        "cohort.csv"
+    )
+    results = hetbench.run(
+        "experiment=evaluate", "data=files", "data.path=cohort.csv", "generator.outliers=[patient07]", "validation=cross_study",
+        "model.penalty=0.05", "metric=concordance", "replicates=2", "workers=1",
+    )  # fmt: skip
+    assert not results.errors
+    report = (results.folder / "report.html").read_text()
+    assert "&lt;script&gt;" in report
+    assert "<script>" not in report
+    for name in ("signature.csv", "study_matrix.csv"):
+        assert "'=1+1" in (results.folder / name).read_text()
+    logged = [path for path in Path("outputs/mlartifacts").rglob("*") if path.is_file()]
+    assert "Outcome by risk group" in report
+    assert not [path for path in logged if "risk_groups" in path.name or path.suffix == ".json"]
+    for path in [*logged, *Path("outputs").glob("mlflow.db*")]:
+        assert b"patient07" not in path.read_bytes()
+        assert b"Outcome by risk group" not in path.read_bytes()
+
+    assert dispatch(["score", str(results.folder / "signature.json"), "data.path=cohort.csv"]) == 0
+    scores = pd.read_csv(io.StringIO(capsys.readouterr().out)).sort_values("sample")
+    by_study = table.groupby(study)
+    z = (table - by_study.transform("mean")) / by_study.transform("std")
+    weights = results.tables["signature"].set_index("feature")["weight"]
+    assert scores["score"].to_numpy() == pytest.approx((z[weights.index] @ weights).to_numpy())
