@@ -1,4 +1,4 @@
-"""Everything that a plugin needs. Other modules may change between versions; these names will not."""
+"""Everything that a plugin needs. Other modules may change; these names will not."""
 
 from hetbench.components.metrics.follow_up import weighted_by_study
 from hetbench.components.models.linear import LinearFit
@@ -26,10 +26,10 @@ from hetbench.core.streams import Streams
 from hetbench.core.sweep import Finding, Sweep
 
 __all__ = [
-    "TIMED", "AtTest", "Bounds", "Cohort", "Count", "Dataset", "Draw", "Finding", "Fit", "FitFailed",
-    "Folds", "Fraction", "Inapplicable", "LinearFit", "NonNegative", "Outcome", "Positive",
-    "Prediction", "SettingError", "Share", "Signature", "Split", "Streams", "Sweep", "Test",
-    "Transform", "Truth", "Tune", "Undefined", "UserError", "average", "average_held_out", "color",
-    "component", "facets", "hookimpl", "legend", "note", "numbered", "panels", "portable",
+    "TIMED", "AtTest", "Bounds", "Cohort", "Count", "Dataset", "Draw", "Finding", "Fit",
+    "FitFailed", "Folds", "Fraction", "Inapplicable", "LinearFit", "NonNegative", "Outcome",
+    "Positive", "Prediction", "SettingError", "Share", "Signature", "Split", "Streams", "Sweep",
+    "Test", "Transform", "Truth", "Tune", "Undefined", "UserError", "average", "average_held_out",
+    "color", "component", "facets", "hookimpl", "legend", "note", "numbered", "panels", "portable",
     "supported_horizon", "weighted_by_study",
 ]  # fmt: skip

@@ -150,14 +150,14 @@ class Model(_Wrapper):
         return self.fit_.score(self._cohort(X))
 
     def predict_risk(self, X: Any, times: Any = None) -> ndarray:
-        """The chance of the second class, shape (n,), or of the event by each time, shape (n, times)."""
+        """Of the second class, shape (n,), or of the event by each time, shape (n, times)."""
         check_is_fitted(self)
         return self.fit_.probability(
             self._cohort(X), None if times is None else np.asarray(times, float)
         )
 
     def score(self, X: Any, y: Any) -> float:
-        """R² for a continuous outcome; otherwise the concordance, which for two classes is the AUC."""
+        """R² for a continuous outcome, and otherwise the concordance or AUC."""
         outcome, predicted = _outcome(y), self.predict(X)
         if outcome.kind == "continuous":
             return float(1 - np.mean((predicted - outcome.value) ** 2) / outcome.value.var())

@@ -185,7 +185,7 @@ class _Composer:
         return _plain(node.get(field)) in (defaults.get(field), [], {})
 
     def _apply_presets(self, config: DictConfig, presets: dict[str, dict[str, Any]]) -> None:
-        """Give each named component the experiment's settings, where its option left the default."""
+        """Give components the experiment's settings, where their options left the default."""
         for kind in KINDS if presets else ():
             for node in _component_nodes(config[kind]):
                 for field, value in presets.get(node[COMPONENT], {}).items():

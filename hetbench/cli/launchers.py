@@ -25,7 +25,7 @@ def chosen(overrides: list[str], group: str) -> bool:
 
 
 def launch_grid(overrides: list[str], folders: list[Path]) -> None:
-    """Fill the store through a launcher: one Hydra job for each set of jobs that share their draws."""
+    """Fill the store through a launcher, with one Hydra job per generator setting."""
     for_hydra = [
         text for text in overrides if text.lstrip("+").startswith(("hydra/", "hydra.launcher"))
     ]
@@ -52,7 +52,7 @@ def launch_grid(overrides: list[str], folders: list[Path]) -> None:
 
 
 def search(overrides: list[str], folders: list[Path]) -> None:
-    """Let a sweeper such as Optuna choose the jobs. Each is a sweep of its own, and returns `objective`."""
+    """Let a sweeper such as Optuna choose jobs. Each is a sweep that returns `objective`."""
     options, settings = (
         load_options(folders, overrides),
         dict(text.partition("=")[::2] for text in overrides),
@@ -78,13 +78,10 @@ def search(overrides: list[str], folders: list[Path]) -> None:
         honest = rows[~rows["estimator"].isin(["apparent", "original", "632"])]
         return float(honest["mean"].mean())
 
-    if (
-        metric := options.registry.classes["metric"].get(settings["objective"])
-    ) and "hydra.sweeper.direction" not in settings:
-        overrides = [
-            *overrides,
-            f"++hydra.sweeper.direction={'minimize' if getattr(metric, 'direction', None) == 'lower' else 'maximize'}",
-        ]
+    metric = options.registry.classes["metric"].get(settings["objective"])
+    if "hydra.sweeper.direction" not in settings:
+        direction = "minimize" if getattr(metric, "direction", None) == "lower" else "maximize"
+        overrides = [*overrides, f"++hydra.sweeper.direction={direction}"]
     _hydra_main(
         task, [quote_paths(text) for text in overrides], options, settings.get("output", "outputs")
     )

@@ -36,4 +36,7 @@ def scaffold(title: str, taken: set[str]) -> str:
         path.parent.mkdir(parents=True, exist_ok=True)
         text = (_TEMPLATES / f"{source}.in").read_text(encoding="utf-8")
         path.write_text(Template(text).substitute(values), encoding="utf-8")
-    return f"Wrote {folder}/. Next:\n  pip install -e ./{folder} pytest\n  pytest {folder}\n  hetbench experiment={name}"
+    return (
+        f"Wrote {folder}/. Next:\n  pip install -e ./{folder} pytest\n  pytest {folder}\n  "
+        f"hetbench experiment={name}"
+    )

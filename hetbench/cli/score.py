@@ -48,7 +48,8 @@ def score_samples(
         raise UserError(f"These samples cannot be scored: {failure}.") from None
     if not np.isfinite(table["score"]).all():
         raise UserError(
-            "Some features of these samples are missing, and the model has no imputation. Fill them in."
+            "Some features of these samples are missing, and the model has no imputation. "
+            "Fill them in."
         )
     for text in dict.fromkeys(notes):
         say(text)
@@ -73,7 +74,8 @@ def _placed(cohort: Cohort, model: Exported, like: str | None) -> Cohort:
     if like is not None:
         if like not in model.studies:
             raise UserError(
-                f"like={like}: the model was not trained on this study. {suggest(like, model.studies)}"
+                f"like={like}: the model was not trained on this study. "
+                f"{suggest(like, model.studies)}"
             )
         return replace(cohort, study=np.full(len(cohort), like), batch=np.full(len(cohort), like))
     adapts = any(
@@ -85,7 +87,8 @@ def _placed(cohort: Cohort, model: Exported, like: str | None) -> Cohort:
     ):
         if adapts and name not in model.studies and count < _FEWEST_FOR_A_NEW_STUDY:
             raise UserError(
-                f"The {count} samples of {name} are too few to be standardized as a new study. If they were "
+                f"The {count} samples of {name} are too few to be standardized as a new "
+                "study. If they were "
                 f"measured like a training study, add like=STUDY, one of {some(model.studies)}."
             )
     return cohort

@@ -1,8 +1,8 @@
 """From the scores of splits to estimates per replicate.
 
 A score table has the columns in `CELL`, then `split`, `role`, `test_share`, `value`, `state`
-(`ok`, `undefined`, `failed` or `crashed`) and `reason`; also the metric's `direction`, and `of_fit` if
-it scores the fit rather than its predictions. An estimate table has those in `CELL`, then
+(`ok`, `undefined`, `failed` or `crashed`) and `reason`; also the metric's `direction`, and `of_fit`
+if it scores the fit rather than its predictions. An estimate table has those in `CELL`, then
 `estimator`, `value`, `n_undefined`, `n_failed`, and optionally `patient_se` and `patient_df`.
 """
 

@@ -18,5 +18,6 @@ def memory_limit() -> float:
 def require_memory(needed: float, work: str, remedy: str) -> None:
     if needed > 1e8 and needed > (limit := memory_limit()):
         raise UserError(
-            f"{work} would need about {needed / 1e9:.1f} GB, and there are {limit / 1e9:.1f} GB. {remedy}"
+            f"{work} would need about {needed / 1e9:.1f} GB, "
+            f"and there are {limit / 1e9:.1f} GB. {remedy}"
         )

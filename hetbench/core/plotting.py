@@ -74,7 +74,7 @@ def label(value: Any) -> str:
 def facets(
     rows: "DataFrame", keys: list[str], height: float = 2.7, columns: int = 0, **shared: Any
 ) -> tuple["Figure", list[tuple[Any, "DataFrame"]]]:
-    """One titled panel for each combination of `keys`, with its rows. Axes are shared by default."""
+    """One titled panel for each combination of `keys`, with its rows. Axes are shared."""
     groups = list(rows.groupby(keys, sort=False, dropna=False)) if keys else [((), rows)]
     levels = rows[keys[-1]].nunique(dropna=False) if len(keys) > 1 else 3
     columns = columns or (levels if 2 <= levels <= 5 else 4)

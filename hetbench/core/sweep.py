@@ -93,7 +93,7 @@ class Finding:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Reads the folder of a finished sweep. Every table has the column `job`, an index to `jobs`."""
+    """Reads a finished sweep's folder. Every table's column `job` is an index to `jobs`."""
 
     folder: Path
     manifest: Manifest = field(repr=False)

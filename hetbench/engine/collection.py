@@ -19,7 +19,7 @@ _ESTIMATE = ["replicate", *ARM, "value", "n_undefined", "n_failed"]
 
 
 def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> None:
-    """Write `replicates`, `summary`, `problems` the recorded tables, and `scores` if in `extras`."""
+    """Write `replicates`, `summary`, `problems`, recorded tables, and `scores` if in `extras`."""
     labels = pd.DataFrame([planned.job.labels for planned in plan.jobs])
     mixed = [key for key in labels if labels[key].dtype == object]
     labels[mixed] = (

@@ -46,7 +46,7 @@ def execute(
 
 
 def replay(plan: Plan, replicate: int) -> list[str]:
-    """Run one replicate here, letting exceptions through. Return the reasons of any other failures."""
+    """Run one replicate here, letting exceptions through; return any other failures."""
     reasons = []
     for source, jobs in plan.groups.items():
         work = tuple((p, range(replicate * p.parts, (replicate + 1) * p.parts)) for p in jobs)

@@ -22,8 +22,10 @@ Finished = tuple[float, list[Shard]]
 # Warnings and BLAS limits are a process's, not a thread's.
 _ONE_AT_A_TIME = threading.Lock()
 _WORKER_DIED = (
-    "A worker process died, perhaps for lack of memory or in a plugin's compiled code. Finished work "
-    "is kept: run the same command to resume, with fewer workers=..., or with workers=1 to see more."
+    "A worker process died, perhaps for lack of memory or in a plugin's compiled code. "
+    "Finished work "
+    "is kept: run the same command to resume, with fewer workers=..., "
+    "or with workers=1 to see more."
 )
 
 
@@ -41,7 +43,7 @@ def run_here(tasks: list[Task], workers: int) -> Iterator[Finished]:
 
 
 def run_on_dask(tasks: list[Task], workers: int, address: str | None) -> Iterator[Finished]:
-    """joblib's Dask backend scatters large inputs, and loses them with the worker that held them."""
+    """joblib's Dask backend scatters large inputs, and loses them when a worker dies."""
     try:
         import distributed
     except ImportError:

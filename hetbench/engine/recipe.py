@@ -91,7 +91,8 @@ def require_complete(cohort: Cohort, remedy: str) -> None:
     if not np.isfinite(cohort.x.sum()):
         for row, column in np.argwhere(~np.isfinite(cohort.x))[:1]:
             raise UserError(
-                f"{cohort.features[column]} is missing or infinite for {cohort.samples[row]}. {remedy} "
+                f"{cohort.features[column]} is missing or infinite for {cohort.samples[row]}. "
+                f"{remedy} "
                 "Or drop such features with data.missing=drop_features."
             )
 
@@ -142,7 +143,8 @@ class _Checker:
             for cohort in self.draw.train.values():
                 require_complete(
                     cohort,
-                    "Begin with imputation, which is learned on the training rows: preprocessor=[impute,...].",
+                    "Begin with imputation, which is learned on the training rows: "
+                    "preprocessor=[impute,...].",
                 )
             return self
         filled = {name: steps[0].fit(cohort)(cohort) for name, cohort in self.draw.train.items()}

@@ -24,7 +24,7 @@ _MOST_REPLICATES_PER_TASK = 100
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Ranges of units of jobs that share training cohorts. Unit u is part u % parts of replicate u // parts."""
+    """Units of jobs that share training. Unit u is part u % parts of replicate u // parts."""
 
     sources: dict[str, Source]  # by job key
     work: tuple[tuple[Planned, range], ...]

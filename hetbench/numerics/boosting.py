@@ -139,7 +139,7 @@ class Booster:
     def cross_validate(
         self, weights: ndarray, folds: ndarray, penalty: float, steps: int
     ) -> tuple[Path, ndarray]:
-        """The path on all rows, and what each fold adds to the likelihood, shape (folds, steps + 1)."""
+        """The path on all rows, and each fold's added likelihood, shape (folds, steps + 1)."""
         training = (folds != np.unique(folds[weights > 0])[:, None]) * weights
         whole, *paths = self.run(
             np.vstack([weights, training]), np.full(len(training) + 1, penalty), steps
@@ -160,8 +160,7 @@ def _dot(a: ndarray, b: ndarray) -> float:
 
 @kernel
 def _information(data: Data, column: ndarray, work: Work) -> float:
-    cox.curve(data.sets, data.censoring, work.terms, column, work.samples[1])
-    return max(_dot(column, work.samples[1]), 0.0)
+    return cox.curvature(data.sets, data.censoring, work.terms, column)
 
 
 @kernel

@@ -51,8 +51,7 @@ def _gather(sets: RiskSets, censoring: ndarray, terms: ndarray, source: np.int64
                 total = 0.0
             terms[_TOTAL, b] += total * censoring[starts[b]]
             for i in range(starts[b], starts[b + 1]):
-                if sets.lingers[i] and censoring[i] > 0:
-                    total += terms[source, i] / censoring[i]
+                total += terms[source, i] * sets.lingers[i] / max(censoring[i], _SMALLEST_SUM)
 
 
 @kernel
@@ -132,6 +131,22 @@ def curve(sets: RiskSets, censoring: ndarray, terms: ndarray, v: ndarray, out: n
     _spread(sets, censoring, terms, np.int64(_PRODUCT))
     for i in range(len(v)):
         out[i] = terms[EXPECTED, i] * v[i] - terms[_PRODUCT, i]
+
+
+@kernel
+def curvature(sets: RiskSets, censoring: ndarray, terms: ndarray, v: ndarray) -> float:
+    """v times `curve` of v, at half the cost."""
+    value = 0.0
+    for i in range(len(v)):
+        terms[_PRODUCT, i] = terms[RISK, i] * v[i]
+        value += terms[EXPECTED, i] * v[i] * v[i]
+    _gather(sets, censoring, terms, np.int64(_PRODUCT))
+    for b in range(len(sets.opens)):
+        total, tied = terms[_TOTAL, b], terms[_TIED, b]
+        value -= (terms[_A0, b] * total - 2 * terms[_A1, b] * tied) * total + terms[
+            _A2, b
+        ] * tied**2
+    return max(value, 0.0)
 
 
 @jit

@@ -55,7 +55,7 @@ def wald_p(z: ndarray) -> ndarray:
 
 
 class Regression:
-    """Cox models on the columns of `x`, shape (n, p), with rows and `weights` in the usual order."""
+    """Cox models on the columns of `x`, shape (n, p), whose rows need not be sorted."""
 
     def __init__(self, timeline: Timeline, x: ndarray, weights: ndarray | None = None) -> None:
         self._timeline = timeline

@@ -44,7 +44,7 @@ class LifeTable:
         return self._sum(self.survival().values[:-1] * self._rate(self._status == cause))
 
     def censoring(self, *, events_first: bool = True) -> Steps:
-        """The chance of being uncensored. With `events_first`, tied events are not at risk of it."""
+        """The chance of being uncensored. With `events_first`, tied events are not at risk."""
         leaving = self._count(self._status > 0) if events_first else 0
         return self._product(self._rate(self._status == 0, leaving))
 

@@ -34,7 +34,7 @@ def leading_features(
 def _score_statistics(
     timeline: Timeline, columns: Columns, covariates: ndarray, weights: ndarray
 ) -> ndarray:
-    """Absolute values. The variance ignores how risk sets' means differ, so they run a little low."""
+    """Absolute values. They run a little low, as all risk sets are given one mean."""
     probes, expected = [], []
     for own in weights:
         base = Regression(timeline.sorted(), covariates, own).fit()

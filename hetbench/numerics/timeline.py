@@ -85,7 +85,7 @@ class Timeline:
     def derivatives(
         self, weights: ndarray, eta: ndarray, columns: ndarray
     ) -> tuple[ndarray, ndarray, ndarray]:
-        """The gradient in `eta`, each row's expected events, and minus the Hessian times `columns`."""
+        """The gradient in `eta`, the expected events, and minus the Hessian times `columns`."""
         terms, curved = self._evaluate(self.sets, weights, eta[None])[1], np.empty(columns.shape)
         cox.curve_each(
             self.sets, self.censoring(weights), terms, np.array(columns, order="C"), curved

@@ -32,7 +32,10 @@ def audit(dataset: Dataset) -> Iterator[str | pd.DataFrame]:
     if cohort.labels is not None:
         yield _batch_association(cohort)
     if cohort.labels is not None and cohort.outcome.kind in TIMED:
-        yield f"Latest horizon at which a fifth of every study is still followed: {supported_horizon(cohort):g}."
+        yield (
+            "Latest horizon at which a fifth of every study is still followed: "
+            f"{supported_horizon(cohort):g}."
+        )
 
 
 def _facts(cohort: Cohort, rows: Rows) -> dict[str, object]:
@@ -60,7 +63,10 @@ def apparent_scale(x: ndarray) -> str:
     if low >= 0 and high <= 1:
         kind = "proportions"
     elif low >= 0 and high > 100:
-        kind = f"unlogged {'counts' if np.all(known == np.round(known)) else 'intensities'}; consider log2"
+        kind = (
+            f"unlogged {'counts' if np.all(known == np.round(known)) else 'intensities'}; "
+            "consider log2"
+        )
     elif abs(middle) < 0.5 and low < 0:
         kind = (
             "z-scores"

@@ -55,7 +55,9 @@ def problems_of(sweep: Sweep) -> list[str]:
             worst = (crashes if len(crashes) else own).sort_values("fits").iloc[-1]
             count = f"{worst['fits']} fit{'s' * int(worst['fits'] > 1)}"
             lines.append(
-                f"{job_name(sweep, index)}: {count} {worst['state']}: {worst['reason']}\n  Replay it: {replay_command(sweep, index, worst['first_replicate'])}"
+                f"{job_name(sweep, index)}: {count} {worst['state']}: "
+                f"{worst['reason']}\n  Replay it: "
+                f"{replay_command(sweep, index, worst['first_replicate'])}"
             )
     if len(lines) > _MOST_REPORTED_JOBS:
         rest = len(lines) - _MOST_REPORTED_JOBS

@@ -63,7 +63,8 @@ def _follow_move(database: Path) -> None:
     here = artifact_root(database)
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
         roots = connection.execute(
-            "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
+            "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING "
+            "(experiment_id) "
             "WHERE key = 'hetbench.latest' AND artifact_location LIKE 'file:%/mlartifacts'"
         ).fetchall()
         for old in {root for (root,) in roots} - {here}:

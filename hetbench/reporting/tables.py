@@ -40,7 +40,10 @@ def public_summary(sweep: Sweep) -> pd.DataFrame:
 
 def caveats(sweep: Sweep) -> list[str]:
     """What to know before reading the numbers."""
-    luck = "Repeats on an observed cohort measure only the luck of the split, so their Monte Carlo error says nothing about other patients."
+    luck = (
+        "Repeats on an observed cohort measure only the luck of the split, "
+        "so their Monte Carlo error says nothing about other patients."
+    )
     luck += " The 95% interval does." * bool(sweep.summary["ci_low"].notna().any())
     return [luck] * any(job.observed for job in sweep.jobs) + sweep.manifest.caveats
 

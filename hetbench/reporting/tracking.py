@@ -139,7 +139,7 @@ class _Tracker:
                 return
 
     def _start(self, content: Any, name: str, tags: dict[str, str]) -> str | None:
-        """A new run's id; or None if these results are logged, in which case they join the sweep."""
+        """A new run's id; or None if these results are logged, and only join the sweep."""
         identity, membership = (
             _digest(content),
             {"sweep": self._name, f"sweep.{self._name}": "true"},

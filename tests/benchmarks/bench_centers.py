@@ -12,14 +12,16 @@ cohort <- function(centers, basal, effects, n = 100, p = 1000) {
   sizes <- 10 + as.vector(rmultinom(1, n - 10 * centers, rep(1, centers)))
   state <- rnorm(n)
   x <- do.call(cbind, lapply(sizes, function(m)
-    rnorm(p) + matrix(rnorm(p * 5), p) %*% matrix(rnorm(5 * m), 5) + rnorm(p) * matrix(rnorm(p * m), p)))
+    rnorm(p) + matrix(rnorm(p * 5), p) %*% matrix(rnorm(5 * m), 5) +
+      rnorm(p) * matrix(rnorm(p * m), p)))
   x <- scale(x + basal + outer(effects, state))
   fixed <- if (centers > 1) suppressMessages(ComBat(x, rep(seq_along(sizes), sizes))) else x
   list(raw = t(x), x = t(fixed), y = state + rnorm(n, 0, 0.1))
 }
 """
 R_REPLICATE = """
-basal <- rnorm(1000); effects <- c(2 * sample(c(0.1, 0.2, 0.3, 0.4), 1) * (1:300) / 301, rep(0, 700))
+basal <- rnorm(1000)
+effects <- c(2 * sample(c(0.1, 0.2, 0.3, 0.4), 1) * (1:300) / 301, rep(0, 700))
 tests <- lapply(c(1, 8), cohort, basal, effects)
 for (train in lapply(c(1, 8), cohort, basal, effects)) {
   fit <- cv.glmnet(train$x, train$y)
@@ -27,7 +29,8 @@ for (train in lapply(c(1, 8), cohort, basal, effects)) {
   for (test in tests) {
     mean((beta[1] + test$raw %*% beta[-1] - test$y)^2)
     score <- as.vector(test$x %*% beta[-1])
-    if (length(chosen)) c(cor.test(score, test$y, "greater")$p.value, cov(score, test$y) / var(score))
+    if (length(chosen)) c(cor.test(score, test$y, "greater")$p.value,
+                          cov(score, test$y) / var(score))
   }
 }
 """

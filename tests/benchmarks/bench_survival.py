@@ -20,14 +20,18 @@ def work():
     for fold in range(-1, 10):
         weights = 1.0 * (np.arange(len(x)) % 10 != fold)
         glm = ad.glm.cox(np.zeros(len(x)), time, status, weights=weights / weights.sum())
-        ad.grpnet(x, glm, alpha=0.95, intercept=False, early_exit=False, progress_bar=False, n_threads=1)
+        ad.grpnet(x, glm, alpha=0.95, intercept=False, early_exit=False,
+                  progress_bar=False, n_threads=1)
 """
 # The paper's five validations, for one l1 ratio.
 R_VALIDATIONS = """
 y <- Surv(time, status); n <- length(time)
-tune <- function(rows, folds) cv.glmnet(x[rows, ], y[rows], family = "cox", alpha = 0.95, nfolds = folds, type.measure = "C")
-score <- function(fit, rows, ...) concordance(y[rows] ~ predict(fit, x[rows, ], ...), reverse = TRUE)
-refit <- function(rows, test) score(glmnet(x[rows, ], y[rows], family = "cox", alpha = 0.95, lambda = best), test)
+tune <- function(rows, folds) cv.glmnet(x[rows, ], y[rows], family = "cox",
+  alpha = 0.95, nfolds = folds, type.measure = "C")
+score <- function(fit, rows, ...)
+  concordance(y[rows] ~ predict(fit, x[rows, ], ...), reverse = TRUE)
+refit <- function(rows, test)
+  score(glmnet(x[rows, ], y[rows], family = "cox", alpha = 0.95, lambda = best), test)
 best <- tune(1:n, 10)$lambda.1se
 """
 
@@ -89,13 +93,14 @@ def cox_stopping():
 
 @benchmark
 def validation_replicate():
-    """R's time is projected from one tuning, five of the 151 refits and one of the 25 nested fits."""
+    """R's time is projected from one tuning, 5 of 151 refits and 1 of 25 nested fits."""
     for n, replicates in ((100, 6), (500, 1)):
         _, arrays = transcriptome(n)
         setup = "library(glmnet); library(survival)"
         timed = f"""{R_VALIDATIONS}
         lap <- function(code) sum(system.time(code)[1:2]); rows <- sample(n, 0.8 * n)
-        extra <<- 150 * lap(for (b in 1:5) refit(if (b < 3) rows else sample(n, replace = TRUE), 1:n)) / 5 +
+        extra <<- 150 * lap(for (b in 1:5)
+          refit(if (b < 3) rows else sample(n, replace = TRUE), 1:n)) / 5 +
           24 * lap(score(tune(rows, 5), -rows, s = "lambda.1se"))"""
         study = [
             "experiment=internal_validation",

@@ -81,7 +81,8 @@ def in_python(code, **arrays):
             Path(folder, "data.npz"), **{name: np.array(a, float) for name, a in arrays.items()}
         )
         script = (
-            "import sys, numpy as np; from time import process_time\nglobals().update(np.load(sys.argv[1]))\n"
+            "import sys, numpy as np; from time import "
+            "process_time\nglobals().update(np.load(sys.argv[1]))\n"
             f"{code}\nstart = process_time(); work(); print(process_time() - start)"
         )
         command = [

@@ -62,7 +62,8 @@ def test_users_text_stays_text_and_patients_stay_local(capsys):
         "cohort.csv"
     )
     results = hetbench.run(
-        "experiment=evaluate", "data=files", "data.path=cohort.csv", "generator.outliers=[patient07]", "validation=cross_study",
+        "experiment=evaluate", "data=files", "data.path=cohort.csv",
+        "generator.outliers=[patient07]", "validation=cross_study",
         "model.penalty=0.05", "metric=concordance", "replicates=2", "workers=1",
     )  # fmt: skip
     assert not results.errors

@@ -13,7 +13,7 @@ from hetbench.numerics.curves import LifeTable
 
 @component("analysis", "compendium")
 class Compendium:
-    """The source studies of a study bootstrap: covariates, true models, and how well they are copied.
+    """A study bootstrap's sources: covariates, true models, and how well they are copied.
 
     draws: replicates whose Kaplan-Meier curves are drawn beside the observed ones.
     """
@@ -40,10 +40,16 @@ class Compendium:
                     for v in np.unique(values).tolist()[1:]
                 }
             rows.append(row)
-        text = "Shares of each level but the first. For a dichotomized covariate, 1 is above its cutoff or median."
+        text = (
+            "Shares of each level but the first. For a dichotomized covariate, "
+            "1 is above its cutoff or median."
+        )
         yield Finding("covariates", "The source studies", text, pd.DataFrame(rows))
         if cohort.outcome.kind == "survival":
-            text = "Each true model's mean survival curve, in its own patients and in those of all studies."
+            text = (
+                "Each true model's mean survival curve, in its own patients and in those of all "
+                "studies."
+            )
             yield Finding(
                 "true_models",
                 "Survival under the true models",
@@ -51,7 +57,10 @@ class Compendium:
                 figure=_true_curves(setup),
                 private=True,
             )
-            text = "Kaplan-Meier curves of each source study, and of studies simulated from it in the first job."
+            text = (
+                "Kaplan-Meier curves of each source study, and of studies simulated from it in "
+                "the first job."
+            )
             yield Finding(
                 "simulated_curves",
                 "Simulated and observed survival",

@@ -63,7 +63,10 @@ class CovariateShift:
                 table.insert(0, "covariate", level)
                 tables.append(add_labels(table, sweep, after))
         if tables:
-            text = f"The change in {metric} for a change of 1 in a level's share. The p-values are Wald's."
+            text = (
+                f"The change in {metric} for a change of 1 in a level's share. "
+                "The p-values are Wald's."
+            )
             yield Finding(
                 "covariate_shift",
                 "Covariate shares and cross-study scores",

@@ -9,7 +9,7 @@ from hetbench.core.sweep import Finding, Sweep
 
 @component("analysis", "export")
 class Export:
-    """Fit each recipe to all samples, and save it with its frozen preprocessing for `hetbench score`."""
+    """Fit each recipe to all samples, and save it for `hetbench score`."""
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd
@@ -31,7 +31,10 @@ class Export:
                     {"feature": signature.features, "weight": signature.coefficients}
                 )
                 table = table.sort_values("weight", key=abs, ascending=False)
-            text = "Fitted to all samples; the weights apply to the preprocessed features. The validation estimates how well this recipe does, not this very list. "
+            text = (
+                "Fitted to all samples; the weights apply to the preprocessed features. "
+                "The validation estimates how well this recipe does, not this very list. "
+            )
             try:
                 files = {f"{name}.json": model.to_json()}
                 text += f"Score new samples with `hetbench score {name}.json data.path=FILE`."

@@ -66,7 +66,10 @@ class HeldOutPlots:
         )
         figure.supxlabel(f"predicted{when}", fontsize=9)
         figure.supylabel(f"observed{when}", fontsize=9)
-        text = "Patients in equal groups by prediction, with 95% bootstrap intervals. On the line, predictions are right on average."
+        text = (
+            "Patients in equal groups by prediction, with 95% bootstrap intervals. On the line, "
+            "predictions are right on average."
+        )
         return Finding("calibration", "Calibration", text, figure=figure, private=True)
 
 

@@ -26,7 +26,8 @@ class InteractionTest:
             yield Finding(
                 "interaction_test",
                 "Clinical × molecular interaction",
-                "A new model of the two parts of the score and their product, with sandwich errors. "
+                "A new model of the two parts of the score and their product, "
+                "with sandwich errors. "
                 "The parts were fitted to these same patients, so the tests are optimistic.",
                 pd.concat(tables, ignore_index=True),
             )

@@ -47,7 +47,10 @@ class StudyGap:
                 table.append(line if reference is None else line | _explained(reference, gap))
                 reference = gap if reference is None else reference
         title = sweep.manifest.metrics[metric].title
-        text = "Each replicate's mean over the matrix's diagonal (within) and its other cells (across)."
+        text = (
+            "Each replicate's mean over the matrix's diagonal (within) and its other cells "
+            "(across)."
+        )
         yield Finding(
             "within_and_across",
             "Within and across studies",
@@ -57,7 +60,8 @@ class StudyGap:
         yield Finding(
             "gap",
             "The gap, and what explains it",
-            "`removed` is the first scenario's gap minus this one's, paired by replicate. `share` is "
+            "`removed` is the first scenario's gap minus this one's, paired by replicate. "
+            "`share` is "
             "that over the first gap, and is blank unless the first gap is clearly above zero.",
             pd.DataFrame(table),
         )

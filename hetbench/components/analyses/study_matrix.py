@@ -47,7 +47,10 @@ class StudyMatrix:
             heat_map(ax, matrix, "Blues", table["mean"].min(), table["mean"].max(), "{:.2f}")
         figure.supxlabel("test study", fontsize=9)
         figure.supylabel("training study", fontsize=9)
-        text = "The diagonal is cross-validation within a study. Simulated studies count under their source."
+        text = (
+            "The diagonal is cross-validation within a study. "
+            "Simulated studies count under their source."
+        )
         yield Finding(
             "study_matrix",
             f"{sweep.manifest.metrics[metric].title} from study to study",

@@ -71,7 +71,7 @@ class Files:
         return self._read(True, None)
 
     def read_unlabelled(self, features: ndarray | None = None) -> Cohort:
-        """The samples, whether or not they have outcomes. Known `features` show a lone matrix's orientation."""
+        """The samples, without outcomes. Known `features` show a lone matrix's orientation."""
         return self._read(False, features).cohort
 
     def _read(self, needs_outcome: bool, features: ndarray | None) -> Dataset:

@@ -9,7 +9,7 @@ from hetbench.core.component import Bounds, Size, component
 
 @component("data", "mirna_stand_in")
 class MirnaStandIn:
-    """Synthetic log2 microRNA arrays: most markers at background, and a few correlated, abundant ones.
+    """Synthetic log2 microRNA arrays: most markers at background, and a few abundant ones.
 
     Overall expression differs between samples and bears on survival, as in the ovarian tumors of
     Ni and Qin (2021), whose size it has.

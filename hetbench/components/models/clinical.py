@@ -30,7 +30,8 @@ class Clinical:
         usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
         if not (names := usual if self.covariates is None else self.covariates):
             raise Inapplicable(
-                "needs clinical covariates, and none was found. Name them with data.covariates=[...]."
+                "needs clinical covariates, and none was found. "
+                "Name them with data.covariates=[...]."
             )
         note(f"The clinical model uses {', '.join(names)}.")
         return replace(self, covariates=names)

@@ -48,10 +48,12 @@ class FixedSignature:
                 raise SettingError(
                     "path",
                     self.path,
-                    f"the data lack {some(absent, 30)}. Map the names, or go without these by model.missing=drop.",
+                    f"the data lack {some(absent, 30)}. Map the names, "
+                    "or go without these by model.missing=drop.",
                 )
             note(
-                f"The fixed signature is used without {len(absent)} of its {len(weights)} features: {some(absent)}."
+                f"The fixed signature is used without {len(absent)} of its {len(weights)} "
+                f"features: {some(absent)}."
             )
         return replace(
             self,

@@ -46,7 +46,8 @@ class ScikitModel:
         )
         if suits != cohort.outcome.kind:
             raise Inapplicable(
-                f"is for {suits} outcomes, but this one is {cohort.outcome.kind}. Choose another with model=..."
+                f"is for {suits} outcomes, but this one is {cohort.outcome.kind}. "
+                "Choose another with model=..."
             )
         return replace(self, version=code_version(self.estimator))
 

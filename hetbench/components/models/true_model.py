@@ -12,7 +12,7 @@ from hetbench.core.protocols import Fit
 
 @component("model", "true_model")
 class TrueModel:
-    """The model that generated the outcomes: a ceiling for any fit. Use it without preprocessing."""
+    """The model that generated the outcomes: a ceiling. Use it without preprocessing."""
 
     needs: ClassVar = {"truth"}
     provides: ClassVar = {"signature", "probability"}

@@ -22,7 +22,8 @@ class AbundanceFilter:
     def fit(self, cohort: Cohort) -> Transform:
         if not len(columns := self.columns(cohort.x)):
             raise FitFailed(
-                f"no feature has a mean of at least {self.minimum:g}; lower abundance_filter's minimum"
+                f"no feature has a mean of at least {self.minimum:g}; "
+                "lower abundance_filter's minimum"
             )
         return Selection.of(cohort, columns)
 

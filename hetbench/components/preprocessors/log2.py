@@ -26,7 +26,9 @@ class Log2:
             raise SettingError(
                 "offset",
                 self.offset,
-                f"{samples.features[column]} has the value {samples.x[row, column]:g}, which has no "
-                "logarithm. Raise the offset, or leave this step out if the data are logged already.",
+                f"{samples.features[column]} has the value {samples.x[row, column]:g}, "
+                "which has no "
+                "logarithm. Raise the offset, or leave this step out if the data are logged "
+                "already.",
             )
         return samples.with_values(np.log2(samples.x + self.offset))

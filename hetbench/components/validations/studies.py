@@ -68,7 +68,8 @@ class CrossStudy:
             note(f"Only the row and column of the study {self._focus(studies)} are scored.")
         if not self.group and cohort.patient is not None:
             note(
-                "Where group=false, copies of one patient fall on both sides of a split, as in the paper."
+                "Where group=false, copies of one patient fall on both sides of a split, "
+                "as in the paper."
             )
         for name, rows in studies.items():
             if rows.sum() < self.folds:

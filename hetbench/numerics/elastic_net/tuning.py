@@ -48,7 +48,7 @@ class Tuning:
         return paths.coefficients(0, min(paths.lead + index, paths.trace.length[0] - 1))
 
     def has_passed_its_best(self, errors: float) -> bool:
-        """Whether the end of the curve is worse than its best by so many paired standard `errors`."""
+        """Whether the curve's end is worse than its best by so many paired standard `errors`."""
         mean = self.mean
         best = int(np.argmin(mean))
         if len(mean) - best <= _PATIENCE or mean[-1] < mean[best:].max():

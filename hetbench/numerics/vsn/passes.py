@@ -87,7 +87,7 @@ def evaluate_jointly(
     mean: ndarray,
     sums: ndarray,
 ) -> tuple[float, float]:
-    """Fill the last four for all arrays; return the squared residuals and minus the log Jacobian."""
+    """Fill the last four; return the squared residuals and minus the log Jacobian."""
     squares = cost = 0.0
     for g in range(len(mean)):
         mean[g] = 0.0

@@ -30,7 +30,10 @@ class DecisionCurve:
         top = max(everyone.max(), 0.05)
         ax.set(xlabel="risk threshold", ylabel="net benefit", ylim=(-0.25 * top, 1.1 * top))
         legend(figure)
-        text = "A model is useful at the thresholds where it lies above both treating all and treating none."
+        text = (
+            "A model is useful at the thresholds where it lies above both treating all and "
+            "treating none."
+        )
         yield Finding(
             "decision_curve",
             "Decision curves",

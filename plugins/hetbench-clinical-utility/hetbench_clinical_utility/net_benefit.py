@@ -20,7 +20,7 @@ from hetbench.api import (
 
 
 def net_benefits(prediction: Prediction, horizon: float | None, thresholds: ndarray) -> ndarray:
-    """Of treating those whose risk reaches each threshold, and of treating all: shape (2, thresholds).
+    """Of treating from each threshold of risk, and of treating all: shape (2, thresholds).
 
     For a time-to-event outcome, cases and controls are weighted for censoring.
     """

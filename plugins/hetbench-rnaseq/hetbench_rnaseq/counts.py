@@ -33,7 +33,8 @@ class _Genes:
 class NegativeBinomial:
     """RNA-seq counts with batch effects, unequal depths, and a few genes that crowd out the rest.
 
-    A hidden state drives the informative genes and the outcome. The external cohort has new batches.
+    A hidden state drives the informative genes and the outcome. The external cohort has new
+    batches.
 
     signal: the change in an informative gene's log abundance per standard deviation of the state.
     dispersion: the squared biological coefficient of variation.

@@ -70,7 +70,7 @@ class FittedTmm:
 
 
 def log_factor(counts: ndarray, reference: ndarray) -> float:
-    """The precision-weighted mean log2 ratio, without the outer 30% of ratios and 5% of abundances."""
+    """The weighted mean log2 ratio, without the outer 30% of ratios and 5% of abundances."""
     both = (counts > 0) & (reference > 0)
     own, other = counts[both] / counts.sum(), reference[both] / reference.sum()
     ratio, abundance = np.log2(own / other), np.log2(own * other)

@@ -52,8 +52,10 @@ def mskcc_handling(file: Path) -> Tables:
         table.columns
     ):
         raise UserError(
-            f"{file.name} does not hold the expected table `he` of {_ARRAYS} arrays, with {_MARKERS} markers "
-            "and the columns technician, slide and batch. Export it yourself, and use generator.effects_path=FILE."
+            f"{file.name} does not hold the expected table `he` of {_ARRAYS} arrays, "
+            f"with {_MARKERS} markers "
+            "and the columns technician, slide and batch. Export it yourself, "
+            "and use generator.effects_path=FILE."
         )
     table.index = [f"array{number:03d}" for number in range(1, _ARRAYS + 1)]
     samples = _numbers(table, **{name: name for name in labels})

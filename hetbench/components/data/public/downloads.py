@@ -17,7 +17,7 @@ ORIGIN = "https://raw.githubusercontent.com"
 
 @dataclass(frozen=True)
 class Upstream:
-    """`path` is OWNER/REPOSITORY/COMMIT/FILE. `checksum` is `sha256:...`, or `git:` and a blob id."""
+    """`path` is OWNER/REPOSITORY/COMMIT/FILE. `checksum` is `sha256:HASH` or `git:BLOB_ID`."""
 
     path: str
     checksum: str
@@ -40,12 +40,14 @@ class Upstream:
                 )
             except (OSError, ValueError) as error:
                 raise UserError(
-                    f"Cannot download {url} ({type(error).__name__}). Try again, set data.mirror=ADDRESS, or "
+                    f"Cannot download {url} ({type(error).__name__}). Try again, "
+                    "set data.mirror=ADDRESS, or "
                     f"get the file another way and put it at {target}"
                 ) from None
             if not self._is_intact(draft):
                 raise UserError(
-                    f"{url} arrived damaged or changed, and was not kept. Try again, or check data.mirror."
+                    f"{url} arrived damaged or changed, and was not kept. Try again, "
+                    "or check data.mirror."
                 )
             draft.replace(target)
         return target

@@ -76,7 +76,8 @@ def _groups(
 def _outcomes(studies: list[Study], parts: list[Samples], request: Request) -> dict[str, Outcome]:
     if len(kinds := {part.kind for part in parts}) > 1:
         raise UserError(
-            f"The studies have different kinds of outcome: {some(f'{s.name} {p.kind}' for s, p in zip(studies, parts, strict=True))}."
+            "The studies have different kinds of outcome: "
+            f"{some(f'{s.name} {p.kind}' for s, p in zip(studies, parts, strict=True))}."
         )
     kind, known = kinds.pop(), [part.unit for part in parts if part.unit]
     unit = request.settings.time_unit or next(iter(known), None)
@@ -103,7 +104,8 @@ def _outcomes(studies: list[Study], parts: list[Samples], request: Request) -> d
         )  # type: ignore[arg-type]
         if not outcomes[name].event.any() or (kind != "timed" and np.ptp(value) == 0):
             raise UserError(
-                "No sample has an event, or all have the same outcome. Check the column, and data.event_values."
+                "No sample has an event, or all have the same outcome. Check the column, "
+                "and data.event_values."
             )
     return outcomes
 
@@ -200,11 +202,13 @@ def _features_by_name(study: Study, request: Request) -> dict[str, list[int]]:
     if repeated := [name for name, indices in lookup.items() if len(indices) > 1]:
         if rule == "refuse":
             raise UserError(
-                f"{study.matrix.table.name}: {some(repeated, 5)} appear more than once. Say what to do with "
+                f"{study.matrix.table.name}: {some(repeated, 5)} appear more than once. "
+                "Say what to do with "
                 "data.repeated_features=mean, median, highest_mean or keep."
             )
         request.remark(
-            f"{study.name}: {len(repeated):,} repeated features were each collapsed by the rule {rule}."
+            f"{study.name}: {len(repeated):,} repeated features were each collapsed by the "
+            f"rule {rule}."
         )
     return lookup
 
@@ -240,7 +244,8 @@ def _without_gaps(cohort: Cohort, request: Request) -> Cohort:
         keep = ~np.any([gaps[rows].all(axis=0) for rows in studies], axis=0)
     if not keep.any():
         raise UserError(
-            "Every feature has missing values. Check the files, or use data.missing=keep with imputation."
+            "Every feature has missing values. Check the files, "
+            "or use data.missing=keep with imputation."
         )
     if not keep.all():
         why = (

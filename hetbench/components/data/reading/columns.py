@@ -28,7 +28,10 @@ _EVENT = re.compile(
     r"((overall)?(survival|surv)|os|vital|death)?(event|status)|fustat|dead|death|died|deceased"
 )
 _NAMES = {
-    "id": "sample sampleid samplename id barcode geoaccession patientid patient subjectid subject caseid",
+    "id": (
+        "sample sampleid samplename id barcode geoaccession patientid patient subjectid subject "
+        "caseid"
+    ),
     "outcome": "outcome class label response y",
     "study": "study studyid cohort dataset",
     "batch": "batch batchid",

@@ -9,8 +9,14 @@ from hetbench.components.data.reading.request import Request
 from hetbench.components.data.reading.table import Table, simplified
 from hetbench.core.errors import SettingError, UserError, some
 
-_YES = "true t yes y dead deceased died death event case relapse relapsed recurrence recurred progressed recurredprogressed"
-_NO = "false f no n alive living censored noevent control healthy norecurrence diseasefree progressionfree"
+_YES = (
+    "true t yes y dead deceased died death event case relapse relapsed recurrence recurred "
+    "progressed recurredprogressed"
+)
+_NO = (
+    "false f no n alive living censored noevent control healthy norecurrence diseasefree "
+    "progressionfree"
+)
 _WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 _MOST_CAUSES = 9
 
@@ -54,13 +60,16 @@ def read_status(table: Table, position: int, request: Request) -> ndarray:
         if len(codes) < len(values) or (0 not in codes.values() and set(codes.values()) - {1}):
             example = next((v for v in values if v not in codes), values[-1])
             raise UserError(
-                f"{place} holds {some(values)}, and it is not clear which is the event. Say so, as in "
-                f"data.event_values=[{example if example.isalnum() else repr(example)}]; competing events go in "
+                f"{place} holds {some(values)}, and it is not clear which is the event. "
+                "Say so, as in "
+                f"data.event_values=[{example if example.isalnum() else repr(example)}]; "
+                "competing events go in "
                 "data.competing_values, and all else counts as censored."
             )
         if max(codes.values(), default=0) > 1:
             request.remark(
-                f"In {place}, 0 is taken as censored, 1 as the event, and more as a competing event."
+                f"In {place}, 0 is taken as censored, 1 as the event, "
+                "and more as a competing event."
             )
     return np.array([codes.get(value, np.nan) for value in text.tolist()])
 
@@ -69,7 +78,8 @@ def read_numbers(table: Table, position: int, ids: ndarray) -> ndarray:
     if (values := table.numbers(position)) is None:
         row, cell = table.first_non_number(position)
         raise UserError(
-            f"{table.name}, column {table.headers[position]}: {cell!r} for {ids[row]} is not a number. "
+            f"{table.name}, column {table.headers[position]}: "
+            f"{cell!r} for {ids[row]} is not a number. "
             "Correct it, or leave the cell empty."
         )
     return np.where(np.isfinite(values), values, np.nan)
@@ -97,6 +107,7 @@ def read_untimed(
     status = read_status(table, position, request)
     if np.nanmax(status, initial=0) > 1:
         raise UserError(
-            f"{table.name}, column {table.headers[position]}: say which value is a case with data.event_values=[...]."
+            f"{table.name}, column {table.headers[position]}: "
+            "say which value is a case with data.event_values=[...]."
         )
     return "binary", status

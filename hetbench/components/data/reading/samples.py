@@ -40,14 +40,16 @@ def read_samples(study: Study, request: Request) -> Samples:
 
     if not usable.all():
         request.remark(
-            f"Left out of {study.name}: {counted(np.sum(~usable), 'sample')} not found in {table.name}.",
+            f"Left out of {study.name}: {counted(np.sum(~usable), 'sample')} not found in "
+            f"{table.name}.",
             ids[~usable],
         )
     if alone := sorted(
         set(study.ids.tolist()) - set(study.ids[study.rows[usable]].tolist()) - {""}
     ):
         request.remark(
-            f"Left out of {study.name}: {counted(len(alone), 'row')} of {table.name} without features.",
+            f"Left out of {study.name}: {counted(len(alone), 'row')} of {table.name} without "
+            "features.",
             alone,
         )
     leave_out(is_off_target(ids), "not from a primary tumor")
@@ -66,17 +68,20 @@ def read_samples(study: Study, request: Request) -> Samples:
             labels[role] = None
         elif values is not None and (lacking := (values == "") & usable).any():
             raise UserError(
-                f"{table.name}: {some(ids[lacking], 3)} have no {role}. Fill it in, or remove those rows."
+                f"{table.name}: {some(ids[lacking], 3)} have no {role}. Fill it in, "
+                "or remove those rows."
             )
     leave_out(_repeats(study, usable, labels["study"], request), "with an earlier one's id")
     if usable.sum() < 2:
         raise UserError(
-            f"{study.name}: only {usable.sum()} samples have both features and an outcome. {' '.join(request.remarks)}"
+            f"{study.name}: only {usable.sum()} samples have both features and an outcome. "
+            f"{' '.join(request.remarks)}"
         )
     chosen, rows = np.flatnonzero(usable), study.rows[usable]
     if kind == "timed" and (negative := endpoints[""][0, rows] < 0).any():
         raise UserError(
-            f"{table.name}: the time is negative for {some(ids[chosen][negative])}. Correct it, or add data.negative_times=drop."
+            f"{table.name}: the time is negative for {some(ids[chosen][negative])}. "
+            "Correct it, or add data.negative_times=drop."
         )
     patient = (
         tcga_patients(ids)
@@ -130,7 +135,8 @@ def _require_consistent(study: Study, endpoints: dict[str, ndarray]) -> None:
     values = np.nan_to_num(endpoints[""], nan=-1)
     if (conflicts := (values != values[:, first[group]]).any(axis=0) & (study.ids != "")).any():
         raise UserError(
-            f"{study.samples.name}: {some(np.unique(study.ids[conflicts]))} appear more than once, with "
+            f"{study.samples.name}: {some(np.unique(study.ids[conflicts]))} appear more than "
+            "once, with "
             "different outcomes. Keep one row for each, or give each study its own files."
         )
 
@@ -145,7 +151,8 @@ def _repeats(study: Study, usable: ndarray, labels: ndarray | None, request: Req
     repeats[np.flatnonzero(usable)[np.unique(ids[usable], return_index=True)[1]]] = False
     if repeats.any() and request.settings.repeated_samples == "refuse":
         raise UserError(
-            f"{study.matrix.table.name}: the ids {some(np.unique(study.matrix.samples[repeats]))} appear more than "
+            f"{study.matrix.table.name}: the ids "
+            f"{some(np.unique(study.matrix.samples[repeats]))} appear more than "
             "once. Give each sample its own id, or keep the first with data.repeated_samples=first."
         )
     return repeats

@@ -130,7 +130,8 @@ def _studies_among(name: str, tables: list[Table], request: Request) -> list[Stu
     if not described:
         listing = "; ".join(f"{t.name} has {some(filter(None, t.headers), 6)}" for t in tables[:4])
         raise NoOutcome(
-            f"No outcome was found: {listing}. Name the columns with data.time=... data.event=..., or data.outcome=..."
+            f"No outcome was found: {listing}. Name the columns with data.time=... "
+            "data.event=..., or data.outcome=..."
         )
     others = [table for table in tables if table not in described]
     links = [table for table in others if {"patientid", "sampleid"} <= set(table.keys)]
@@ -147,8 +148,10 @@ def _studies_among(name: str, tables: list[Table], request: Request) -> list[Stu
     if not studies and candidates and not any(len(t.headers) > 50 for t in described):
         table, ids = candidates[0], _ids(described[0], roles[described[0]])
         raise UserError(
-            f"No sample id of {described[0].name} ({some(ids, 3)}) is in {table.name}, whose rows are "
-            f"{some(table.text(0), 3)} and whose columns are {some(table.headers[1:], 3)}. Name the id column with data.id=..."
+            f"No sample id of {described[0].name} ({some(ids, 3)}) is in {table.name}, "
+            "whose rows are "
+            f"{some(table.text(0), 3)} and whose columns are {some(table.headers[1:], 3)}. "
+            "Name the id column with data.id=..."
         )
     studies = studies or [_single_table(name, table, roles[table], request) for table in described]
     for table in tables:
@@ -259,5 +262,6 @@ def _require_distinct(studies: list[Study]) -> None:
             ) - {-1}:
                 names = f"{other.matrix.table.name} and {study.matrix.table.name}"
                 raise UserError(
-                    f"{names} both hold values for the same samples. Choose with data.features=FILE."
+                    f"{names} both hold values for the same samples. "
+                    "Choose with data.features=FILE."
                 )

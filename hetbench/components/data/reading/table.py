@@ -26,7 +26,7 @@ def simplified(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`columns` are Arrow or numpy arrays. `decimal` is the decimal mark of numbers held as text."""
+    """`columns` are Arrow or numpy arrays. `decimal` is the mark in numbers held as text."""
 
     name: str
     headers: list[str]

@@ -187,7 +187,8 @@ def _parse(
     )
     if ragged:
         raise UserError(
-            f"{path.name}: the row that begins {ragged[0].text[:30]!r} has {ragged[0].actual_columns} "
+            f"{path.name}: the row that begins {ragged[0].text[:30]!r} has "
+            f"{ragged[0].actual_columns} "
             f"cells, and the others {width}. Mend or remove it."
         )
     return table

@@ -10,7 +10,8 @@ from hetbench.core.cohort import Cohort, codes
 from hetbench.core.errors import UserError
 
 _ARRAYS_PER_SLIDE = 8
-# By mean log2 intensity, from the 175 markers that Qin and colleagues published with PRECISION.array.
+# By mean log2 intensity, from the 175 markers that Qin and colleagues published with
+# PRECISION.array.
 _INTENSITY = (5.3, 5.75, 7.0, 9.0)
 _SHIFT_SD = (0.39, 0.40, 0.53, 0.86)
 _RESIDUAL_SD = (0.10, 0.19, 0.35, 0.31)
@@ -94,6 +95,7 @@ def measured_arrays(table: Cohort) -> Arrays:
         )
     if arrays.trains.all() or not arrays.trains.any():
         raise UserError(
-            "The handling effects need training and test arrays. Add a column split with train and test."
+            "The handling effects need training and test arrays. "
+            "Add a column split with train and test."
         )
     return arrays

@@ -80,13 +80,15 @@ class Rehybridization:
     def setup(self, data: Dataset, rng: Rng) -> _Bench:
         if data.cohort.outcome.kind != "survival":
             raise Inapplicable(
-                f"generator=rehybridization is for survival outcomes, but this one is {data.cohort.outcome.kind}."
+                "generator=rehybridization is for survival outcomes, "
+                f"but this one is {data.cohort.outcome.kind}."
             )
         array_rng, marker_rng = rng.spawn(2)
         biology, arrays = self._inputs(data.cohort, array_rng)
         measured = self.effects_path or self.paired_path
         note(
-            f"The biological effects are {'synthetic' if data.synthetic else 'real'}; the handling effects are "
+            f"The biological effects are {'synthetic' if data.synthetic else 'real'}; "
+            "the handling effects are "
             + ("real." if measured else "synthetic, calibrated to published microRNA arrays.")
         )
         coefficients = self._coefficients(biology, marker_rng)
@@ -192,7 +194,8 @@ class Rehybridization:
             if len(chosen) < self.marker_count and all(r < _WEAK_CORRELATION for r in others):
                 chosen.append(column)
         note(
-            f"The markers of the moderate signal were chosen from the data: {some(biology.features[chosen])}."
+            "The markers of the moderate signal were chosen from the data: "
+            f"{some(biology.features[chosen])}."
         )
         return np.array(chosen)
 

@@ -53,7 +53,8 @@ def prepare(cohort: Cohort, names: tuple[str, ...] | None, cutoffs: Mapping[str,
         if count < _FEWEST_EVENTS:
             complete[rows] = False
             note(
-                f"Study {name} was left out: under {_FEWEST_EVENTS} events among its patients with all covariates."
+                f"Study {name} was left out: under {_FEWEST_EVENTS} events among its patients "
+                "with all covariates."
             )
         elif lacking := np.sum(~complete[rows]):
             note(f"{lacking} patients of {name} were left out for missing covariates.")
@@ -101,7 +102,8 @@ def balancing_weights(cohort: Cohort) -> ndarray:
         short += [name] * (not own.all())
     if short:
         note(
-            f"Some covariate combinations do not occur in {some(short)}; these are balanced over the rest."
+            f"Some covariate combinations do not occur in {some(short)}; "
+            "these are balanced over the rest."
         )
     return weights
 
@@ -119,6 +121,7 @@ def reproducible_genes(cohort: Cohort, count: int, threshold: float | None) -> n
             "filter_threshold", threshold, f"no gene passes; the best has {scores.max():.2f}."
         )
     note(
-        f"The filter keeps {len(kept):,} of {len(scores):,} genes, with integrative correlations from {scores[kept].min():.2f}."
+        f"The filter keeps {len(kept):,} of {len(scores):,} genes, "
+        f"with integrative correlations from {scores[kept].min():.2f}."
     )
     return kept

@@ -30,7 +30,7 @@ class Sources:
 
 @component("generator", "study_bootstrap")
 class StudyBootstrap:
-    """New compendia from a real one: draw studies, then patients, then outcomes (Bernau et al. 2014).
+    """New compendia from a real one: draw studies, patients and outcomes (Bernau et al. 2014).
 
     Features are standardized within each source study, and a true model is fitted to each once.
     Simulated studies are named after their source, as in `TCGA#2`.
@@ -69,7 +69,8 @@ class StudyBootstrap:
     def caveat(self) -> str:
         return (self.same_coefficients and self.true_models == "fitted") * (
             "True models that are fitted to each study separately differ by noise alone, even if "
-            "the studies do not. That inflates the share of the gap that sharing one model explains."
+            "the studies do not. That inflates the share of the gap that sharing one model "
+            "explains."
         )
 
     def setup(self, data: Dataset, rng: Rng) -> Sources:

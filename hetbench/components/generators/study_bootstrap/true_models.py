@@ -16,7 +16,7 @@ from hetbench.numerics.curves import LifeTable, Steps
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """What turns a centered score into an outcome: two hazards, or for a binary one an intercept."""
+    """What turns a centered score into an outcome: two hazards, or an intercept."""
 
     intercept: float = 0.0
     hazard: Steps | None = None
@@ -40,7 +40,7 @@ class Baseline:
         return cls(0, hazard, LifeTable(outcome.value, outcome.status).cumulative_hazard(0))
 
     def draw(self, score: ndarray, rng: Rng) -> tuple[ndarray, ndarray]:
-        """Values and statuses. Beyond the last event none comes; follow-up ends at the last time."""
+        """Values and statuses. No event comes after the last; follow-up ends at the last time."""
         if self.hazard is None or self.censoring is None:
             case = self.intercept + score > rng.logistic(size=len(score))
             return case, case
