@@ -67,8 +67,10 @@ class _Wrapper(BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         for key, value in params.items():
-            own = key in ("name", "batch", "covariates", "random_state")
-            (vars(self) if own else self._settings)[key] = value
+            if key in ("name", "batch", "covariates", "random_state"):
+                setattr(self, key, value)
+            else:
+                self._settings[key] = value
         return self
 
     def _cohort(self, x: Any, y: Any = None) -> Cohort:

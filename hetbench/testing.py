@@ -221,7 +221,7 @@ def _analysis(analysis: Any, sweep: Sweep | None) -> Any:
     return [(f.name, f.text, None if f.table is None else f.table.to_csv()) for f in findings]
 
 
-_EXERCISES = {
+_EXERCISES: dict[str, Callable[[Any, Any], Any]] = {
     "data": _data,
     "generator": _generator,
     "preprocessor": _preprocessor,

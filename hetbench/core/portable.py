@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy import ndarray
@@ -81,7 +81,7 @@ def _encode(value: Any) -> Any:
             keys = (
                 [field.name for field in fields(value) if field.repr]
                 if is_dataclass(value)
-                else value._fields
+                else cast(Any, value)._fields
             )
             return {"class": name} | {key: _encode(getattr(value, key)) for key in keys}
     raise NotPortable(f"{getattr(value, '__name__', type(value).__name__)} has no portable form")

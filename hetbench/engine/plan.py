@@ -95,7 +95,7 @@ def make_plan(jobs: list[Job], registry: Registry, sources: Sources) -> Plan:
         except Inapplicable as refusal:
             refusals += [(job, refusal) for _, job in members]
             continue
-        draw, siblings = source.draw(0), []
+        draw, siblings = source.draw(0), list[Planned]()
         source.cells = max(cohort.x.size for cohort in draw.train.values())
         for position, job in members:
             try:

@@ -34,7 +34,7 @@ def paired_differences(sweep: Sweep) -> Finding | None:
         for job, rows in sweep.by_job()
     }
     rows = []
-    for (kind, *rest), jobs in groups.items():
+    for (kind, *setting), jobs in groups.items():
         pairs = (
             combinations(jobs, 2)
             if len(jobs) <= _MOST_FOR_ALL_PAIRS
@@ -50,7 +50,7 @@ def paired_differences(sweep: Sweep) -> Finding | None:
                 rows.append(
                     {"compared": kind}
                     | names
-                    | dict(rest)
+                    | dict(setting)
                     | dict(zip(_CELL, cell, strict=True))
                     | {"difference": mean, "mcse": error, "n": n}
                 )

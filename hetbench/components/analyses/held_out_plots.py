@@ -25,7 +25,7 @@ class HeldOutPlots:
     reads: ClassVar = {"predictions"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
-        patients = {}
+        patients: dict[str, DataFrame] = {}
         for job, rows in sweep.by_job("predictions"):
             if (
                 sweep.jobs[job].observed

@@ -47,7 +47,7 @@ def mskcc(file: Path) -> Tables:
 
 
 def mskcc_handling(file: Path) -> Tables:
-    table, labels = read_r(file).get("he"), ["technician", "slide", "batch"]
+    table, labels = read_r(file).get("he", pd.DataFrame()), ["technician", "slide", "batch"]
     if getattr(table, "shape", None) != (_ARRAYS, 1 + _MARKERS + 3) or not set(labels) <= set(
         table.columns
     ):

@@ -80,7 +80,7 @@ def _outcomes(studies: list[Study], parts: list[Samples], request: Request) -> d
             f"{some(f'{s.name} {p.kind}' for s, p in zip(studies, parts, strict=True))}."
         )
     kind, known = kinds.pop(), [part.unit for part in parts if part.unit]
-    unit = request.settings.time_unit or next(iter(known), None)
+    unit = request.settings.time_unit or (known[0] if known else None)
     if kind == "timed" and unit:
         request.remark(
             f"Times are in {unit}."
@@ -101,7 +101,7 @@ def _outcomes(studies: list[Study], parts: list[Samples], request: Request) -> d
         )
         outcomes[name] = (
             Outcome.timed(value, status) if kind == "timed" else Outcome(kind, value, status)
-        )  # type: ignore[arg-type]
+        )
         if not outcomes[name].event.any() or (kind != "timed" and np.ptp(value) == 0):
             raise UserError(
                 "No sample has an event, or all have the same outcome. Check the column, "
@@ -116,20 +116,23 @@ def _covariates(parts: list[Samples]) -> dict[str, ndarray]:
     pooled = {}
     for key, name in sorted(names.items()):
         found = [
-            next((v for n, v in part.covariates.items() if simplified(n) == key), None)
+            next(
+                (v for n, v in part.covariates.items() if simplified(n) == key),
+                np.full(len(part.ids), np.nan),
+            )
             for part in parts
         ]
-        found = [
-            np.full(len(part.ids), np.nan) if v is None else v
-            for part, v in zip(parts, found, strict=True)
-        ]
-        if any(values.dtype.kind != "f" for values in found):  # type: ignore[union-attr]
-            found = [
-                v if v.dtype.kind != "f" else np.where(np.isnan(v), "", np.char.mod("%g", v))
-                for v in found
-            ]  # type: ignore[union-attr,arg-type]
-        pooled[name] = np.concatenate(found)  # type: ignore[arg-type]
+        numeric = all(values.dtype.kind == "f" for values in found)
+        pooled[name] = np.concatenate(found if numeric else [_as_text(values) for values in found])
     return pooled
+
+
+def _as_text(values: ndarray) -> ndarray:
+    return (
+        np.where(np.isnan(values), "", np.char.mod("%g", values))
+        if values.dtype.kind == "f"
+        else values
+    )
 
 
 def _clinical(cohort: Cohort, request: Request) -> tuple[str, ...]:

@@ -57,9 +57,7 @@ def _parquet(path: Path) -> Iterator[Table]:
 
     table = pq.ParquetFile(path).read()
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    order = sorted(
-        range(table.num_columns), key=lambda k, names=table.column_names: names[k] not in index
-    )  # type: ignore[misc]
+    order = np.argsort(~np.isin(table.column_names, np.array(index, str)), kind="stable").tolist()
     headers = ["" if name.startswith("__index_level") else name for name in table.column_names]
     yield Table(path.name, headers, table.columns).select(order)
 

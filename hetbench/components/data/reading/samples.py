@@ -18,7 +18,7 @@ class Samples:
 
     chosen: ndarray
     ids: ndarray
-    kind: str | None
+    kind: Any  # timed, binary or continuous; None without an outcome
     endpoints: dict[str, ndarray]  # values and statuses, shape (2, n); the main one is ""
     unit: str | None
     groups: dict[str, ndarray | None]  # study, batch and patient
@@ -40,7 +40,7 @@ def read_samples(study: Study, request: Request) -> Samples:
 
     if not usable.all():
         request.remark(
-            f"Left out of {study.name}: {counted(np.sum(~usable), 'sample')} not found in "
+            f"Left out of {study.name}: {counted(int(np.sum(~usable)), 'sample')} not found in "
             f"{table.name}.",
             ids[~usable],
         )
@@ -53,8 +53,8 @@ def read_samples(study: Study, request: Request) -> Samples:
             alone,
         )
     leave_out(is_off_target(ids), "not from a primary tumor")
-    for values in endpoints.values():
-        leave_out(np.isnan(values[:, study.rows]).any(axis=0), "without an outcome")
+    for endpoint in endpoints.values():
+        leave_out(np.isnan(endpoint[:, study.rows]).any(axis=0), "without an outcome")
     if kind == "timed" and request.settings.negative_times == "drop":
         leave_out(endpoints[""][0, study.rows] < 0, "with a negative time")
     labels = {

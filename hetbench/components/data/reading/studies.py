@@ -222,7 +222,7 @@ def _single_table(name: str, table: Table, roles: Roles, request: Request) -> St
     named = {
         columns.position_of(table, covariate) for covariate in request.settings.covariates or ()
     }
-    features, rest = [], []
+    features, rest = list[int](), list[int]()
     for position, header in enumerate(table.headers):
         other = position in roles.taken or position in named or not header
         other = (

@@ -82,7 +82,8 @@ def measured_arrays(table: Cohort) -> Arrays:
     first's; without a split, the first half of each technician's slides train.
     """
     known, order = table.covariates, np.arange(len(table))
-    slide = known.get("slide", table.batch if len(set(np.ravel(table.batch))) > 3 else order)
+    batch = codes(table.batch, len(table))
+    slide = known.get("slide", batch if batch.max() >= 3 else order)
     technician = codes(known.get("technician", order >= len(table) / 2), len(table))
     trains = np.zeros(len(table), dtype=bool)
     for code in np.unique(technician):
