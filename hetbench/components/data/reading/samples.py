@@ -1,6 +1,7 @@
 """One study's usable samples, with their outcomes and descriptions."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
