@@ -27,7 +27,7 @@ def describe(options: Options, kind: str, name: str) -> str:
         return f"{kind}={name} is this file:\n\n{option.read_text(encoding='utf-8').rstrip()}"
     lines = [f"{kind}={name}", "", inspect.getdoc(option) or "", ""]
     for label in ("outcomes", "needs", "provides"):
-        if values := getattr(option, label, None):
+        if (values := getattr(option, label, None)) and not isinstance(values, property):
             lines.append(f"{label.capitalize()}: {', '.join(sorted(values))}")
     if direction := getattr(option, "direction", None):
         lines.append(f"{direction.capitalize()} is better.")

@@ -31,7 +31,8 @@ def score_samples(
         if hasattr(data, "read_unlabelled")
         else data.load().cohort
     )
-    samples = _placed(_aligned(cohort.blind(), model), model, like)
+    source = Path(config["data"].get("path") or "").expanduser().resolve().name.split(".")[0]
+    samples = _placed(_aligned(cohort.blind(), model), model, like, source)
     try:
         with collecting_notes() as notes:
             for transform in model.transforms:
@@ -70,7 +71,7 @@ def _aligned(cohort: Cohort, model: Exported) -> Cohort:
     return replace(cohort, x=x, features=model.features)
 
 
-def _placed(cohort: Cohort, model: Exported, like: str | None) -> Cohort:
+def _placed(cohort: Cohort, model: Exported, like: str | None, source: str) -> Cohort:
     if like is not None:
         if like not in model.studies:
             raise UserError(
@@ -78,6 +79,10 @@ def _placed(cohort: Cohort, model: Exported, like: str | None) -> Cohort:
                 f"{suggest(like, model.studies)}"
             )
         return replace(cohort, study=np.full(len(cohort), like), batch=np.full(len(cohort), like))
+    # A file that happens to share a training study's name is still a new study.
+    if cohort.study is not None and set(cohort.study.tolist()) == {source} <= set(model.studies):
+        new = np.full(len(cohort), f"{source} (new)")
+        cohort = replace(cohort, study=new, batch=np.char.add(new, np.asarray(cohort.batch)))
     adapts = any(
         getattr(transform, "adapts_to_new_studies", False) for transform in model.transforms
     )

@@ -59,6 +59,8 @@ class Encoding:
             values = cohort.covariates.get(name)
             if values is None or is_missing(values).any():
                 raise FitFailed(f"the covariate {name} is missing for some samples")
+            if levels is None and values.dtype.kind != "f":
+                raise FitFailed(f"the covariate {name} held numbers in training, but has text here")
             if levels is None:
                 columns.append(values[:, None])
                 continue

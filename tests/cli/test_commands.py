@@ -99,7 +99,7 @@ def test_check_finds_a_duplicate_and_a_confounded_batch(capsys):
     from hetbench.testing import example_cohort
 
     data = example_cohort()
-    table = pd.DataFrame(data.x, data.samples, data.features)
+    table = pd.DataFrame(data.x.copy(), data.samples, data.features)
     table.iloc[3] = table.iloc[0] + 0.01
     table.assign(time=data.outcome.value, event=1, batch=data.outcome.value > 0.5).to_csv(
         "cohort.csv"

@@ -99,7 +99,7 @@ def test_a_subsample_without_events_fails_alone():
 
 
 def test_an_empty_signature_predicts_the_baseline():
-    noise = example_cohort().with_values(rng().normal(size=(90, 50)))
+    noise = example_cohort().with_values(rng().spawn(1)[0].normal(size=(90, 50)))
     fit = ElasticNet(l1_ratio=1, rule="1se").fit(noise, rng())
     assert len(fit.signature) == 0
     assert Concordance().score(Prediction(fit.score(noise), noise.outcome)) == 0.5

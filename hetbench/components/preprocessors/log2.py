@@ -22,12 +22,11 @@ class Log2:
 
     def __call__(self, samples: Cohort) -> Cohort:
         if (bad := samples.x + self.offset <= 0).any():
-            row, column = np.argwhere(bad)[0]
+            column = bad.any(axis=0).argmax()
             raise SettingError(
                 "offset",
                 self.offset,
-                f"{samples.features[column]} has the value {samples.x[row, column]:g}, "
-                "which has no "
+                f"{samples.features[column]} has a value with no "
                 "logarithm. Raise the offset, or leave this step out if the data are logged "
                 "already.",
             )

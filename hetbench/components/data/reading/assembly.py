@@ -3,6 +3,7 @@
 Samples and features are sorted by name, so that no result depends on their order in a file.
 """
 
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,8 @@ from hetbench.components.data.reading.table import simplified
 from hetbench.core.cohort import Cohort, Dataset, Outcome, rows_by_label
 from hetbench.core.errors import UserError, some
 from hetbench.core.memory import require_memory
+
+_COUNTING = re.compile(r"(sample|row|patient|subject|case|id|[sp])?[\W_]*\d+", re.IGNORECASE)
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -63,7 +66,10 @@ def _groups(
         )
         # Ids that only count mean nothing outside their own study.
         names = np.asarray(part.groups["patient"])
-        counting = np.char.isdigit(np.char.lstrip(np.char.lower(names), "samplerowtinbjcud_-. "))
+        counting = [
+            request.settings.patient is None and bool(_COUNTING.fullmatch(name))
+            for name in names.tolist()
+        ]
         patient.append(np.where(counting, np.char.add(np.char.add(study[-1], "/"), names), names))
     studies_, batches, patients = map(np.concatenate, (study, batch, patient))
     if repeated := len(patients) - len(np.unique(patients)):
@@ -81,6 +87,12 @@ def _outcomes(studies: list[Study], parts: list[Samples], request: Request) -> d
         )
     kind, known = kinds.pop(), [part.unit for part in parts if part.unit]
     unit = request.settings.time_unit or (known[0] if known else None)
+    if kind == "timed" and 0 < len(known) < len(parts) and not request.settings.time_unit:
+        unnamed = some(s.name for s, p in zip(studies, parts, strict=True) if not p.unit)
+        raise UserError(
+            f"Some studies give their times in {unit}, but the time column of {unnamed} names no "
+            "unit. Say which it is, as in data.time_unit=months."
+        )
     if kind == "timed" and unit:
         request.remark(
             f"Times are in {unit}."

@@ -39,12 +39,15 @@ _NAMES = {
 }
 # Baseline facts, which a clinical model may use unasked. Other columns may come after the outcome.
 _CLINICAL = re.compile(
-    r"age((at|in).*|years)?|sex|gender|female|male|bmi|(tumou?r|summary|ajcc.*tumor|figo|pathologic|clinical|[tnm])?"
+    r"age(at(diag|dx|initial|index|surgery|baseline|enrol).*|(in)?years)?|sex|gender|female|male|bmi"
+    r"|(tumou?r|summary|ajcc.*tumor|figo|pathologic|clinical|[tnm])?"
     r"(stage|grade)(t1|high)?|(tumou?r)?size(cm|mm)?|nodes?|er|erstatus|hpv(status)?|debulk.*|smok(er|ing)|ecog.*"
 )
 # Columns that are no features, though they sit beside them and hold numbers.
 _ABOUT_OUTCOME = re.compile(
-    r"[te]?(os|dfs|pfs|rfs|dss|dfi|pfi|dmfs|efs)(time|status|event|ind|months|days|years)?|daysto.*|timetoevent|.*followup.*"
+    r"[te]?(os|dfs|pfs|rfs|dss|dfi|pfi|dmfs|efs)(time|status|event|ind|months|days|years)?"
+    r"|(days|months|years|time)to.+|.*followup.*|ageat.+"
+    r"|(time|event|status)(os|dfs|pfs|rfs|dss|dfi|pfi|dmfs|efs)"
     r"|(time|event|status)(updated|original)?|surv(ival)?(time|status|months|days|years)|death|recurrence|relapse|censor(ed)?"
 )
 _UNITS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
@@ -152,7 +155,16 @@ def is_clinical(header: str) -> bool:
 
 
 def is_about_outcome(header: str) -> bool:
-    return bool(_ABOUT_OUTCOME.fullmatch(simplified(header))) and header != "EFS"  # EFS is a gene
+    key = simplified(header)
+    if not key or header == "EFS":  # EFS is a gene
+        return False
+    return any(pattern.fullmatch(key) for pattern in (_ABOUT_OUTCOME, _TIME, _EVENT)) or bool(
+        re.match(r"(time|event|status)_", header, re.IGNORECASE)
+    )
+
+
+def names_outcome(header: str) -> bool:
+    return header != "Y" and simplified(header) in _NAMES["outcome"].split()
 
 
 def unit_of(header: str) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.data.reading.columns import position_of
+from hetbench.components.data.reading.columns import is_about_outcome, names_outcome, position_of
 from hetbench.components.data.reading.outcomes import read_numbers
 from hetbench.components.data.reading.request import Request
 from hetbench.components.data.reading.table import Table
@@ -132,13 +132,20 @@ def orient(table: Table, ids: ndarray, request: Request) -> tuple[Matrix, int]:
     if settings.orientation != "features_in_rows":
         named = position_of(table, settings.id) if settings.id else None
         leading = [named] if named is not None else range(min(2, len(table.headers) - 1))
+        # A copy of the outcome among the features would predict it perfectly.
+        outcome = [name for name in (settings.time, settings.event, settings.outcome) if name]
+        barred = {position_of(table, name) for name in outcome}
+        eligible = [
+            c
+            for c, header in enumerate(table.headers)
+            if c not in barred and not is_about_outcome(header) and not names_outcome(header)
+        ]
+        # In a tie, R's unheaded row numbers yield to a headed id column.
         views += [
             Matrix.across(
-                table,
-                k,
-                [c for c in range(len(table.headers)) if c > k or (named is not None and c != k)],
+                table, k, [c for c in eligible if c > k or (named is not None and c != k)]
             )
-            for k in leading
+            for k in sorted(leading, key=lambda k: not table.headers[k])
         ]
     if settings.orientation != "samples_in_rows":
         views.append(Matrix.down(table))

@@ -43,7 +43,7 @@ def read_status(table: Table, position: int, request: Request) -> ndarray:
                     v
                     for v in values
                     if v.casefold() == wanted.casefold()
-                    or (wanted[:1].isdigit() and _code(v) == _code(wanted))
+                    or (wanted.isdigit() and _code(v) == float(wanted))
                 ]
                 codes |= dict.fromkeys(matches, float(status))
         if 1 not in codes.values():

@@ -54,8 +54,14 @@ def read_samples(study: Study, request: Request) -> Samples:
             alone,
         )
     leave_out(is_off_target(ids), "not from a primary tumor")
-    for endpoint in endpoints.values():
-        leave_out(np.isnan(endpoint[:, study.rows]).any(axis=0), "without an outcome")
+    if endpoints:
+        lacking = {name: np.isnan(v[:, study.rows]).any(axis=0) for name, v in endpoints.items()}
+        if kind == "timed":
+            _require_censored(study, endpoints[""], usable & lacking[""], usable & ~lacking[""])
+        leave_out(lacking[""], "without an outcome")
+        for name in [name for name, gaps in lacking.items() if (gaps & usable).any()]:
+            del endpoints[name]
+            request.remark(f"{study.name}: the endpoint {name} has gaps, and was left out.")
     if kind == "timed" and request.settings.negative_times == "drop":
         leave_out(endpoints[""][0, study.rows] < 0, "with a negative time")
     labels = {
@@ -67,9 +73,9 @@ def read_samples(study: Study, request: Request) -> Samples:
     for role in ("study", "batch"):
         if (values := labels[role]) is not None and (values == "")[usable].all():
             labels[role] = None
-        elif values is not None and (lacking := (values == "") & usable).any():
+        elif values is not None and (blank := (values == "") & usable).any():
             raise UserError(
-                f"{table.name}: {some(ids[lacking], 3)} have no {role}. Fill it in, "
+                f"{table.name}: {some(ids[blank], 3)} have no {role}. Fill it in, "
                 "or remove those rows."
             )
     leave_out(_repeats(study, usable, labels["study"], request), "with an earlier one's id")
@@ -126,6 +132,16 @@ def _endpoints(study: Study, request: Request) -> tuple[str | None, dict[str, nd
         )
         for name, (time, event) in pairs.items()
     }
+
+
+def _require_censored(study: Study, endpoint: ndarray, dropped: ndarray, kept: ndarray) -> None:
+    """Cells left empty for the survivors would otherwise leave only those who died."""
+    if dropped.any() and kept.any() and (endpoint[1, study.rows[kept]] > 0).all():
+        raise UserError(
+            f"{study.samples.name}: {counted(dropped.sum(), 'sample')} lack a time or a status, "
+            "and all the others had an event. Give censored patients their follow-up time and "
+            "the status 0, or remove those rows."
+        )
 
 
 def _require_consistent(study: Study, endpoints: dict[str, ndarray]) -> None:
