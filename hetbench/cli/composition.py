@@ -93,6 +93,8 @@ class _Composer:
             if "baselines" in self._given
             else first.baselines
         )
+        if baselines and isinstance(baselines, int | float | dict):
+            raise UserError(f"baselines={baselines}: must list models, or be [].")
         if baselines:
             models = (
                 [str(c.value()) for c in axes["model"].choices]
@@ -285,6 +287,10 @@ def _adapt_targets(node: dict[str, Any], kind: str) -> dict[str, Any]:
 
 def _job(config: DictConfig, names: dict[str, str], labels: list[str]) -> Job:
     resolved: Any = OmegaConf.to_container(config, resolve=True)
+    for key in (*_INTEGERS, "dry_run", "output", "baselines"):
+        if key not in resolved:
+            raise UserError(f"~{key}: this key cannot be removed. Give it a value instead.")
+    resolved["baselines"] = resolved["baselines"] or []
     for key, (low, high) in _INTEGERS.items():
         value = resolved[key]
         if not (

@@ -79,7 +79,10 @@ def _problems(rows: pd.DataFrame) -> pd.DataFrame:
     counted = per_fit.groupby(kinds, sort=False)["replicate"].agg(
         fits="size", first_replicate="min"
     )
-    return counted.reset_index()
+    # An empty table must have the types of a full one, since both go into one file.
+    return counted.reset_index().astype(
+        dict.fromkeys(kinds, "string") | {"fits": int, "first_replicate": int}
+    )
 
 
 def _labelled(table: pd.DataFrame, index: int, labels: pd.DataFrame) -> pa.Table:

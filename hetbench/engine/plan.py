@@ -144,6 +144,11 @@ def _plan_job(
         private=[f"generator.{name}" for name in getattr(source.generator, "private", ())],
         fits=splits * job.config["replicates"],
     )
+    if swept := set(job.private) & set(job.labels):
+        raise UserError(
+            f"{min(swept)} names patients, so it cannot label a sweep. "
+            "Give it one value per command."
+        )
     return Planned(job, recipe, splits, job.config["replicates"])
 
 

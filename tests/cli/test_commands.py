@@ -44,6 +44,8 @@ def jobs(*overrides):
         ("experiment=heterogeneity data=gse7390", "needs at least two studies"),
         ("generator.signal=range(0,300) seed=range(0,300)", "the limit is 20,000"),
         ("output=a,b", "cannot be swept"),
+        ("~seed", "cannot be removed"),
+        ("baselines=3", "must list models"),
         ("lst", "Did you mean list?"),
         ("report nowhere", "not a finished sweep"),
         ("ui", "There are no runs"),

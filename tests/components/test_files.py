@@ -122,6 +122,25 @@ def test_refusals_name_the_cause(genes, samples, message):
         load()
 
 
+@pytest.mark.parametrize("column", ["time_rfs", "event_rfs", "vital_status", "age_at_death"])
+def test_an_outcome_column_is_neither_a_feature_nor_clinical(column):
+    GENES.join(SAMPLES).assign(**{column: SAMPLES["event"]}).to_csv("cohort.csv")
+    cohort = load().cohort
+    assert cohort.features.tolist() == list(GENES)
+    assert column not in cohort.clinical
+
+
+def test_an_outcome_copied_into_the_matrix_is_no_feature():
+    write(GENES.assign(time=SAMPLES["time"]))
+    assert load().cohort.features.tolist() == list(GENES)
+
+
+def test_times_left_empty_for_survivors_are_refused():
+    write(samples=SAMPLES.assign(time=SAMPLES["time"].where(SAMPLES["event"] == 1)))
+    with pytest.raises(UserError, match="all the others had an event"):
+        load()
+
+
 def test_a_coding_can_be_given():
     write(GENES, SAMPLES.assign(time=range(1, 7), event=[1, 2, 1, 2, 2, 1]))
     outcome = load(event_values=["2"]).cohort.outcome
