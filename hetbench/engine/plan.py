@@ -10,7 +10,7 @@ from importlib.metadata import version
 from typing import Any
 
 from hetbench.core.cohort import Dataset, Draw
-from hetbench.core.errors import Inapplicable
+from hetbench.core.errors import Inapplicable, UserError
 from hetbench.core.registry import Registry
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import FORMAT, Job, MetricInfo
