@@ -71,9 +71,11 @@ def test_a_named_set_equals_its_converted_copy_and_runs(real_data, run, data, co
     with serving(real_data / "upstream") as mirror:
         ours = data(mirror=mirror).load().cohort
     theirs = Files(path=str(real_data / copy)).load().cohort
-    for name in ("samples", "features", "study", "x"):
+    for name in ("samples", "features", "study"):
         np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
-    assert ours.outcome.value == pytest.approx(theirs.outcome.value, abs=1e-4)
+    # The copies hold single precision, and an imputed median may round either way.
+    np.testing.assert_allclose(ours.x, theirs.x, rtol=np.finfo(np.float32).eps)
+    assert ours.outcome.value == pytest.approx(theirs.outcome.value, rel=1e-5)  # 6 digits
     assert np.array_equal(ours.outcome.status, theirs.outcome.status)
     pd.testing.assert_frame_equal(
         *(pd.DataFrame(cohort.covariates) for cohort in (ours, theirs)), atol=1e-4

@@ -85,7 +85,7 @@ def ovarian(file: Path) -> Tables:
         )
         samples = samples.dropna(subset=["time", "event"])
         # Nobody can tell which of two flagged samples has the right outcome, so both go.
-        twins = clinical["duplicates"].fillna("").astype(str).str.removeprefix(f"{name}.")
+        twins = clinical["duplicates"].astype("string").fillna("").str.removeprefix(f"{name}.")
         samples = samples[~twins[samples.index].isin(samples.index)]
         features = matrix.set_axis(genes["gene"].astype(str)).T.loc[samples.index]
         samples.index = features.index = [

@@ -129,7 +129,8 @@ def read_r(path: Path) -> dict[str, Any]:
 
 def expression_set(eset: Any) -> tuple[Any, Any, Any]:
     """An ExpressionSet's matrix of features × samples, and its tables of samples and features."""
-    assays = eset.assayData
+    # R keeps a small environment's contents in its frame, which rdata holds apart.
+    assays = getattr(eset.assayData, "frame", None) or eset.assayData
     return assays["exprs"].to_pandas(), eset.phenoData.data, eset.featureData.data
 
 
