@@ -66,7 +66,7 @@ def mskcc_handling(file: Path) -> Tables:
 
 
 def ovarian(file: Path) -> Tables:
-    studies = []
+    studies, symbols = [], {}
     for name, eset in read_r(file)["esets.rescaled.classified.filteredgenes"].items():
         matrix, clinical, genes = expression_set(eset)
         samples = _numbers(
@@ -87,12 +87,15 @@ def ovarian(file: Path) -> Tables:
         # Nobody can tell which of two flagged samples has the right outcome, so both go.
         twins = clinical["duplicates"].astype("string").fillna("").str.removeprefix(f"{name}.")
         samples = samples[~twins[samples.index].isin(samples.index)]
-        features = matrix.set_axis(genes["gene"].astype(str)).T.loc[samples.index]
+        # Studies spell some symbols differently, so genes are joined by their Entrez ids.
+        symbols[name] = dict(zip(matrix.index, genes["gene"].astype(str), strict=True))
+        features = matrix.T.loc[samples.index]
         samples.index = features.index = [
             re.sub(r"^[^_]+_(?!X\d)", "", str(sample)) for sample in samples.index
         ]
         studies += [(samples, features)] * bool(len(samples) and name not in _UNUSED_OVARIAN)
-    return _pooled(studies)
+    samples, features = _pooled(studies)
+    return samples, features.rename(columns=symbols["TCGA"])
 
 
 def breast(file: Path) -> Tables:
