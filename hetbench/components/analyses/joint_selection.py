@@ -101,7 +101,7 @@ class JointSelection:
                 y[rows[:3]],
                 90,
                 "none",
-                "^",
+                marker="^",
                 edgecolors="k",
                 label="leading candidates",
             )
