@@ -23,7 +23,7 @@ class CovariateShift:
 
     It pairs jobs that differ only in `generator.balance`. The change in a pair of studies' score
     is regressed on the changes in a covariate level's share in the training study, in the test
-    study, and their product, with random effects per replicate (Zhang et al. 2020, eq. 2.5).
+    study, and their product, with random effects per replicate.
 
     metric: by default the sweep's first measure of discrimination.
     """

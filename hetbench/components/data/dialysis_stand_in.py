@@ -14,7 +14,7 @@ _PLANTED = ("true1", "true2", "true3", "fades", "emerges", "artifact1", "artifac
 class DialysisStandIn:
     """A synthetic cohort of 321 patients with competing risks, two endpoints and three outliers.
 
-    It has the size and event counts of the dialysis study of Binder et al. (2016), which is not
+    It has the size and event counts of a dialysis cohort, which is not
     public. Genes `true1` to `true3` affect the event. The `updated` endpoint takes events from
     patients high in `fades`, and gives them to patients high in `emerges`. The outliers have early
     events, extreme values of the `artifact` genes, and low values of the true ones.

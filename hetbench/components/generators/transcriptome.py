@@ -35,7 +35,7 @@ class _Population:
 class Transcriptome:
     """Independent skewed transcripts, four clinical variables, and Cox survival times in years.
 
-    It imitates a head and neck cancer cohort (Dubray-Vautrin et al. 2025). The clinical variables
+    It imitates a head and neck cancer cohort. The clinical variables
     are the first four features, and also covariates. About 40% of patients have an event.
 
     n: training samples.

@@ -38,7 +38,7 @@ class _Bench:
 
 @component("generator", "rehybridization")
 class Rehybridization:
-    """Virtual samples on virtual arrays (Ni and Qin 2021): log2 biology plus handling effects.
+    """Virtual samples on virtual arrays: log2 biology plus handling effects.
 
     The observed times and statuses are dealt out to the samples anew, in order of their risk, once
     for training and once for testing. Each sample then gets an array. Batches are slides.
