@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.compiler import Compiler
 
 from hetbench.sources import source_digest
 
@@ -27,6 +28,32 @@ def kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 
+class _Compiler(Compiler):
+    """Makes each function call its own copies of the functions that it uses.
+
+    numba optimizes a callee anew in every caller, which reorders its sums, and then lets the copy
+    that was loaded first serve them all. The last bits would depend on what a process ran before.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        library = self.state.targetctx.codegen().create_library(function.__qualname__)
+        library.enable_object_caching()
+        optimize = library._optimize_final_module
+
+        def optimize_and_hide_callees() -> None:
+            optimize()
+            # Callers link the version from before, whose copies merge; that halves the compiling.
+            library._finalized = True
+            library._get_module_for_linking()
+            library._finalized = False
+            for callee in library.get_defined_functions():
+                if callee.linkage.name == "linkonce_odr" and "hetbench" in callee.name:
+                    callee.linkage = "internal"
+
+        library._optimize_final_module, self.state.library = optimize_and_hide_callees, library
+        return super().compile_extra(function)
+
+
 def _compiled(function: Function, **options: bool) -> Function:
     # numba's cache misses edits to callees in other files, so each state of a module and its
     # imports gets a cache folder of its own.
@@ -41,6 +68,7 @@ def _compiled(function: Function, **options: bool) -> Function:
             fastmath=_FLOAT_FREEDOMS,
             error_model="numpy",
             no_cfunc_wrapper=True,
+            pipeline_class=_Compiler,
             **options,
         )
         return compiler(function)

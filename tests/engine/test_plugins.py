@@ -130,7 +130,6 @@ def test_other_launchers_give_identical_tables(run, launcher):
     told = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "0 of 8 replicates to compute" in told
     (launched,) = Path("launched").glob("main/*/replicates.parquet")
-    # A process that has just compiled the solvers can round unlike one that loads them.
     pd.testing.assert_frame_equal(
-        pd.read_parquet(launched), run(*sweep).replicates, rtol=1e-9, atol=1e-12
+        pd.read_parquet(launched), run(*sweep).replicates, check_exact=True
     )

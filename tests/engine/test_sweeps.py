@@ -31,10 +31,8 @@ def test_workers_and_executors_give_identical_tables(run):
         "replicates=3",
     )
     alone = run(*sweep, "output=one")
-    two = run(*sweep, "workers=2", "output=two")
-    same(two, run(*sweep, "workers=2", "executor=dask", "output=dask"))
-    # A process that has just compiled the solvers can round unlike one that loads them.
-    pd.testing.assert_frame_equal(alone.replicates, two.replicates, rtol=1e-9, atol=1e-12)
+    same(alone, run(*sweep, "workers=2", "output=two"))
+    same(alone, run(*sweep, "workers=2", "executor=dask", "output=dask"))
 
 
 def test_only_what_is_new_is_computed(run):
