@@ -13,10 +13,12 @@ defaults:
 output: outputs
 seed: 1
 replicates: 100
+precision: null  # add replicates until the Monte Carlo errors are this small
+max_replicates: 10000  # where precision gives up
 workers: null  # all cores
 dry_run: false
 replay: null  # a replicate to run in the foreground, with tracebacks
-objective: null  # the metric that a sweeper such as Optuna optimizes
+objective: null  # the metric that precision watches, or that a sweeper such as Optuna optimizes
 plugins: []  # Python files with components
 baselines: []  # models that are run beside whichever are chosen
 

@@ -22,28 +22,16 @@ from hetbench.cli.overrides import Axis, read_axis
 from hetbench.core.component import KINDS
 from hetbench.core.errors import UserError, suggest
 from hetbench.core.registry import COMPONENT, OWN_STEPS
-from hetbench.core.sweep import OPTIONS, Job
+from hetbench.core.sweep import COMMAND_KEYS, OPTIONS, Job
 
 MOST_JOBS = 20_000
-# Keys that hold for a whole command.
-UNSWEPT = (
-    "experiment",
-    "output",
-    "workers",
-    "dry_run",
-    "analysis",
-    "baselines",
-    "executor",
-    "plugins",
-    "replay",
-    "objective",
-)
 # Keys whose values leave a study's design as it is.
-_INCIDENTAL = (*UNSWEPT, "seed", "replicates", "metric", "data", "hydra")
+_INCIDENTAL = (*COMMAND_KEYS, "seed", "replicates", "metric", "data", "hydra")
 _ABOUT = ("title", "description", "published")
 _INTEGERS = {
     "seed": (0, 2**63),
     "replicates": (1, 10_000_000),
+    "max_replicates": (1, 10_000_000),
     "workers": (1, 4096),
     "replay": (0, 10_000_000),
 }
@@ -51,6 +39,9 @@ _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", 
 
 OmegaConf.register_new_resolver(
     "ratio", lambda top, bottom: top / max(bottom, 1e-300), replace=True
+)
+OmegaConf.register_new_resolver(
+    "if_data", lambda data, given, without: without if data == "none" else given, replace=True
 )
 
 
@@ -66,7 +57,7 @@ def compose_sweep(overrides: list[str], options: Options) -> Composition:
     options.store_schemas()
     given = {axis.key: axis for axis in (read_axis(text, options) for text in overrides)}
     for key, axis in given.items():
-        if key.partition(".")[0] in UNSWEPT and len(axis.choices) > 1:
+        if key.partition(".")[0] in COMMAND_KEYS and len(axis.choices) > 1:
             raise UserError(f"{key} cannot be swept. Give it one value per command.")
     with hydra.initialize_config_dir(str(BUNDLED), version_base="1.3"):
         try:
@@ -287,7 +278,7 @@ def _adapt_targets(node: dict[str, Any], kind: str) -> dict[str, Any]:
 
 def _job(config: DictConfig, names: dict[str, str], labels: list[str]) -> Job:
     resolved: Any = OmegaConf.to_container(config, resolve=True)
-    for key in (*_INTEGERS, "dry_run", "output", "baselines"):
+    for key in (*_INTEGERS, "dry_run", "output", "baselines", "precision", "objective"):
         if key not in resolved:
             raise UserError(f"~{key}: this key cannot be removed. Give it a value instead.")
     resolved["baselines"] = resolved["baselines"] or []
@@ -298,12 +289,15 @@ def _job(config: DictConfig, names: dict[str, str], labels: list[str]) -> Job:
             or (value is None and key in ("workers", "replay"))
         ):
             raise UserError(f"{key}={value}: must be a whole number from {low} to {high:,}.")
+    if (precision := resolved["precision"]) is not None and not (
+        type(precision) in (int, float) and precision > 0
+    ):
+        raise UserError(f"precision={precision}: must be a number above 0, such as 0.005.")
     if not isinstance(resolved["dry_run"], bool):
         raise UserError(f"dry_run={resolved['dry_run']}: must be true or false.")
     if not isinstance(resolved["output"], str) or not resolved["output"]:
         raise UserError(f"output={resolved['output']}: must name a folder.")
-    unlabelled = Job({}, resolved)
-    found = {key: names[key] if key in names else unlabelled.setting(key) for key in labels}
+    found = Job(names, resolved).labelled_by(labels).labels
     for kind in ("preprocessor", "model"):
         resolved[kind] = _adapt_targets(resolved[kind], kind)
-    return Job({k: str(v) if isinstance(v, list | dict) else v for k, v in found.items()}, resolved)
+    return Job(found, resolved)

@@ -8,7 +8,7 @@ from pathlib import Path
 from hetbench.core.errors import UserError, suggest
 
 _USAGE = """hetbench [-m] [KEY=VALUE ...]
-       hetbench list [KIND] | describe KIND NAME | check [KEY=VALUE ...] | report DIR
+       hetbench list [KIND] | describe KIND NAME | check [KEY=VALUE ...] | report DIR [DIR ...]
        hetbench score MODEL.json data.path=FILE | ui [output=DIR] [port=5000] | new-plugin NAME"""
 _DESCRIPTION = """How well will an omics prognostic model work elsewhere?
 
@@ -16,9 +16,11 @@ _DESCRIPTION = """How well will an omics prognostic model work elsewhere?
   hetbench model=lasso,ridge generator.signal=0.1,0.2      a sweep
   hetbench experiment=centers_signal           a paper's whole grid
   hetbench experiment=evaluate data=files data.path=DIR    your own cohort
+  hetbench experiment=which_validation data=files data.path=DIR    which estimate to trust
+  hetbench experiment=sample_size goal.target=0.65         how many patients and centers
 
 groups: data, generator, preprocessor, model, validation, metric, analysis, experiment
-keys:   output=outputs  seed=1  replicates=N  workers=N  dry_run=true
+keys:   output=outputs  seed=1  replicates=N  precision=0.005  workers=N  dry_run=true
 Running a command again computes only what is missing."""
 
 
@@ -171,13 +173,14 @@ def _describe(words: list[str], folders: list[Path]) -> int:
 def _report(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.options import load_options
     from hetbench.cli.progress import Progress
-    from hetbench.cli.sweep import publish
+    from hetbench.cli.sweep import join_sweeps, publish
     from hetbench.cli.terminal import show_results
     from hetbench.core.sweep import Sweep
     from hetbench.engine.supply import Sources
 
-    _expect(len(words) == 1, "report DIR, where DIR is like outputs/EXPERIMENT/TIMESTAMP")
-    sweep = Sweep.open(Path(words[0]).expanduser())
+    _expect(bool(words), "report DIR [DIR ...], where DIR is like outputs/EXPERIMENT/TIMESTAMP")
+    sweeps = [Sweep.open(Path(word).expanduser()) for word in words]
+    sweep = sweeps[0] if len(sweeps) == 1 else join_sweeps(sweeps)
     with Progress(quiet=False) as progress:
         plugins = [name for name in sweep.config["plugins"] if Path(name).is_file()]
         registry = load_options(folders, [f"plugins=[{','.join(plugins)}]"]).registry

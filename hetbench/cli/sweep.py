@@ -1,14 +1,16 @@
 """One command from overrides to report: compose, check, run, collect, publish."""
 
+import os
 import shlex
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import joblib
 from omegaconf import OmegaConf
@@ -16,13 +18,14 @@ from omegaconf import OmegaConf
 from hetbench.cli.composition import Composition, compose_sweep
 from hetbench.cli.options import Options, load_options
 from hetbench.cli.progress import Progress
-from hetbench.core.errors import Inapplicable, UserError
+from hetbench.cli.rounds import Rounds
+from hetbench.core.errors import Inapplicable, SettingError, UserError
 from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Manifest, Sweep
 from hetbench.engine.execution import affordable_workers, estimate_seconds, execute
 from hetbench.engine.final_fit import final_fit
 from hetbench.engine.plan import Plan, library_versions, make_plan
-from hetbench.engine.recipe import tables_read
+from hetbench.engine.precision import check_precision
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Sources
 from hetbench.engine.tasks import Task, missing_tasks
@@ -33,7 +36,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Results:
-    """A finished sweep. `tables` holds the analyses' tables by name.
+    """A finished sweep. `tables` holds the analyses' tables by name, and `answer` their
+    conclusions in words, if they draw any.
 
     `errors` lists what went wrong beyond single fits: jobs without any result, crashes, and
     failures of analyses or tracking.
@@ -44,6 +48,7 @@ class Results:
     tables: dict[str, "DataFrame"] = field(repr=False)
     errors: list[str]
     tracking_uri: str | None
+    answer: list[str]
 
     @property
     def folder(self) -> Path:
@@ -80,40 +85,44 @@ def run_sweep(
             config["workers"] or joblib.cpu_count(),
         )
         workers = affordable_workers(plan, workers, chosen=config["workers"] is not None)
-        store = Store(output)
-        tasks = missing_tasks(plan, store, workers)
+        store, analyses = Store(output), options.registry.build_all("analysis", config["analysis"])
+        describe = partial(_manifest, composition, overrides, config_dirs or [])
+        _check_sweep(describe(plan), analyses)
         if config["dry_run"]:
             progress.stage("Timing a few fits")
-            return _forecast(plan, tasks, workers)
+            return _forecast(plan, missing_tasks(plan, store, workers), workers)
         try:
             store.create()
         except OSError as error:
             raise UserError(f"output={output}: {error.strerror}. Choose another folder.") from None
-
-        computed = round(sum(len(u) / p.parts for task in tasks for p, u in task.work))
-        total = sum(planned.replicates for planned in plan.jobs)
         for source in filter(lambda dataset: dataset.source, plan.datasets):
             progress.tell(source.describe())
-        progress.tell(
-            f"{composition.name}: {len(plan.jobs)} job{'s' * (len(plan.jobs) > 1)}, "
-            f"{computed:,} of {total:,} replicates to compute."
-        )
-        progress.stage("Computing", total=sum(task.cost for task in tasks))
-        execute(tasks, store, workers, config["executor"], progress.advance)
+        rounds = Rounds(options.registry, sources, store, workers, progress, [*analyses.values()])
 
-        progress.stage("Summarizing")
-        from hetbench.engine.collection import collect
+        def fill(draft: Path) -> None:
+            manifest = rounds.run(plan, describe, draft)
+            replace(manifest, seconds=time.perf_counter() - start).write(draft)
+            _write_config(manifest.jobs, draft)
 
-        # The folder gets its name only when it is whole.
-        with tempfile.TemporaryDirectory(prefix=".draft", dir=output) as scratch:
-            draft = Path(scratch, "sweep")
-            draft.mkdir()
-            collect(plan, store, draft, tables_read(config, options.registry))
-            _write_config(composition, draft)
-            manifest = _manifest(composition, plan, overrides, config_dirs or [])
-            replace(manifest, seconds=time.perf_counter() - start, computed=computed).write(draft)
-            folder = _move_into(output / composition.name, draft)
+        folder = _new_folder(output / composition.name, fill)
         return publish(Sweep.open(folder), options.registry, sources, progress)
+
+
+def join_sweeps(sweeps: list[Sweep]) -> Sweep:
+    """A new sweep, in the first one's output folder, that holds the jobs of them all."""
+    from hetbench.reporting.merging import merge
+
+    output = Path(os.path.normpath(sweeps[0].folder / ".." / ".."))
+    return Sweep.open(_new_folder(output / "comparison", partial(merge, sweeps)))
+
+
+def _check_sweep(manifest: Manifest, analyses: dict[str, Any]) -> None:
+    check_precision(manifest)
+    for key, analysis in analyses.items():
+        try:
+            getattr(analysis, "check", lambda _: None)(manifest)
+        except SettingError as error:
+            raise error.under(key) from None
 
 
 def compute_only(jobs: list[Job], options: Options, check_only: bool = False) -> None:
@@ -154,7 +163,8 @@ def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progre
             f"safe; log them later with: hetbench report {shlex.quote(str(sweep.folder))}"
         )
     tables = {finding.name: finding.table for finding in findings if finding.table is not None}
-    return Results(sweep, public_summary(sweep), tables, errors, uri)
+    answer = [line for finding in findings for line in finding.headline]
+    return Results(sweep, public_summary(sweep), tables, errors, uri, answer)
 
 
 def _forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
@@ -177,6 +187,15 @@ def _forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
     return Forecast(pd.DataFrame(rows), round(sum(shared.values())), seconds, workers, plan.skipped)
 
 
+def _new_folder(parent: Path, fill: Callable[[Path], None]) -> Path:
+    """A sweep's folder gets its name only when it is whole."""
+    with tempfile.TemporaryDirectory(prefix=".draft", dir=parent.parent) as scratch:
+        draft = Path(scratch, "sweep")
+        draft.mkdir()
+        fill(draft)
+        return _move_into(parent, draft)
+
+
 def _move_into(parent: Path, draft: Path) -> Path:
     parent.mkdir(exist_ok=True)
     stamp, attempt = datetime.now().strftime("%Y-%m-%d_%H-%M-%S"), 1
@@ -190,8 +209,7 @@ def _move_into(parent: Path, draft: Path) -> Path:
             attempt += 1
 
 
-def _write_config(composition: Composition, folder: Path) -> None:
-    jobs = composition.jobs
+def _write_config(jobs: list[Job], folder: Path) -> None:
     swept = {key: list(dict.fromkeys(job.labels[key] for job in jobs)) for key in jobs[0].labels}
     heading = "# The first job, and the values swept. sweep.json has every job in full.\n"
     text = OmegaConf.to_yaml(jobs[0].config | {"swept": swept})
@@ -199,7 +217,7 @@ def _write_config(composition: Composition, folder: Path) -> None:
 
 
 def _manifest(
-    composition: Composition, plan: Plan, overrides: list[str], folders: list[Path]
+    composition: Composition, overrides: list[str], folders: list[Path], plan: Plan
 ) -> Manifest:
     return Manifest(
         name=composition.name,

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import textwrap
 from typing import TYPE_CHECKING
 
 from hetbench.cli.progress import clock
@@ -16,8 +17,9 @@ def show_results(results: Results) -> None:
     sweep = results.sweep
     table, legend = compact(sweep)
     print()
-    print_table(table)
-    print(f"\n{legend}")
+    if not results.answer:
+        print_table(table)
+        print(f"\n{legend}")
     summary = sweep.summary
     if lost := [
         f"{summary[f'n_{s}'].sum():,} {s}"
@@ -30,6 +32,8 @@ def show_results(results: Results) -> None:
     if (published := results.tables.get("published")) is not None:
         judged = published[published["agrees"] != "not expected"]
         print(f"{sum(judged['agrees'] == 'yes')} of {len(judged)} published figures agree.")
+    for paragraph in results.answer:
+        print(f"\n{textwrap.fill(paragraph, 100)}")
     print(f"\nReport   {sweep.folder / 'report.html'}\nSummary  {sweep.folder / 'summary.csv'}")
     if results.tracking_uri:
         output = str(sweep.folder.parents[1])

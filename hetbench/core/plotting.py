@@ -65,6 +65,18 @@ def legend(figure: "Figure", title: str = "") -> None:
         )
 
 
+def plain_log_axis(ax: Any, values: Any) -> None:
+    """A logarithmic x axis that spans the values, with ticks such as 50, 100 and 200."""
+    from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+    ax.set_xscale("log")
+    ax.xaxis.set_major_locator(
+        LogLocator(subs=(1, 2, 5) if max(values) < 100 * min(values) else (1,))
+    )
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
 def label(value: Any) -> str:
     if value is None or value != value:
         return "–"

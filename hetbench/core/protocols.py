@@ -97,6 +97,9 @@ class Metric(Protocol):
 
 
 class Analysis(Protocol):
-    """Optional: `reads`, the stored tables that it needs besides the replicates."""
+    """Optional: `reads`, the stored tables that it needs besides the replicates;
+    `check(manifest)`, which may refuse a sweep before any work; and `next_jobs(sweep)`, which
+    returns the sweep's jobs and any more that its results call for. Rounds follow until it adds
+    none."""
 
     def run(self, sweep: "Sweep") -> Iterable["Finding"]: ...

@@ -1,9 +1,11 @@
 """A finished sweep's folder: the record from which summaries, reports and tracking are made."""
 
+import copy
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +20,13 @@ if TYPE_CHECKING:
 FORMAT = 1
 MANIFEST = "sweep.json"
 OPTIONS = ["generator", "preprocessor", "model", "validation"]
+# Keys that hold for a whole command, and do not affect any score.
+COMMAND_KEYS = (
+    "experiment", "output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins",
+    "replay", "objective", "precision", "max_replicates",
+)  # fmt: skip
+# A longer mapping is data, such as a signature's weights, rather than settings.
+_MOST_SETTINGS = 50
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class Job:
     features: int = 0
     data_digest: str = ""
     private: list[str] = field(default_factory=list)  # keys whose values may identify patients
+    purpose: str = ""  # why an analysis added this job, if it stands outside the grid
 
     def setting(self, key: str) -> Any:
         """A label or, failing that, the configured value under a dotted key; None if neither."""
@@ -42,6 +52,30 @@ class Job:
         for part in key.split("."):
             node = node.get(part) if isinstance(node, dict) else None
         return node
+
+    def with_settings(self, settings: dict[str, Any]) -> "Job":
+        """A copy with new values under dotted keys, which then label it."""
+        config = copy.deepcopy(self.config)
+        for key, value in settings.items():
+            *parents, leaf = key.split(".")
+            reduce(getitem, parents, config)[leaf] = value
+        labels = {key: value for key, value in settings.items() if key != "replicates"}
+        return replace(self, labels=self.labels | labels, config=config)
+
+    def labelled_by(self, keys: Iterable[str]) -> "Job":
+        found = {key: self.setting(key) for key in keys}
+        labels = {k: str(v) if isinstance(v, list | dict) else v for k, v in found.items()}
+        return replace(self, labels=labels)
+
+    def flat_config(self) -> Iterator[tuple[str, Any]]:
+        """The settings that can affect a score, under their dotted keys."""
+        pending = [(k, v) for k, v in reversed(self.config.items()) if k not in COMMAND_KEYS]
+        while pending:
+            key, value = pending.pop()
+            if isinstance(value, dict) and len(value) <= _MOST_SETTINGS:
+                pending += [(f"{key}.{name}", inner) for name, inner in reversed(value.items())]
+            else:
+                yield key, value
 
 
 @dataclass(frozen=True)
@@ -80,7 +114,8 @@ class Manifest:
 @dataclass(frozen=True)
 class Finding:
     """One result of an analysis. `name` names its files. A `private` one holds values or ids of
-    single patients, and is never sent to MLflow."""
+    single patients, and is never sent to MLflow. `headline` has paragraphs that answer the
+    sweep's question; they open the report and close the terminal's output."""
 
     name: str
     title: str
@@ -89,6 +124,7 @@ class Finding:
     figure: "Figure | None" = None
     private: bool = False
     local_files: dict[str, str] = field(default_factory=dict)  # further text files, by name
+    headline: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
+from threadpoolctl import threadpool_limits
 
 from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.component import name_of
@@ -92,12 +93,14 @@ def _prepare(generator: Any, data: Dataset | None, digest: str, seed: int) -> So
             f"{data.name} describes {len(data.cohort):,} samples, but no features were found. Put "
             "their table in the same folder, and name that folder with data.path=..."
         )
-    if data is not None and not getattr(generator, "observed", False):
+    takes_gaps = getattr(generator, "observed", False) or getattr(generator, "imputes", False)
+    if data is not None and not takes_gaps:
         require_complete(
             data.cohort, f"generator={name_of(generator)} needs complete data: fill it in."
         )
     try:
-        with collecting_notes() as remarks:
+        # More BLAS threads would change the last bits.
+        with collecting_notes() as remarks, threadpool_limits(1):
             setup = generator.setup(data, Streams(seed, -1)("setup"))
     except SettingError as error:
         raise error.under("generator") from None

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
 from scipy.special import stdtrit
 
-from hetbench.core.plotting import color, dot_panels, facets, label, legend
+from hetbench.core.plotting import color, dot_panels, facets, label, legend, plain_log_axis
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.tables import distinguishing
 
@@ -17,19 +16,27 @@ from hetbench.reporting.tables import distinguishing
 _COMPARED = ("train", "validation", "estimator", "model", "test", "preprocessor")
 
 
+def planned_rows(sweep: Sweep) -> pd.DataFrame:
+    """The summary without the jobs that stand outside the grid."""
+    outside = [index for index, job in enumerate(sweep.jobs) if job.purpose]
+    return sweep.summary[~sweep.summary["job"].isin(outside)]
+
+
 def metric_figures(sweep: Sweep) -> Iterator[Finding]:
-    for name, rows in sweep.summary.groupby("metric", sort=False):
+    for name, rows in planned_rows(sweep).groupby("metric", sort=False):
         info, rows = sweep.manifest.metrics[name], _with_interval(rows[rows["n"] > 0])
         if rows.empty:
             yield Finding(name, info.title, "No replicate has a defined score.")
             continue
         times = rows["time"].dropna().unique()
-        rows, keys = _without_idle(rows, distinguishing(sweep, rows) + ["time"] * (len(times) > 1))
+        rows, keys = without_idle(rows, distinguishing(sweep, rows) + ["time"] * (len(times) > 1))
         numeric = [
             k for k in keys if rows[k].dtype.kind in "fi" and rows[k].notna().all() and k != "seed"
         ]
         x = max(numeric, key=lambda key: rows[key].nunique(), default=None)
-        inside, outside = _divide(rows, [key for key in keys if key != x], lines=bool(x))
+        inside, outside = divide(
+            rows, [key for key in keys if key != x], most_series=4 if x else 20
+        )
         title = info.title + (f" at time {times[0]:g}" if len(times) == 1 else "")
         source = (
             "the sampling of patients" if rows["ci_low"].notna().any() else "the Monte Carlo error"
@@ -38,7 +45,7 @@ def metric_figures(sweep: Sweep) -> Iterator[Finding]:
         text += "" if x else " Pale bars span the middle 95% of the replicates."
         text += f" {info.direction.capitalize()} is better." if info.direction else ""
         inside = inside or ["model"]
-        rows = rows.assign(row=_names(rows, inside), shade=rows[inside[0]].map(label))
+        rows = rows.assign(row=series_names(rows, inside), shade=rows[inside[0]].map(label))
         figure = _lines(rows, x, inside, outside, title) if x else dot_panels(rows, outside, title)
         if {"train", "test"} <= set(inside):
             text += " Labels read training → test cohort."
@@ -53,7 +60,7 @@ def _with_interval(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(low=rows["mean"] - margin, high=rows["mean"] + margin)
 
 
-def _without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
+def without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
     """Drop what cannot affect this metric, such as the test cohort for a signature's size."""
     for key in [key for key in ("test", "preprocessor") if key in keys]:
         rest = [other for other in keys if other != key]
@@ -63,17 +70,17 @@ def _without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, li
     return rows, keys
 
 
-def _divide(rows: pd.DataFrame, keys: list[str], lines: bool) -> tuple[list[str], list[str]]:
+def divide(rows: pd.DataFrame, keys: list[str], most_series: int) -> tuple[list[str], list[str]]:
     """The keys that make the series of a panel, and those that separate panels."""
     inside: list[str] = []
     for key in sorted(keys, key=lambda k: _COMPARED.index(k) if k in _COMPARED else len(_COMPARED)):
         series = len(rows.drop_duplicates([*inside, key]))
-        if not inside or key == "estimator" or series <= (4 if lines else 20):
+        if not inside or key == "estimator" or series <= most_series:
             inside.append(key)
     return inside, [key for key in keys if key not in inside]
 
 
-def _names(rows: pd.DataFrame, keys: list[str]) -> list[str]:
+def series_names(rows: pd.DataFrame, keys: list[str]) -> list[str]:
     def name(values: tuple[Any, ...]) -> str:
         terms = {
             key: value if isinstance(value, str) else f"{key.split('.')[-1]} = {label(value)}"
@@ -104,9 +111,7 @@ def _lines(rows: pd.DataFrame, x: str, inside: list[str], outside: list[str], ti
             ax.fill_between(series[x], series["low"], series["high"], color=shade, alpha=0.15, lw=0)
     ax, values = cells[0][0], np.sort(rows[x].unique())
     if x != "time" and values[0] > 0 and np.median(values) < values[-1] / 5:
-        ax.set_xscale("log")
-        ax.xaxis.set_major_formatter(ScalarFormatter())
-        ax.xaxis.set_minor_formatter(NullFormatter())
+        plain_log_axis(ax, values)
     elif len(values) <= 6 and count <= 3:
         ax.set_xticks(values, [label(float(value)) for value in values])
     figure.supxlabel(x, fontsize=9)

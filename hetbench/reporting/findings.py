@@ -8,6 +8,7 @@ import matplotlib as mpl
 from hetbench.core.plotting import STYLE
 from hetbench.core.sweep import OPTIONS, Finding, Sweep
 from hetbench.reporting.differences import paired_differences
+from hetbench.reporting.nested_loop import nested_loops
 from hetbench.reporting.published import compare
 from hetbench.reporting.tables import label
 
@@ -26,7 +27,9 @@ def analyze(sweep: Sweep, analyses: dict[str, Any]) -> tuple[list[Finding], list
             errors.append(f"{key} failed: {type(error).__name__}: {error}")
     tables = {finding.name: finding.table for finding in findings if finding.table is not None}
     published = compare(sweep, tables | {"summary": sweep.summary})
-    return [f for f in (published, *findings, paired_differences(sweep)) if f is not None], errors
+    with mpl.rc_context(STYLE):
+        general = [*nested_loops(sweep), paired_differences(sweep)]
+    return [f for f in (published, *findings, *general) if f is not None], errors
 
 
 def job_name(sweep: Sweep, index: int) -> str:

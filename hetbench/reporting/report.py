@@ -45,11 +45,13 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
             for finding in metric_figures(sweep)
         ]
     overview, legend = tables.compact(sweep)
+    answer = [line for finding in findings for line in finding.headline]
     context = {
+        "answer": answer,
         "manifest": sweep.manifest,
         "config": sweep.config,
         "caveats": tables.caveats(sweep),
-        "overview": _cells(overview, 40) if len(overview) <= 20 else None,
+        "overview": _cells(overview, 40) if len(overview) <= 20 and not answer else None,
         "legend": legend,
         "metrics": metrics,
         "design": _cells(_design(sweep), _MOST_ROWS),

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -23,17 +23,6 @@ from hetbench.reporting.report import Shareable
 from hetbench.reporting.tables import ARM, csv_text, distinguishing, label
 
 _IDENTITY = "hetbench.identity"
-_NOT_PARAMS = (
-    "output",
-    "workers",
-    "dry_run",
-    "analysis",
-    "baselines",
-    "executor",
-    "plugins",
-    "replay",
-    "objective",
-)
 # A curve with more times than this is only an artifact.
 _MOST_TIMES = 5
 
@@ -76,10 +65,8 @@ class _Tracker:
         run = self._start((job.key, job.config["replicates"], arm), name, tags)
         if run is None:
             return
-        config = {key: value for key, value in job.config.items() if key not in _NOT_PARAMS}
-        params = (
-            dict(_flat(config)) | {key: label(value) for key, value in job.labels.items()} | arm
-        )
+        settings = {k: v for k, v in job.flat_config() if not k.endswith(COMPONENT)} | job.labels
+        params = {key: label(value) for key, value in settings.items()} | arm
         params = {key: value for key, value in params.items() if key not in job.private}
         brief = summary.groupby("metric")["time"].transform("size") <= _MOST_TIMES
         self._log(run, params, [(k, v, 0) for k, v in _summary_metrics(summary[brief])])
@@ -174,14 +161,6 @@ def _legal(name: str) -> str:
 
 def _metric_name(metric: str, time: float) -> str:
     return _legal(metric if math.isnan(time) else f"{metric}_at_{time:g}")
-
-
-def _flat(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in node.items():
-        if isinstance(value, Mapping) and len(value) <= 50:
-            yield from _flat(value, f"{prefix}{key}.")
-        elif key != COMPONENT:
-            yield f"{prefix}{key}", label(value)
 
 
 def _summary_metrics(summary: pd.DataFrame) -> Iterator[tuple[str, float]]:

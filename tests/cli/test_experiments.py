@@ -42,6 +42,8 @@ TOYS = {
         "replicates=2",
     ),
     "evaluate": ("replicates=2",),
+    "which_validation": ("replicates=2", "validation.samples=3", "analysis.resemblance.draws=2"),
+    "sample_size": ("data=gse7390", "generator.n=100,200", "replicates=3", "goal.target=0.9"),
 }
 
 

@@ -14,6 +14,7 @@ SETTINGS = {
     "latent_batch": {"features": 30, "informative": 5, "population": 20},
     "transcriptome": {"features": 30, "informative": 5, "external_n": 20},
     "study_bootstrap": {"n": 20},
+    "lookalike": {"external_n": 20},
     "dialysis_stand_in": {"features": 20},
     "compendium_stand_in": {"features": 200},
     "fixed_signature": {"weights": {"gene01": 1, "gene02": 0.5}},

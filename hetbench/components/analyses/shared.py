@@ -29,7 +29,8 @@ def add_labels(
 def method_names(rows: "DataFrame") -> "Series":
     """The validation, and its estimator and swept settings where these add anything."""
     validation = rows.get("validation", rows["estimator"])
-    names = validation.where(validation == rows["estimator"], validation + " " + rows["estimator"])
+    implied = list(map(str.startswith, validation, rows["estimator"]))
+    names = validation.where(implied, validation + " " + rows["estimator"])
     for key in [key for key in rows if key.startswith("validation.")]:
         names += (f" {key.partition('.')[2]}=" + rows[key].astype(str)).where(rows[key].notna(), "")
     return names

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from hetbench.components.analyses.shared import add_labels, at_horizon, method_names
+from hetbench.components.analyses.shared import at_horizon, method_names
 from hetbench.core.component import NonNegative, component
 from hetbench.core.plotting import dot_panels
 from hetbench.core.sweep import Finding, Job, Sweep
@@ -9,7 +9,7 @@ from hetbench.core.sweep import Finding, Job, Sweep
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FITTED, _TRUE = "fitted model", "true model"
+FITTED, _TRUE = "fitted model", "true model"
 
 
 @component("analysis", "validation_error")
@@ -27,32 +27,21 @@ class ValidationError:
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd
 
-        external = {
-            index: at_horizon(sweep.table(job=index), self.time)
-            for index, job in enumerate(sweep.jobs)
-            if _is(job, "validation", "external")
-        }
-        tables = []
-        for index, rows in sweep.by_job() if external else ():
-            job = sweep.jobs[index]
-            if index in external or _is(job, "model", "true_model"):
-                continue
-            for other, targets in external.items():
-                if against := _yardstick(job, sweep.jobs[other]):
-                    errors = _errors(at_horizon(rows, self.time), targets)
-                    tables.append(add_labels(errors.assign(against=against), sweep, index))
+        cell = [*sweep.varying, "train", "external", "estimator", "metric", "time", "against"]
+        tables = [error_statistics(errors, cell) for errors in paired_errors(sweep, self.time)]
         if not tables:
             return
         table = pd.concat(tables, ignore_index=True)
         directed = [name for name, info in sweep.manifest.metrics.items() if info.direction]
         table = table[table["metric"].isin(directed) & (table["n"] > 0)]
         table = table.sort_values("against", kind="stable")
-        yield from self._figures(sweep, table[table["against"] == _FITTED])
+        yield from self._figures(sweep, table[table["against"] == FITTED])
         yield Finding(
             "validation_error",
             "Bias, spread and RMSE of each validation",
-            "Estimate minus external score, replicate by replicate. `sd` is the spread of the "
-            "estimates. Against the true model, the error also holds all that the fit failed to "
+            "Estimate minus external score, replicate by replicate. `sd` is that of the estimates, "
+            "and `spread` that of their errors. Against the true model, "
+            "the error also holds all that the fit failed to "
             "learn, which is no fault of the validation.",
             table=table,
         )
@@ -61,14 +50,13 @@ class ValidationError:
         for metric, rows in table.groupby("metric", sort=False):
             title = sweep.manifest.metrics[metric].title
             margin = 1.96 * rows["bias_mcse"]
-            spread = (rows["rmse"] ** 2 - rows["bias"] ** 2).clip(lower=0) ** 0.5
             points = rows.assign(
                 row=method_names(rows),
                 mean=rows["bias"],
                 low=rows["bias"] - margin,
                 high=rows["bias"] + margin,
-                q025=rows["bias"] - spread,
-                q975=rows["bias"] + spread,
+                q025=rows["bias"] - rows["spread"],
+                q975=rows["bias"] + rows["spread"],
             )
             keys = [
                 k for k in [*sweep.varying, "train", "external"] if not k.startswith("validation")
@@ -81,6 +69,24 @@ class ValidationError:
                 "Carlo interval, and in pale one standard deviation either side.",
                 figure=dot_panels(points, keys, f"Error in {title}", reference=0),
             )
+
+
+def paired_errors(sweep: Sweep, time: float | None) -> Iterator["DataFrame"]:
+    """For each internal validation and yardstick, every replicate's estimate and its `error`."""
+    external = {
+        index: at_horizon(sweep.table(job=index), time)
+        for index, job in enumerate(sweep.jobs)
+        if _is(job, "validation", "external")
+    }
+    for index, rows in sweep.by_job() if external else ():
+        job = sweep.jobs[index]
+        if index in external or _is(job, "model", "true_model"):
+            continue
+        for other, targets in external.items():
+            if against := _yardstick(job, sweep.jobs[other]):
+                yield _errors(at_horizon(rows, time), targets).assign(
+                    against=against, leak=job.leak
+                )
 
 
 def _is(job: Job, kind: str, name: str) -> bool:
@@ -97,26 +103,29 @@ def _yardstick(job: Job, external: Job) -> str | None:
 
     if _is(external, "model", "true_model"):
         return _TRUE if same("model") else None
-    return _FITTED if same() else None
+    return FITTED if same() else None
 
 
 def _errors(estimates: "DataFrame", targets: "DataFrame") -> "DataFrame":
+    if targets["train"].nunique() == 1:  # a validation across studies names its training otherwise
+        estimates = estimates.assign(train=targets["train"].iloc[0])
     keys: list[Any] = ["replicate", "train", "metric", "time"]
     targets = targets[[*keys, "test", "value"]].rename(
         columns={"test": "external", "value": "target"}
     )
     pairs = estimates.merge(targets, on=keys).dropna(subset=["value", "target"])
-    pairs["error"] = pairs["value"] - pairs["target"]
-    pairs["squared"] = pairs["error"] ** 2
-    cells = pairs.groupby(
-        ["train", "external", "estimator", "metric", "time"], dropna=False, sort=False
-    )
+    return pairs.assign(error=pairs["value"] - pairs["target"])
+
+
+def error_statistics(errors: "DataFrame", keys: list[str]) -> "DataFrame":
+    cells = errors.assign(squared=errors["error"] ** 2).groupby(keys, dropna=False, sort=False)
     table = cells.agg(
         estimate=("value", "mean"),
         target=("target", "mean"),
         bias=("error", "mean"),
         bias_mcse=("error", "sem"),
         sd=("value", "std"),
+        spread=("error", "std"),
         rmse=("squared", "mean"),
         rmse_mcse=("squared", "sem"),
         n=("error", "size"),

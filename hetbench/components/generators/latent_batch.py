@@ -1,18 +1,27 @@
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
 from hetbench.components.generators.limits import check_informative, check_size
+from hetbench.components.generators.outcomes import (
+    STEEPEST,
+    Margin,
+    concordance_at,
+    own_effects,
+    slope_for,
+)
 from hetbench.core.cohort import Cohort, Draw, Outcome, Truth, numbered
-from hetbench.core.component import Bounds, Count, NonNegative, Size, component
-from hetbench.core.errors import SettingError
+from hetbench.core.component import Bounds, Count, Fraction, NonNegative, Share, Size, component
+from hetbench.core.errors import SettingError, note
 from hetbench.core.streams import Streams
 
 _POPULATION_CHUNK = 1000
+
+CenterShare = Annotated[float, Bounds(0, 0.99)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +30,8 @@ class _Design:
     samples: ndarray
     effects: ndarray
     truth: Truth
+    margin: Margin | None
+    slope: float
 
 
 @component("generator", "latent_batch")
@@ -28,18 +39,29 @@ class LatentBatch:
     """Single- and multi-center cohorts with center shifts, latent factors and noise scales.
 
     Feature g of sample i in center j is α_g + β_g a_ij + γ_jg + Σ_l b_jgl Z_ijl + δ_jg ε_ijg, and
-    the outcome is the state a_ij plus noise. All random terms are standard normal (Hornung et
-    al. 2016). A replicate has a `single_center` and a `multi_center` cohort for training and new
-    ones for external validation. They share α and β; every center has its own γ, b and δ.
+    the outcome follows the state a_ij. All random terms are standard normal (Hornung et al.
+    2016). A replicate's cohorts share α and β; every center has its own γ, b and δ.
 
-    n: samples per cohort.
+    n: samples per training cohort.
     features: all features.
     informative: features with β > 0.
     signal: their mean β; it rises linearly from the first to the last.
     centers: of a multi-center cohort.
     min_per_center: the other samples go to centers at random.
     factors: latent factors per center.
-    noise: the standard deviation of the outcome around the state.
+    outcome: the state plus noise; or a class or a survival time, in years, whose risk it sets.
+    noise: the standard deviation of a continuous outcome around the state.
+    concordance: for the other outcomes, the C that the true model reaches within a new center.
+        The true model is the best weighted sum of the features.
+    event_fraction: the share of cases, or of patients with an event in 3 to 6 years' follow-up.
+    center_share: if given, this share of a feature's variance lies between centers, and the
+        same share of the rest comes from loadings and noise scales that are the center's own.
+    case_mix: the share of the state's variance that lies between centers.
+    center_effects: the share of each β's square that is a center's own.
+    cohorts: `contrast` trains on a `single_center` and on a `multi_center` cohort, and tests on
+        new ones of both kinds. `study` trains on one cohort from `centers` centers, tests on new
+        patients of the `same_center` and of a `new_center`, and compares scores within center.
+    external_n: samples per external cohort; by default `n`.
     external_cohorts: of each kind.
     population: size of one more external cohort, in which every sample has its own center.
     """
@@ -51,78 +73,174 @@ class LatentBatch:
     centers: Count = 8
     min_per_center: Count = 10
     factors: Annotated[int, Bounds(0, 1000)] = 5
+    outcome: Literal["continuous", "binary", "survival"] = "continuous"
     noise: NonNegative = 0.1
+    concordance: Annotated[float, Bounds(0.5, 0.99)] = 0.7
+    event_fraction: Fraction = 0.4
+    center_share: CenterShare | None = None
+    case_mix: CenterShare = 0.0
+    center_effects: Share = 0.0
+    cohorts: Literal["contrast", "study"] = "contrast"
+    external_n: Count | None = None
     external_cohorts: Annotated[int, Bounds(1, 10_000)] = 1
     population: Size = 0
 
     def __post_init__(self) -> None:
-        check_size(self.n, self.features)
-        if self.n < (needed := self.centers * self.min_per_center):
-            raise SettingError(
-                "n",
-                self.n,
-                f"{self.centers} centers of at least {self.min_per_center} need {needed} samples. "
-                "Raise it, or lower generator.centers or generator.min_per_center.",
-            )
+        for field, size in (("n", self.n), ("external_n", self.external_n or self.n)):
+            check_size(size, self.features, field)
+            if size < (needed := self.centers * self.min_per_center):
+                raise SettingError(
+                    field,
+                    size,
+                    f"{self.centers} centers of at least {self.min_per_center} need {needed} "
+                    "samples. Raise it, or lower generator.centers or generator.min_per_center.",
+                )
         check_informative(self.informative, self.features)
+        switched = self.center_share is not None or self.case_mix or self.center_effects
+        if self.population and switched:
+            problem = "cannot be combined with center_share, case_mix or center_effects. Use 0."
+            raise SettingError("population", self.population, problem)
+
+    @property
+    def caveat(self) -> str:
+        if self.cohorts == "contrast" or self.outcome == "continuous" or not self.signal:
+            return ""
+        share = 1 / (self.factors + 2) if self.center_share is None else self.center_share
+        return (
+            f"Assumed: {self.informative:,} of {self.features:,} features carry signal; the true "
+            f"model has a C of {self.concordance:g}; {self.event_fraction:.0%} of the "
+            "patients have "
+            f"the event; {share:.0%} of a feature's variance is due to center."
+        )
 
     def setup(self, data: None, rng: Rng) -> _Design:
         features, effects = numbered("gene", self.features), np.zeros(self.features)
         ranks = np.arange(1, self.informative + 1)
         effects[: self.informative] = 2 * self.signal * ranks / (self.informative + 1)
-        samples = numbered("sample", max(self.n, _POPULATION_CHUNK))
-        return _Design(features, samples, effects, Truth(frozenset(features[effects > 0].tolist())))
+        samples = numbered("sample", max(self.n, self.external_n or 0, _POPULATION_CHUNK))
+        truth = Truth(frozenset(features[effects > 0].tolist()))
+        if self.outcome == "continuous":
+            return _Design(features, samples, effects, truth, None, 1)
+        margin = Margin.assumed(self.outcome, self.event_fraction)
+        return _Design(features, samples, effects, truth, margin, self._slope(effects, margin))
 
     def draw(self, setup: _Design, streams: Streams) -> Draw:
-        basal = streams("basal").standard_normal(self.features)
-
-        def cohort(kind: str, role: str) -> Cohort:
-            centers = 1 if kind == "single_center" else self.centers
-            return self._cohort(setup, basal, centers, f"{role} {kind}", streams(kind, role))
+        def cohort(kind: str, centers: int, role: str) -> Cohort:
+            size = self.n if role == "training" else self.external_n or self.n
+            name, patients = f"{role} {kind}", streams(kind, role)
+            if kind in ("study", "same_center"):
+                return self._cohort(setup, streams, size, centers, "center", patients, streams(""))
+            return self._cohort(setup, streams, size, centers, name, patients, patients)
 
         def population(start: int) -> Cohort:
             size = min(_POPULATION_CHUNK, self.population - start)
-            return self._population(setup, basal, size, streams("population", start))
+            return self._population(setup, streams, size, streams("population", start))
 
-        kinds = ("single_center", "multi_center")
+        training = tests = {"single_center": 1, "multi_center": self.centers}
+        if self.cohorts == "study":
+            training, tests = (
+                {"study": self.centers},
+                {"same_center": self.centers, "new_center": 1},
+            )
         external = {
-            kind: [partial(cohort, kind, f"external{k}") for k in range(self.external_cohorts)]
-            for kind in kinds
+            kind: [
+                partial(cohort, kind, count, f"external{k}") for k in range(self.external_cohorts)
+            ]
+            for kind, count in tests.items()
         }
         if starts := range(0, self.population, _POPULATION_CHUNK):
             external["population"] = [partial(population, start) for start in starts]
-        return Draw({kind: cohort(kind, "training") for kind in kinds}, external)
+        return Draw({k: cohort(k, count, "training") for k, count in training.items()}, external)
 
-    def _cohort(self, design: _Design, basal: ndarray, centers: int, name: str, rng: Rng) -> Cohort:
-        spare = self.n - centers * self.min_per_center
+    def _cohort(
+        self,
+        design: _Design,
+        streams: Streams,
+        n: int,
+        centers: int,
+        name: str,
+        rng: Rng,
+        center_rng: Rng,
+    ) -> Cohort:
+        """Equal `center_rng`s give the same centers; `rng` draws their patients."""
+        spare = n - centers * self.min_per_center
         sizes = self.min_per_center + rng.multinomial(spare, np.full(centers, 1 / centers))
-        state, x = rng.standard_normal(self.n), rng.standard_normal((self.n, self.features))
-        drivers = np.column_stack(
-            [np.ones(self.n), rng.standard_normal((self.n, self.factors)), state]
-        )
+        state, x = rng.standard_normal(n), rng.standard_normal((n, self.features))
+        drivers = np.column_stack([np.ones(n), rng.standard_normal((n, self.factors)), state])
+        basal = streams("basal").standard_normal(self.features)
         for size, stop in zip(sizes, np.cumsum(sizes), strict=True):
-            # Rows: the center's shift, its loadings, and its noise scale.
-            pattern, rows = (
-                rng.standard_normal((self.factors + 2, self.features)),
-                slice(stop - size, stop),
-            )
+            rows, pattern = slice(stop - size, stop), self._pattern(streams, center_rng)
             x[rows] *= pattern[-1]
             pattern[0] += basal
-            pattern[-1] = design.effects
+            pattern[-1] = own_effects(design.effects, self.center_effects, center_rng)
+            if self.case_mix:
+                drivers[rows, -1] += center_rng.normal(0, np.sqrt(self._state_variance - 1))
             x[rows] += drivers[rows] @ pattern
         batch = np.repeat(numbered(f"{name} ", centers), sizes)
-        return self._assemble(design, x, state, batch, rng)
+        return self._assemble(design, x, drivers[:, -1], batch, rng)
 
-    def _population(self, design: _Design, basal: ndarray, size: int, rng: Rng) -> Cohort:
+    def _pattern(self, streams: Streams, rng: Rng) -> ndarray:
+        """Rows: a center's shift, its loadings, and its noise scale."""
+        pattern, own = rng.standard_normal((self.factors + 2, self.features)), self.center_share
+        if own is not None:
+            common = streams("loadings").standard_normal((self.factors, self.features))
+            pattern[0] *= np.sqrt((self.factors + 1) * own / (1 - own))
+            pattern[1:-1] = np.sqrt(own) * pattern[1:-1] + np.sqrt(1 - own) * common
+            pattern[-1] = np.sqrt(own * pattern[-1] ** 2 + 1 - own)
+        return pattern
+
+    def _population(self, design: _Design, streams: Streams, size: int, rng: Rng) -> Cohort:
         """Given Z and ε, the terms of a center that has one sample add up to a single normal."""
         state, x = rng.standard_normal(size), rng.standard_normal((size, self.features)) ** 2
         x += 1 + np.sum(rng.standard_normal((size, self.factors)) ** 2, axis=1, keepdims=True)
+        basal = streams("basal").standard_normal(self.features)
         x = np.sqrt(x) * rng.standard_normal(x.shape) + basal + np.outer(state, design.effects)
         return self._assemble(design, x, state, design.samples[:size], rng)
 
     def _assemble(
         self, design: _Design, x: ndarray, state: ndarray, batch: ndarray, rng: Rng
     ) -> Cohort:
-        outcome = Outcome.continuous(state + self.noise * rng.standard_normal(len(x)))
-        samples = design.samples[: len(x)]
-        return Cohort(x, design.features, samples, outcome, batch=batch, truth=design.truth)
+        if design.margin is None:
+            outcome = Outcome.continuous(state + self.noise * rng.standard_normal(len(x)))
+        else:
+            spread = design.slope * np.sqrt(self._state_variance)
+            outcome = design.margin.draw(design.slope * state, spread, rng)
+        samples, study = design.samples[: len(x)], batch if self.cohorts == "study" else None
+        return Cohort(x, design.features, samples, outcome, {}, batch, study, truth=design.truth)
+
+    @property
+    def _state_variance(self) -> float:
+        return 1 / (1 - self.case_mix)
+
+    def _slope(self, effects: ndarray, margin: Margin) -> float:
+        """Of the risk on the state, such that the true model has the stated concordance."""
+        if not effects.any() or self.center_effects == 1:
+            note("No signal is common to all centers, so no model's C in a new center exceeds 0.5.")
+            return 0.0 if not effects.any() else 1.0
+        population = self._true_scores(effects[effects > 0])
+        if (slope := slope_for(self.concordance, margin, *population)) is None:
+            raise SettingError(
+                "concordance",
+                self.concordance,
+                "these features allow at most "
+                f"{concordance_at(STEEPEST, margin, *population):.2f}. "
+                "Lower it, or raise generator.signal or generator.informative.",
+            )
+        return slope
+
+    def _true_scores(self, effects: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+        """States, scores and centers of a large population, which is the same for every seed.
+
+        The true model weighs features by β, and cancels the factors that all centers share.
+        """
+        rng, shape = np.random.default_rng(1), (400, 250)
+        own = 1 if self.center_share is None else self.center_share
+        weights = effects / np.linalg.norm(effects)
+        gain = [[weights @ own_effects(effects, self.center_effects, rng)] for _ in range(shape[0])]
+        noise = 1 + own * np.sum(
+            rng.standard_normal((shape[0], self.factors)) ** 2, 1, keepdims=True
+        )
+        state = rng.standard_normal(shape)
+        state += rng.normal(0, np.sqrt(self._state_variance - 1), (shape[0], 1))
+        score = gain * state + np.sqrt(noise) * rng.standard_normal(shape)
+        return state.ravel(), score.ravel(), np.repeat(np.arange(shape[0]), shape[1])

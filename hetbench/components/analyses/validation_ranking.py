@@ -1,0 +1,146 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from hetbench.components.analyses.shared import besides_validation, leading_metric, method_names
+from hetbench.components.analyses.validation_error import FITTED, error_statistics, paired_errors
+from hetbench.core.component import NonNegative, component
+from hetbench.core.errors import SettingError, UserError, suggest
+from hetbench.core.plotting import color, label, panels
+from hetbench.core.sweep import Finding, Manifest, Sweep
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+_METHODS = {
+    "holdout": "a single train/test split",
+    "kfold": "cross-validation",
+    "kfold_tuned_once": "cross-validation after tuning on everyone (a leak)",
+    "nested_kfold": "nested cross-validation",
+    "leave_one_study_out": "leaving out one center at a time",
+    "bootstrap apparent": "scoring the training data",
+    "bootstrap original": "the simple bootstrap",
+    "bootstrap out_of_bag": "the out-of-bag bootstrap",
+    "bootstrap 632": "the .632 bootstrap",
+    "bootstrap 632plus": "the .632+ bootstrap",
+    "bootstrap optimism_corrected": "the optimism-corrected bootstrap",
+}
+_TRUTHS = {"same_center": "new patients from the same center", "new_center": "a new center"}
+
+
+@component("analysis", "validation_ranking")
+class ValidationRanking:
+    """The validations in order of how close they come to the fitted model's external score.
+
+    metric: by default the first of which more is better.
+    time: where a curve is read; by default at its last time.
+    """
+
+    metric: str | None = None
+    time: NonNegative | None = None
+
+    def check(self, manifest: Manifest) -> None:
+        directed = [name for name, info in manifest.metrics.items() if info.direction]
+        if self.metric not in (None, *directed):
+            remedy = suggest(str(self.metric), directed)
+            raise SettingError("metric", self.metric, f"this sweep has no such score. {remedy}")
+        validations = {job.config["validation"]["_component_"] for job in manifest.jobs}
+        if "external" not in validations or len(validations) < 2:
+            raise UserError(
+                "To be ranked, validations must run beside the truth. Include it, as in "
+                "validation=external,kfold,holdout."
+            )
+
+    def run(self, sweep: Sweep) -> Iterator[Finding]:
+        import pandas as pd
+
+        metric, keys = self.metric or leading_metric(sweep), besides_validation(sweep)
+        info, tables, lines = sweep.manifest.metrics[metric], {}, []
+        errors = pd.concat(paired_errors(sweep, self.time), ignore_index=True)
+        errors = errors[(errors["metric"] == metric) & (errors["against"] == FITTED)]
+        errors = errors.assign(method=method_names(errors))
+        keys += ["train"] * (errors["train"].nunique() > 1)
+        for (*values, truth), own in errors.groupby([*keys, "external"], sort=False, dropna=False):
+            case = dict(zip(keys, values, strict=True))
+            title = ", ".join(
+                [_TRUTHS.get(truth, truth), *(f"{k}={label(v)}" for k, v in case.items())]
+            )
+            table = _ranked(own, 1 if info.direction == "higher" else -1)
+            tables[title] = pd.DataFrame(case | {"truth": truth}, table.index).join(table)
+            lines.append(f"For {title}: {_in_words(table, info.title, own['target'].mean())}")
+        if tables:
+            yield Finding(
+                "validation_ranking",
+                f"The validations, best first: {info.title}",
+                "Each simulated study is validated in every way, and its model is then tested on "
+                "many new patients. A validation's error is its estimate minus that test's score. "
+                "The dot is the average error (`bias`) with its 95% interval; the pale bar reaches "
+                "one standard deviation of the errors (`spread`) either side. The typical error, "
+                "`rmse`, combines the two and sets the order. The test's own noise adds a little "
+                "to every method's.",
+                pd.concat(tables.values(), ignore_index=True),
+                _figure(tables, info.title),
+                headline=lines,
+            )
+
+
+def _ranked(errors: "DataFrame", sign: int) -> "DataFrame":
+    """`sign` is 1 if an estimate that is too high flatters the model."""
+    table = error_statistics(errors, ["method"]).sort_values("rmse", ignore_index=True)
+    squares = errors.pivot_table(index="replicate", columns="method", values="error") ** 2
+    behind = squares.sub(squares[table["method"][0]], axis=0)
+    tied = table["method"].map(~(behind.mean() > 1.96 * behind.sem()))
+    biased = table["bias"].abs() > 1.96 * table["bias_mcse"]
+    leaning = (sign * table["bias"] > 0).map({True: "optimistic", False: "pessimistic"})
+    table = table.assign(
+        rank=table.index + 1,
+        description=table["method"].map(lambda name: _METHODS.get(name, name)),
+        leaning=leaning.where(biased, "neither"),
+        as_good_as_best=tied,
+        leak=table["method"].map(errors.groupby("method")["leak"].any()),
+    )
+    columns = ["rank", "method", "description", "rmse", "rmse_mcse", "bias", "bias_mcse", "spread"]
+    return table[[*columns, "leaning", "as_good_as_best", "leak", "n"]]
+
+
+def _in_words(table: "DataFrame", title: str, truth: float) -> str:
+    # A leak can offset another bias by luck, so it wins no tie.
+    best = table[table["as_good_as_best"]].sort_values("leak", kind="stable").iloc[0]
+    rest = table.drop(best.name)
+    text = (
+        f"trust {best['description']} most. Its estimate of the {title[0].lower()}{title[1:]}, "
+        f"which is truly about {truth:.2f}, is typically off by {best['rmse']:.3f}"
+    )
+    if best["leaning"] == "neither":
+        text += ", with no clear bias."
+    else:
+        text += f", and {best['leaning']} by {abs(best['bias']):.3f} on average."
+    if len(tied := rest[rest["as_good_as_best"]]):
+        text += f" About as good: {', '.join(tied['description'])}."
+    if len(poor := rest[~rest["as_good_as_best"] & (rest["rmse"] > 1.5 * best["rmse"])]):
+        faults = (
+            f"{row.description} ({row.leaning} by {abs(row.bias):.2f})"
+            if abs(row.bias) > row.spread
+            else f"{row.description} (erratic, off by {row.rmse:.2f})"
+            for row in poor.itertuples()
+        )
+        text += f" Avoid {', '.join(faults)}."
+    return text
+
+
+def _figure(tables: dict[str, "DataFrame"], title: str) -> "Figure":
+    height = 0.7 + 0.24 * max(map(len, tables.values()))
+    figure, axes = panels(len(tables), columns=1, height=height, width=8.5, sharex=True)
+    for ax, (name, table) in zip(axes, tables.items(), strict=True):
+        y, bias = table.index, table["bias"]
+        shades = [color(2 if tied else 0) for tied in table["as_good_as_best"]]
+        ax.hlines(y, bias - table["spread"], bias + table["spread"], shades, lw=7, alpha=0.2)
+        ax.hlines(y, bias - 1.96 * table["bias_mcse"], bias + 1.96 * table["bias_mcse"], shades)
+        ax.scatter(bias, y, 18, shades, zorder=3)
+        ax.axvline(0, color="#555555", lw=0.8)
+        ax.set_yticks(y, table["description"])
+        ax.secondary_yaxis("right").set_yticks(y, [f"off by {r:.3f}" for r in table["rmse"]])
+        ax.set(title=f"For {name}; the best in green", ylim=(len(table) - 0.4, -0.6))
+        ax.grid(False, axis="y")
+    axes[-1].set_xlabel(f"Estimate minus truth: {title}")
+    return figure

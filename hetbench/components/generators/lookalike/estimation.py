@@ -1,0 +1,178 @@
+"""Estimate a population from a cohort.
+
+A fitted model's own coefficients would give far too strong a signal. So they give only its
+direction, and its strength is the one at which the same model, trained on simulated patients,
+predicts as well as it does under cross-validation in the real ones.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator as Rng
+
+from hetbench.components.generators.lookalike.population import Center, Population
+from hetbench.components.generators.outcomes import Margin
+from hetbench.components.metrics.concordance import Concordance
+from hetbench.components.models.elastic_net import ElasticNet
+from hetbench.components.models.linear import Strata, shortage
+from hetbench.components.preprocessors.impute import Impute
+from hetbench.components.validations.kfold import KFold
+from hetbench.core.cohort import Cohort, rows_by_label
+from hetbench.core.errors import FitFailed, Undefined, UserError
+from hetbench.core.follow_up import supported_horizon
+from hetbench.core.prediction import Prediction
+from hetbench.core.protocols import Fit
+from hetbench.core.resampling import patients
+from hetbench.numerics.copula import Factors, Quantiles, normal_scores
+
+_FOLDS = 5
+_SMALLEST_CENTER = 10
+_SLOPES = (0.25, 0.5, 0.75, 1, 1.4, 2, 3, 5, 10)
+_DRAWS = 8
+_TEST_SIZE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A population whose signal has a direction but no strength yet, and the evidence for one."""
+
+    population: Population
+    scores: Cohort  # the real patients, as normal scores within center
+    probe: ElasticNet
+    concordance: float  # the probe's, under cross-validation
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Estimate":
+        """It depends on the data alone, so that every seed samples the same population."""
+        cohort, rng = usable(cohort), np.random.default_rng(0)
+        _check(cohort)
+        scores, centers = as_scores(cohort), _centers(cohort)
+        strata: Strata = (
+            "study" if cohort.outcome.kind == "survival" and len(centers) > 1 else "none"
+        )
+        probes = [ElasticNet(l1_ratio=r, folds=_FOLDS, strata=strata) for r in (0, 0.5)]
+        concordances = [cross_validated(probe, scores, repeats=4) for probe in probes]
+        fits = [probe.fit(scores, rng) for probe in probes]
+        best = int(concordances[1] > concordances[0] and len(fits[1].signature) > 0)
+        coefficients = np.zeros(len(cohort.features))
+        coefficients[fits[best].columns] = fits[best].signature.coefficients
+        factors = Factors.of(scores.x)
+        effects = factors.effects_on_sources(
+            coefficients if coefficients.any() else coefficients + 1
+        )
+        means = np.array([center.mean for center in centers])
+        population = Population(
+            cohort.features,
+            factors,
+            centers,
+            effects / np.linalg.norm(effects),
+            floor=float(cohort.x.min()),
+            shift_sd=means.std(axis=0, ddof=min(len(centers) - 1, 1)),
+        )
+        return cls(population, scores, probes[best], concordances[best])
+
+    def transfer(self) -> tuple[float, float]:
+        """The mean C of single centers' fits: in held-out patients, and in the other centers."""
+        rng, found = np.random.default_rng(0), []
+        for rows in rows_by_label(self.scores.study).values():
+            own = np.zeros(len(self.scores), dtype=bool)
+            own[rows] = True
+            center, others = self.scores.take(own), self.scores.take(~own)
+            found += [
+                (_concordance(fit, test), _concordance(fit, others), len(test))
+                for fit, test in _fold_fits(self.probe, center, 2, rng)
+            ]
+        table = np.reshape(found, (-1, 3))
+        table = table[np.isfinite(table).all(axis=1)]
+        within, across = np.average(table[:, :2], 0, table[:, 2]) if len(table) else (0.5, 0.5)
+        return float(within), float(across)
+
+    def matching_slope(self, center_effects: float) -> float:
+        """The slope at which the probe predicts as well as it does in the real cohort."""
+        size, below = len(self.scores) * (_FOLDS - 1) // _FOLDS, (0.0, 0.5)
+        for slope in _SLOPES if self.concordance > 0.5 else ():
+            population = replace(self.population, slope=slope, center_effects=center_effects)
+            reached = float(np.nanmean([self._trial(population, size, k) for k in range(_DRAWS)]))
+            if reached >= self.concordance:
+                return float(np.interp(self.concordance, (below[1], reached), (below[0], slope)))
+            below = (slope, reached)
+        return below[0]
+
+    def _trial(self, population: Population, size: int, seed: int) -> float:
+        rng = np.random.default_rng(seed)
+        centers = population.known_centers(rng)
+        training, test = (
+            population.draw(centers, n, rng, as_scores=True) for n in (size, _TEST_SIZE)
+        )
+        try:
+            return _concordance(self.probe.fit(training, rng), test)
+        except FitFailed:
+            return 0.5
+
+
+def usable(cohort: Cohort) -> Cohort:
+    """One sample per patient, without gaps."""
+    cohort = cohort.take(np.sort(np.unique(patients(cohort), return_index=True)[1]))
+    return Impute().fit(cohort)(cohort)
+
+
+def as_scores(cohort: Cohort) -> Cohort:
+    x = np.empty_like(cohort.x)
+    for rows in rows_by_label(cohort.study).values():
+        x[rows] = normal_scores(cohort.x[rows])
+    return cohort.with_values(x)
+
+
+def cross_validated(probe: ElasticNet, cohort: Cohort, repeats: int) -> float:
+    fits = _fold_fits(probe, cohort, repeats, np.random.default_rng(0))
+    scores = np.array([_concordance(fit, test) for fit, test in fits])
+    return float(np.nanmean(scores)) if np.isfinite(scores).any() else 0.5
+
+
+def _fold_fits(
+    probe: ElasticNet, cohort: Cohort, repeats: int, rng: Rng
+) -> list[tuple[Fit, Cohort]]:
+    """Each fit that succeeds, with the patients that it left out."""
+    weights = np.array(
+        [s.weights for s in KFold(folds=_FOLDS, repeats=repeats).splits(cohort, rng)]
+    )
+    fits = probe.fit_many(cohort, weights, rng.spawn(len(weights)))
+    pairs = zip(fits, weights, strict=True)
+    return [(fit, cohort.take(own == 0)) for fit, own in pairs if not isinstance(fit, FitFailed)]
+
+
+def _concordance(fit: Fit, test: Cohort) -> float:
+    try:
+        return Concordance().score(Prediction(fit.score(test), test.outcome, test.study))
+    except Undefined:
+        return np.nan
+
+
+def _check(cohort: Cohort) -> None:
+    if shortage(cohort.outcome, np.ones(len(cohort)), 2 * _FOLDS):
+        raise UserError(
+            f"generator=lookalike needs {2 * _FOLDS} events, or as many patients of each class, to "
+            "learn a signal. Leave the data out, and state assumptions instead."
+        )
+    for name, rows in rows_by_label(cohort.study).items():
+        if (size := len(cohort.samples[rows])) < _SMALLEST_CENTER:
+            raise UserError(
+                f"generator=lookalike: the study {name} has {size} patients, and at least "
+                f"{_SMALLEST_CENTER} are needed to imitate it. Merge it with another, or drop it."
+            )
+
+
+def _centers(cohort: Cohort) -> tuple[Center, ...]:
+    horizon = supported_horizon(cohort) if cohort.outcome.kind == "survival" else None
+    parts = {name: cohort.take(rows) for name, rows in rows_by_label(cohort.study).items()}
+    return tuple(
+        Center(
+            name or "cohort",
+            len(own),
+            Quantiles.of(own.x),
+            Margin.of(own.outcome, horizon),
+            own.x.mean(axis=0),
+            own.x.std(axis=0),
+        )
+        for name, own in parts.items()
+    )

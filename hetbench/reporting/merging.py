@@ -1,0 +1,93 @@
+"""Join finished sweeps into one, so that one report compares them."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from hetbench.core.errors import UserError
+from hetbench.core.registry import COMPONENT
+from hetbench.core.sweep import OPTIONS, Job, Manifest, Sweep
+from hetbench.core.sweep_tables import TableWriter
+
+_SWEEP = "sweep"
+_TABLES = ("replicates", "summary", "problems")
+
+
+def merge(sweeps: Sequence[Sweep], folder: Path) -> None:
+    """Write the joined tables and manifest. A job that several sweeps hold appears once."""
+    chosen: dict[Any, tuple[int, int]] = {}
+    every = [(s, j) for s, sweep in enumerate(sweeps) for j in range(len(sweep.jobs))]
+    for s, j in sorted(every, key=lambda at: sweeps[at[0]].jobs[at[1]].config["replicates"]):
+        chosen[sweeps[s].jobs[j].key] = s, j
+    places = sorted(chosen.values())
+    if len({sweeps[s].jobs[j].observed for s, j in places}) > 1:
+        raise UserError(
+            "Some of these sweeps simulate and others resample an observed cohort, so their errors "
+            "mean different things. Compare each kind on its own."
+        )
+    jobs = _relabelled(sweeps, places)
+    position = {place: index for index, place in enumerate(places)}
+    with TableWriter(folder, jobs) as writer:
+        for s, sweep in enumerate(sweeps):
+            old_labels = [*sweep.labels, "job"]
+            for name in _TABLES:
+                for j, rows in sweep.by_job(name):
+                    if (s, j) in position:
+                        writer.add(name, position[s, j], rows.drop(columns=old_labels))
+        # So that the table exists even if nothing went wrong.
+        writer.add("problems", 0, sweeps[-1].table("problems")[:0].drop(columns=old_labels))
+    _manifest(sweeps, jobs).write(folder)
+
+
+def _relabelled(sweeps: Sequence[Sweep], places: list[tuple[int, int]]) -> list[Job]:
+    """Label jobs by what was swept, what differs between the sweeps and, if need be, the sweep."""
+    keys = dict.fromkeys(key for sweep in sweeps for key in sweep.labels) | _differing(sweeps)
+    jobs = [sweeps[s].jobs[j].labelled_by(keys) for s, j in places]
+    if len({repr(job.labels) for job in jobs}) < len(jobs):
+        names = [f"{s + 1}: {sweeps[s].folder.resolve().name}" for s, _ in places]
+        jobs = [replace(j, labels=j.labels | {_SWEEP: n}) for j, n in zip(jobs, names, strict=True)]
+    # Analyses belong to the design of a single sweep.
+    return [replace(job, config=job.config | {"analysis": {COMPONENT: "none"}}) for job in jobs]
+
+
+def _differing(sweeps: Sequence[Sweep]) -> dict[str, None]:
+    """The settings whose values, under the same option, are not the same in all sweeps."""
+    seen: dict[tuple[str, Any], dict[int, set[str]]] = {}
+    for index, sweep in enumerate(sweeps):
+        for job in sweep.jobs:
+            for key, value in job.flat_config():
+                kind = key.partition(".")[0]
+                if kind in (*OPTIONS, "data", "seed") and key not in job.private:
+                    own = seen.setdefault((key, job.labels.get(kind)), {})
+                    own.setdefault(index, set()).add(repr(value))
+    return {
+        key: None for (key, _), own in seen.items() if len(set(map(frozenset, own.values()))) > 1
+    }
+
+
+def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
+    manifests = [sweep.manifest for sweep in sweeps]
+
+    def joined(field: str) -> list[str]:
+        return list(dict.fromkeys(line for m in manifests for line in getattr(m, field)))
+
+    return replace(
+        manifests[0],
+        name="comparison",
+        title=f"Comparison of {len(sweeps)} sweeps",
+        description="; ".join(dict.fromkeys(manifest.title for manifest in manifests)) + ".",
+        published=[],
+        command=shlex.join(["hetbench", "report", *(str(sweep.folder) for sweep in sweeps)]),
+        changed=[],
+        jobs=jobs,
+        metrics={name: info for manifest in manifests for name, info in manifest.metrics.items()},
+        caveats=joined("caveats"),
+        skipped=joined("skipped"),
+        sources=joined("sources"),
+        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        seconds=0,
+        computed=0,
+    )
