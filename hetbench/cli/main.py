@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any, cast
 
 from hetbench.core.errors import UserError, suggest
 
@@ -25,6 +26,7 @@ Running a command again computes only what is missing."""
 
 
 def main() -> None:
+    cast(Any, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         status = dispatch(sys.argv[1:])
     except UserError as error:

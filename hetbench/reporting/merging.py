@@ -17,11 +17,11 @@ _TABLES = ("replicates", "summary", "problems")
 
 
 def merge(sweeps: Sequence[Sweep], folder: Path) -> None:
-    """Write the joined tables and manifest. A job that several sweeps hold appears once."""
+    """Write the joined tables and manifest. A repeated job appears once, at its longest."""
     chosen: dict[Any, tuple[int, int]] = {}
     every = [(s, j) for s, sweep in enumerate(sweeps) for j in range(len(sweep.jobs))]
-    for s, j in sorted(every, key=lambda at: sweeps[at[0]].jobs[at[1]].config["replicates"]):
-        chosen[sweeps[s].jobs[j].key] = s, j
+    for s, j in sorted(every, key=lambda at: -sweeps[at[0]].jobs[at[1]].config["replicates"]):
+        chosen.setdefault(sweeps[s].jobs[j].key, (s, j))
     places = sorted(chosen.values())
     if len({sweeps[s].jobs[j].observed for s, j in places}) > 1:
         raise UserError(

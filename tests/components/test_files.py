@@ -63,6 +63,10 @@ FORMS = {
     "plain": write,
     "transposed": lambda: write(GENES.T),
     "shuffled": lambda: write(GENES.iloc[::-1, ::-1], SAMPLES.iloc[[3, 1, 5, 0, 2, 4]]),
+    "gene names last": lambda: [
+        SAMPLES.to_csv("clinical.csv"),
+        GENES.T.assign(gene=GENES.columns).to_csv("expression.csv", index=False),
+    ],
     "tabs": lambda: write(sep="\t"),
     "decimal commas": lambda: write(sep=";", decimal=","),
     "row names without a header": lambda: write(index_label=False),
@@ -71,6 +75,9 @@ FORMS = {
     ),
     "mark and line ends of Windows": lambda: rewrite(
         lambda text: "\ufeff" + text.replace("\n", "\r\n")
+    ),
+    "a row of totals": lambda: rewrite(
+        lambda text: text + "Total" + ",9" * text.split()[0].count(",")
     ),
     "other letter case": lambda: write(
         GENES, SAMPLES.rename(columns={"time": "Time", "event": "EVENT"})
@@ -111,9 +118,14 @@ def test_every_form_gives_the_same_cohort(form):
         (GENES, SAMPLES.rename(columns={"time": "t1"}), "data.time="),
         (GENES, SAMPLES.rename(index=str.lower).rename(index="x{}".format), "data.id="),
         (GENES.T.rename(index={"N": "T"}), SAMPLES, "data.repeated_features="),
+        (
+            GENES.T.map(str).replace(r"100.\.[05]$", "(3)", regex=True),
+            SAMPLES,
+            r"'\(3\)' for HLA-DRA",
+        ),
         (GENES.rename(index={"P-2": "P-1"}), SAMPLES, "P-1 appear more than once"),
         (GENES, SAMPLES.rename(index={"P-2": "P-1"}), "different outcomes"),
-        (GENES.astype(object).replace(1000.125, "<0.1"), SAMPLES, "'<0.1' for P-1"),
+        (GENES.map(str).replace("1000.125", "<0.1"), SAMPLES, "'<0.1' for P-1"),
     ],
 )
 def test_refusals_name_the_cause(genes, samples, message):
@@ -139,6 +151,40 @@ def test_times_left_empty_for_survivors_are_refused():
     write(samples=SAMPLES.assign(time=SAMPLES["time"].where(SAMPLES["event"] == 1)))
     with pytest.raises(UserError, match="all the others had an event"):
         load()
+
+
+def test_samples_without_an_id_are_refused():
+    SAMPLES.join(GENES).rename(index={"P-2": ""}).to_csv("cohort.csv")
+    with pytest.raises(UserError, match="the id is empty for 1 sample"):
+        load()
+
+
+def test_a_study_is_one_in_any_letter_case():
+    write(samples=SAMPLES.assign(study=["Leeds", "leeds", "LEEDS", "Bonn", "Bonn", "bonn"]))
+    assert len(set(load().cohort.study)) == 2
+
+
+def test_times_without_a_unit_are_not_pooled_with_times_in_months():
+    for name, time in (("A", "time"), ("B", "time_months")):
+        GENES.to_csv(f"{name}_expression.csv")
+        SAMPLES.rename(columns={"time": time}).to_csv(f"{name}_clinical.csv")
+    with pytest.raises(UserError, match="data.time_unit="):
+        load()
+
+
+def test_gaps_in_another_endpoint_cost_no_sample():
+    write(samples=SAMPLES.assign(time_rfs=[1, 2, None, 4, 5, 6], event_rfs=1))
+    dataset = load()
+    assert (len(dataset.cohort), dict(dataset.endpoints)) == (6, {})
+
+
+def test_row_numbers_from_r_yield_to_the_id_column():
+    ids = dict(zip(IDS, range(6, 0, -1), strict=True))
+    for name, table in (("expression", GENES), ("clinical", SAMPLES)):
+        table.rename(index=ids).reset_index().set_axis(range(1, 7)).to_csv(f"{name}.csv")
+    cohort = load().cohort
+    assert np.array_equal(cohort.x, GENES[::-1])
+    assert np.array_equal(cohort.outcome.value, SAMPLES["time"][::-1])
 
 
 def test_a_coding_can_be_given():

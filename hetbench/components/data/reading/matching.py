@@ -85,21 +85,18 @@ class Matrix:
         )
 
     @classmethod
-    def down(cls, table: Table) -> "Matrix":
-        """Features in rows."""
-        # The first column names the features, unless it only counts them beside one that does.
-        counting = (
-            table.headers[0] == "" and table.numbers(0) is not None and table.numbers(1) is None
-        )
+    def down(cls, table: Table, ids: ndarray | None = None) -> "Matrix":
+        """Features in rows. `ids` are the samples to expect."""
+        names = _names_column(table, np.array([]) if ids is None else ids)
+        counts_rows = table.headers[0] == ""
         positions = [
-            k for k in range(1 + counting, len(table.headers)) if table.keys[k] not in _ANNOTATIONS
+            k
+            for k in range(counts_rows, len(table.headers))
+            if k != names and table.keys[k] not in _ANNOTATIONS
         ]
+        features = np.full(len(table), "") if names is None else table.text(names)
         return cls(
-            table,
-            np.array(table.headers)[positions],
-            table.text(int(counting)),
-            np.array(positions, dtype=int),
-            False,
+            table, np.array(table.headers)[positions], features, np.array(positions, int), False
         )
 
     def fill(self, out: ndarray, samples: ndarray, features: ndarray) -> None:
@@ -118,6 +115,18 @@ class Matrix:
     def _column(self, position: int, names: ndarray) -> ndarray:
         values = self.table.numbers(position)
         return read_numbers(self.table, position, names) if values is None else values
+
+
+def _names_column(table: Table, ids: ndarray) -> int | None:
+    """The first column, unless it is a sample's, or counts the rows beside a column of names."""
+    if (first := table.numbers(0)) is None:
+        return 0
+    if not table.headers[0]:
+        return int(table.numbers(1) is None)
+    is_sample = match_ids(np.array(table.headers[:1]), ids)[0] >= 0 or np.nansum(first % 1) > 0
+    if not is_sample:
+        return 0
+    return next((k for k in range(len(table.headers)) if table.numbers(k) is None), None)
 
 
 def row_ids(table: Table) -> ndarray:
@@ -148,7 +157,7 @@ def orient(table: Table, ids: ndarray, request: Request) -> tuple[Matrix, int]:
             for k in sorted(leading, key=lambda k: not table.headers[k])
         ]
     if settings.orientation != "samples_in_rows":
-        views.append(Matrix.down(table))
+        views.append(Matrix.down(table, ids))
     counts = [_overlap(view.samples, ids) for view in views]
     best = int(np.argmax(counts))
     if counts[best] and any(

@@ -70,6 +70,11 @@ def read_samples(study: Study, request: Request) -> Samples:
         else table.labels(position)[study.rows]
         for role in ("study", "batch", "patient")
     }
+    if (nameless := usable & (ids == "")).any():
+        raise UserError(
+            f"{table.name}: the id is empty for {counted(nameless.sum(), 'sample')}. Fill it in, "
+            "or name another column with data.id=..."
+        )
     for role in ("study", "batch"):
         if (values := labels[role]) is not None and (values == "")[usable].all():
             labels[role] = None
@@ -78,6 +83,8 @@ def read_samples(study: Study, request: Request) -> Samples:
                 f"{table.name}: {some(ids[blank], 3)} have no {role}. Fill it in, "
                 "or remove those rows."
             )
+        elif values is not None:
+            labels[role] = _tidy(values)
     leave_out(_repeats(study, usable, labels["study"], request), "with an earlier one's id")
     if usable.sum() < 2:
         raise UserError(

@@ -174,7 +174,7 @@ def _studies_among(name: str, tables: list[Table], request: Request) -> list[Stu
 
 def _holds_numbers(table: Table) -> bool:
     last = range(max(len(table.headers) - 9, 1), len(table.headers))
-    return 2 * sum(table.numbers(position) is not None for position in last) >= max(len(last), 1)
+    return 2 * sum(not _is_words(table, position) for position in last) >= max(len(last), 1)
 
 
 def _best_pairing(

@@ -26,6 +26,7 @@ _COMMA_DECIMAL, _POINT_DECIMAL = (
     )
     for d, g in ((",", r"\."), (r"\.", ","))
 )
+_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -96,12 +97,15 @@ def read_text(path: Path, decimal: str | None = None, skip: int = 0) -> Table:
 
 
 def without_blanks(table: Table) -> Table:
-    """Drop unnamed empty columns, and rows that are empty or repeat the header."""
+    """Drop unnamed empty columns, and rows that are empty, repeat the header or sum up."""
     table = table.select([k for k, name in enumerate(table.headers) if name or any(table.text(k))])
     leading = range(min(len(table.headers), 5))
     blank = np.all([table.text(k) == "" for k in leading], axis=0)
     repeated = np.all([table.text(k) == table.headers[k] for k in leading], axis=0)
-    if not (drop := blank | repeated).any():
+    totals = (
+        np.isin(np.char.rstrip(np.char.lower(table.text(0)), ":"), _TOTALS) if leading else blank
+    )
+    if not (drop := blank | repeated | totals).any():
         return table
     keep = pa.array(~drop)
     return Table(

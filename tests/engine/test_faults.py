@@ -1,0 +1,87 @@
+"""Faults that need real processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+import hetbench
+from hetbench.cli.main import dispatch
+from tests.conftest import SMALL
+from tests.reporting.test_tracking import runs_in
+
+
+def started(*overrides):
+    return subprocess.Popen(
+        [sys.executable, "-m", "hetbench", *SMALL, "metric=mse", *overrides],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell that runs the tests in the background leaves Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+
+
+def wait_for_a_shard(output="outputs"):
+    for _ in range(2400):
+        if any(Path(output).glob("store/*/*.parquet")):
+            return
+        time.sleep(0.05)
+
+
+def test_ctrl_c_leaves_no_worker_and_says_how_to_resume():
+    process = started("replicates=100000", "workers=2")
+    wait_for_a_shard()
+    workers = psutil.Process(process.pid).children()
+    os.killpg(process.pid, signal.SIGINT)
+    told = process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert "run the same command to resume" in told
+    assert "Traceback" not in told
+    left = psutil.wait_procs(workers, timeout=5)[1]
+    assert len(workers) >= 2
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)
+
+
+def test_two_commands_can_share_an_output_folder():
+    both = [started("replicates=40", "workers=1") for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    first, second = map(pd.read_parquet, Path("outputs").glob("main/*/replicates.parquet"))
+    pd.testing.assert_frame_equal(first, second, check_exact=True)
+    assert [run.info.status for run in runs_in()[1]] == ["FINISHED"] * 5
+
+
+def test_an_unreachable_tracking_server_loses_nothing(monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://127.0.0.1:9")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    results = hetbench.run(*SMALL, "metric=mse", "workers=1")
+    assert f"hetbench report {results.folder}" in results.errors[0]
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    assert dispatch(["report", str(results.folder)]) == 0
+    assert len(runs_in()[1]) == 5
+
+
+def test_killing_a_dask_worker_loses_nothing(run):
+    distributed = pytest.importorskip("distributed")
+    sweep = (*SMALL, "replicates=200", "metric=mse")
+    local = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, **local) as cluster:
+        victim = cluster.workers[0].pid
+        killer = threading.Thread(target=lambda: wait_for_a_shard() or os.kill(victim, 9))
+        killer.start()
+        remote = run(
+            *sweep, "workers=4", "executor=dask", f"executor.address={cluster.scheduler_address}"
+        )
+        killer.join()
+        assert cluster.workers[0].pid != victim
+    pd.testing.assert_frame_equal(
+        remote.replicates, run(*sweep, "output=here").replicates, check_exact=True
+    )
