@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hetbench.cli.sweep import Forecast, Results
+    from hetbench.cli.forecast import Forecast
+    from hetbench.cli.sweep import Results
 
 
 def run(*overrides: str, progress: bool = False) -> "Results | Forecast":

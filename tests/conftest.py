@@ -2,12 +2,20 @@ import os
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import hetbench
 from hetbench.reporting import report, tracking
 
 ROOT = Path(__file__).parents[1]
 SMALL = ("generator.features=40", "generator.informative=10", "generator.signal=1", "replicates=4")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """The tests already run on all cores."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True)

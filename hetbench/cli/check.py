@@ -4,7 +4,7 @@ from hetbench.cli.composition import compose_sweep
 from hetbench.cli.options import Options
 from hetbench.cli.terminal import print_table
 from hetbench.core.cohort import Dataset
-from hetbench.core.errors import NoOutcome
+from hetbench.core.errors import NoOutcome, counted
 from hetbench.engine.plan import make_plan
 from hetbench.engine.supply import Sources
 from hetbench.reporting.audit import audit
@@ -24,7 +24,7 @@ def check(overrides: list[str], options: Options) -> None:
     plan = make_plan(jobs, options.registry, sources)
     for line in plan.skipped:
         print(f"Skipped {line}")
-    print(f"The configuration is sound: {len(plan.jobs)} job{'s' * (len(plan.jobs) > 1)}.")
+    print(f"The configuration is sound: {counted(len(plan.jobs), 'job')}.")
 
 
 def _show(dataset: Dataset | None) -> None:

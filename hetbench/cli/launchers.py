@@ -39,9 +39,7 @@ def launch_grid(overrides: list[str], folders: list[Path]) -> None:
     compute_only(jobs, options, check_only=True)
     groups: dict[str, list[Job]] = {}
     for job in jobs:
-        groups.setdefault(
-            repr([job.config[key] for key in ("data", "generator", "seed")]), []
-        ).append(job)
+        groups.setdefault(job.draws, []).append(job)
 
     def task(config: DictConfig) -> None:
         compute_only(list(groups.values())[config["group"]], load_options(folders, own))

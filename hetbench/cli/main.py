@@ -84,7 +84,8 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def _sweep(overrides: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.sweep import Forecast, run_sweep
+    from hetbench.cli.forecast import Forecast
+    from hetbench.cli.sweep import run_sweep
 
     if any(text.startswith("replay=") for text in overrides):
         return _replay(overrides, folders)

@@ -2,9 +2,7 @@
 
 import os
 import shlex
-import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -13,22 +11,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import joblib
-from omegaconf import OmegaConf
 
 from hetbench.cli.composition import Composition, compose_sweep
+from hetbench.cli.folders import new_folder, write_config
+from hetbench.cli.forecast import Forecast, forecast
 from hetbench.cli.options import Options, load_options
 from hetbench.cli.progress import Progress
 from hetbench.cli.rounds import Rounds
 from hetbench.core.errors import Inapplicable, SettingError, UserError
 from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Manifest, Sweep
-from hetbench.engine.execution import affordable_workers, estimate_seconds, execute
+from hetbench.engine.execution import affordable_workers, execute
 from hetbench.engine.final_fit import final_fit
 from hetbench.engine.plan import Plan, library_versions, make_plan
 from hetbench.engine.precision import check_precision
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Sources
-from hetbench.engine.tasks import Task, missing_tasks
+from hetbench.engine.tasks import missing_tasks
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -59,17 +58,6 @@ class Results:
         return self.sweep.table("replicates")
 
 
-@dataclass(frozen=True)
-class Forecast:
-    """What `dry_run=true` returns."""
-
-    jobs: "DataFrame"
-    fits: int
-    seconds: float
-    workers: int
-    skipped: list[str]
-
-
 def run_sweep(
     overrides: list[str], *, quiet: bool, config_dirs: list[Path] | None = None
 ) -> Results | Forecast:
@@ -90,7 +78,7 @@ def run_sweep(
         _check_sweep(describe(plan), analyses)
         if config["dry_run"]:
             progress.stage("Timing a few fits")
-            return _forecast(plan, missing_tasks(plan, store, workers), workers)
+            return forecast(plan, missing_tasks(plan, store, workers), workers)
         try:
             store.create()
         except OSError as error:
@@ -102,9 +90,9 @@ def run_sweep(
         def fill(draft: Path) -> None:
             manifest = rounds.run(plan, describe, draft)
             replace(manifest, seconds=time.perf_counter() - start).write(draft)
-            _write_config(manifest.jobs, draft)
+            write_config(manifest.jobs, draft)
 
-        folder = _new_folder(output / composition.name, fill)
+        folder = new_folder(output / composition.name, fill)
         return publish(Sweep.open(folder), options.registry, sources, progress)
 
 
@@ -113,7 +101,7 @@ def join_sweeps(sweeps: list[Sweep]) -> Sweep:
     from hetbench.reporting.merging import merge
 
     output = Path(os.path.normpath(sweeps[0].folder / ".." / ".."))
-    return Sweep.open(_new_folder(output / "comparison", partial(merge, sweeps)))
+    return Sweep.open(new_folder(output / "comparison", partial(merge, sweeps)))
 
 
 def _check_sweep(manifest: Manifest, analyses: dict[str, Any]) -> None:
@@ -143,7 +131,8 @@ def compute_only(jobs: list[Job], options: Options, check_only: bool = False) ->
 
 def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progress) -> Results:
     """Analyze, report and track a sweep whose tables are written. Safe to repeat."""
-    from hetbench.reporting.findings import analyze, problems_of
+    from hetbench.reporting.findings import analyze
+    from hetbench.reporting.problems import problems_of
     from hetbench.reporting.report import write_report
     from hetbench.reporting.tables import public_summary
     from hetbench.reporting.tracking import track
@@ -165,55 +154,6 @@ def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progre
     tables = {finding.name: finding.table for finding in findings if finding.table is not None}
     answer = [line for finding in findings for line in finding.headline]
     return Results(sweep, public_summary(sweep), tables, errors, uri, answer)
-
-
-def _forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
-    import pandas as pd
-
-    left: dict[str, float] = {}
-    shared: dict[tuple, float] = {}
-    for number, task in enumerate(tasks):
-        for planned, units in task.work:
-            recipe, replicates = planned.recipe, len(units) / planned.parts
-            left[planned.job.key] = left.get(planned.job.key, 0) + replicates
-            shared[number, units, recipe.fit_key, recipe.validation_key] = (
-                replicates * planned.splits
-            )
-    rows = [
-        p.job.labels | {"replicates to do": round(left.get(p.job.key, 0)), "fits each": p.splits}
-        for p in plan.jobs
-    ]
-    seconds = estimate_seconds(tasks) / max(min(workers, len(tasks)), 1)
-    return Forecast(pd.DataFrame(rows), round(sum(shared.values())), seconds, workers, plan.skipped)
-
-
-def _new_folder(parent: Path, fill: Callable[[Path], None]) -> Path:
-    """A sweep's folder gets its name only when it is whole."""
-    with tempfile.TemporaryDirectory(prefix=".draft", dir=parent.parent) as scratch:
-        draft = Path(scratch, "sweep")
-        draft.mkdir()
-        fill(draft)
-        return _move_into(parent, draft)
-
-
-def _move_into(parent: Path, draft: Path) -> Path:
-    parent.mkdir(exist_ok=True)
-    stamp, attempt = datetime.now().strftime("%Y-%m-%d_%H-%M-%S"), 1
-    while True:
-        folder = parent / (stamp if attempt == 1 else f"{stamp}_{attempt}")
-        try:
-            return draft.rename(folder)
-        except OSError:
-            if not folder.exists():
-                raise
-            attempt += 1
-
-
-def _write_config(jobs: list[Job], folder: Path) -> None:
-    swept = {key: list(dict.fromkeys(job.labels[key] for job in jobs)) for key in jobs[0].labels}
-    heading = "# The first job, and the values swept. sweep.json has every job in full.\n"
-    text = OmegaConf.to_yaml(jobs[0].config | {"swept": swept})
-    (folder / "config.yaml").write_text(heading + text, encoding="utf-8")
 
 
 def _manifest(

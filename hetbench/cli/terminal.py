@@ -5,8 +5,9 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
+from hetbench.cli.forecast import Forecast
 from hetbench.cli.progress import clock
-from hetbench.cli.sweep import Forecast, Results
+from hetbench.cli.sweep import Results
 from hetbench.reporting.tables import caveats, compact
 
 if TYPE_CHECKING:

@@ -28,6 +28,10 @@ class SettingError(UserError):
         return SettingError(f"{key}.{self.field}", self.value, self.problem)
 
 
+class TooFew(SettingError):
+    """An observed cohort is too small for a setting. In a simulation, only that fit fails."""
+
+
 class NoOutcome(UserError):
     """The files were read, but hold no outcome."""
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-ARM = ["train", "test", "metric", "time"]
-CELL = ["replicate", *ARM]
+QUANTITY = ["train", "test", "metric", "time"]
+CELL = ["replicate", *QUANTITY]
 
 
 def average(scores: "DataFrame", role: str, estimator: str) -> "DataFrame":
@@ -27,14 +27,15 @@ def average(scores: "DataFrame", role: str, estimator: str) -> "DataFrame":
     return means.reset_index().assign(estimator=estimator)
 
 
-def average_held_out(scores: "DataFrame", estimator: str, role: str = "held_out") -> "DataFrame":
+def average_held_out(scores: "DataFrame", estimator: str) -> "DataFrame":
     """`average`, with the standard error that is due to the sampling of patients.
 
     It is Nadeau and Bengio's (2003): the variance of J held-out scores, times 1/J plus the ratio
     of test to training size. Unlike the error over repeats, it does not vanish as J grows.
     """
-    arms = scores[scores["role"] == role].groupby(ARM, dropna=False, observed=True, sort=False)
+    held_out = scores[scores["role"] == "held_out"]
+    arms = held_out.groupby(QUANTITY, dropna=False, observed=True, sort=False)
     count, share = arms["value"].count(), arms["test_share"].mean()
     variance = arms["value"].var() * (1 / count + share / (1 - share))
     errors = (variance**0.5).to_frame("patient_se").assign(patient_df=count - 1).reset_index()
-    return average(scores, role, estimator).merge(errors, on=ARM, how="left")
+    return average(scores, "held_out", estimator).merge(errors, on=QUANTITY, how="left")

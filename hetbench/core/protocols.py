@@ -38,8 +38,9 @@ class Generator(Protocol):
     """Set `observed = True` if every replicate holds the same real patients.
 
     Optional: `inputs(setup)`, whatever it read from files itself, so that a change is noticed;
-    `training_part`, a copy with the settings that affect only external cohorts made uniform; and
-    `private`, the fields whose values may identify patients.
+    `training_part`, a copy with the settings that affect only external cohorts made uniform;
+    `private`, the fields whose values may identify patients; and `imputes = True` if it accepts
+    data with missing values.
     """
 
     def setup(self, data: Any, rng: Rng) -> Any:

@@ -35,8 +35,8 @@ class Split:
     name: str = ""
 
     @classmethod
-    def holding_out(cls, held_out: ndarray, name: str = "") -> "Split":
-        return cls(1.0 - held_out, (Test("held_out", np.flatnonzero(held_out), name),), name)
+    def holding_out(cls, held_out: ndarray) -> "Split":
+        return cls(1.0 - held_out, (Test("held_out", np.flatnonzero(held_out)),))
 
     def without(self, excluded: ndarray) -> "Split":
         tests = (
@@ -81,6 +81,6 @@ def pick(groups: ndarray, strata: ndarray, fraction: float, rng: np.random.Gener
 
 def check_fraction(cohort: Cohort, fraction: float) -> None:
     count = patients(cohort).max() + 1
-    if not 0 < round(fraction * count) < count:
+    if not 0 < int(fraction * count) <= round(fraction * count) < count:
         problem = f"leaves one side of a split of {count} patients empty. Move it toward 0.5."
         raise SettingError("fraction", fraction, problem)

@@ -53,6 +53,11 @@ class Job:
             node = node.get(part) if isinstance(node, dict) else None
         return node
 
+    @property
+    def draws(self) -> str:
+        """Equal for jobs that meet the same cohorts."""
+        return repr([self.config[key] for key in ("data", "generator", "seed")])
+
     def with_settings(self, settings: dict[str, Any]) -> "Job":
         """A copy with new values under dotted keys, which then label it."""
         config = copy.deepcopy(self.config)

@@ -11,9 +11,9 @@ from hetbench.core.sweep_tables import TableWriter
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.recipe import needs
 from hetbench.engine.store import Store
-from hetbench.engine.summary import ARM, summarize
+from hetbench.engine.summary import SUMMARY_ROW, summarize
 
-_ESTIMATE = ["replicate", *ARM, "value", "n_undefined", "n_failed"]
+_ESTIMATE = ["replicate", *SUMMARY_ROW, "value", "n_undefined", "n_failed"]
 
 
 def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> None:

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
+from hetbench.core.errors import counted
 from hetbench.core.memory import memory_limit, require_memory
 from hetbench.core.streams import Streams
 from hetbench.engine.attempt import Guard
@@ -73,7 +74,7 @@ def affordable_workers(plan: Plan, workers: int, chosen: bool) -> int:
     )
     require_memory(
         shared + fitting * each,
-        f"With {cells:,} values per cohort, {fitting} worker{'s' * (fitting > 1)}",
+        f"With {cells:,} values per cohort, {counted(fitting, 'worker')}",
         remedy,
     )
     return fitting

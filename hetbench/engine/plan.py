@@ -10,7 +10,7 @@ from importlib.metadata import version
 from typing import Any
 
 from hetbench.core.cohort import Dataset, Draw
-from hetbench.core.errors import Inapplicable, UserError
+from hetbench.core.errors import Inapplicable, UserError, counted
 from hetbench.core.registry import Registry
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import FORMAT, Job, MetricInfo
@@ -97,7 +97,8 @@ def make_plan(jobs: list[Job], registry: Registry, sources: Sources) -> Plan:
             continue
         draw, siblings = source.draw(0), list[Planned]()
         source.cells = max(cohort.x.size for cohort in draw.train.values())
-        for position, job in members:
+        for position, member in members:
+            job = replace(member, observed=getattr(source.generator, "observed", False))
             try:
                 recipe = build_recipe(job, registry, draw)
             except Inapplicable as refusal:
@@ -137,7 +138,6 @@ def _plan_job(
     job = replace(
         job,
         key=hashlib.sha256(repr(ingredients).encode()).hexdigest()[:24],
-        observed=getattr(source.generator, "observed", False),
         leak=recipe.tunes_once and getattr(recipe.model, "tunes", True),
         features=len(next(iter(draw.train.values())).features),
         data_digest=source.digest,
@@ -164,5 +164,5 @@ def _describe_skips(refusals: list[tuple[Job, Inapplicable]]) -> list[str]:
             for key, value in jobs[0].labels.items()
             if all(job.labels[key] == value for job in jobs)
         ]
-        lines.append(f"{len(jobs)} job{'s' * (len(jobs) > 1)} ({' '.join(shared)}): {reason}")
+        lines.append(f"{counted(len(jobs), 'job')} ({' '.join(shared)}): {reason}")
     return lines

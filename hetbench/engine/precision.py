@@ -1,10 +1,10 @@
 """`precision=...`: more replicates for the jobs whose Monte Carlo errors are still too large.
 
-Each step depends only on a job's own results so far, and so not on the workers or the store.
+Jobs that meet the same draws grow together, so that they stay paired. Each step depends only on
+the results so far, and so not on the workers or the store.
 """
 
 import math
-from dataclasses import replace
 
 from hetbench.core.errors import UserError, counted, suggest
 from hetbench.core.sweep import Job, Manifest, Sweep
@@ -24,15 +24,18 @@ def check_precision(manifest: Manifest) -> None:
 
 def topped_up(sweep: Sweep) -> list[Job]:
     """The sweep's jobs, with the replicates that they seem to need."""
-    jobs = list(sweep.jobs)
+    wanted: dict[str, int] = {}
     for index, excess in _excesses(sweep).items():
-        config = jobs[index].config
-        done, cap = config["replicates"], config["max_replicates"]
+        job = sweep.jobs[index]
         growth = min(max(excess**2, _LEAST_GROWTH), _MOST_GROWTH) if excess > 1 else 1
-        wanted = _FEWEST if done < _FEWEST else math.ceil(done * growth)
-        if min(wanted, cap) > done:
-            jobs[index] = replace(jobs[index], config=config | {"replicates": min(wanted, cap)})
-    return jobs
+        done = job.config["replicates"]
+        own = _FEWEST if done < _FEWEST else math.ceil(done * growth)
+        own = min(own, job.config["max_replicates"])
+        wanted[job.draws] = max(wanted.get(job.draws, 0), own)
+    return [
+        job.with_settings({"replicates": max(wanted.get(job.draws, 0), job.config["replicates"])})
+        for job in sweep.jobs
+    ]
 
 
 def shortfalls(sweep: Sweep) -> list[str]:

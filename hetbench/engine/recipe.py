@@ -8,7 +8,7 @@ import numpy as np
 
 from hetbench.core.cohort import Cohort, Draw
 from hetbench.core.component import name_of
-from hetbench.core.errors import Inapplicable, SettingError, UserError, collecting_notes
+from hetbench.core.errors import Inapplicable, SettingError, TooFew, UserError, collecting_notes
 from hetbench.core.registry import COMPONENT, OWN_STEPS, Registry
 from hetbench.core.sweep import Job
 
@@ -171,7 +171,8 @@ class _Checker:
             for cohort in cohorts if hasattr(component, "check") else ():
                 component.check(cohort)
         except SettingError as error:
-            raise error.under(key) from None
+            if self.job.observed or not isinstance(error, TooFew):
+                raise error.under(key) from None
         except Inapplicable as error:
             raise Inapplicable(f"{label} {error}") from None
         return component

@@ -6,7 +6,7 @@ from scipy.special import stdtrit
 
 from hetbench.core.sweep import MetricInfo
 
-ARM = ["train", "test", "estimator", "metric", "time"]
+SUMMARY_ROW = ["train", "test", "estimator", "metric", "time"]
 
 
 def summarize(estimates: pd.DataFrame, metrics: dict[str, MetricInfo]) -> pd.DataFrame:
@@ -15,7 +15,7 @@ def summarize(estimates: pd.DataFrame, metrics: dict[str, MetricInfo]) -> pd.Dat
     `ci_low` and `ci_high` bound a 95% interval for the sampling of patients, where the estimates
     carry its standard error.
     """
-    arms = estimates.groupby(ARM, dropna=False, observed=True, sort=False)
+    arms = estimates.groupby(SUMMARY_ROW, dropna=False, observed=True, sort=False)
     values = arms["value"]
     summary = pd.DataFrame({"mean": values.mean(), "sd": values.std()})
     summary["mcse"] = summary["sd"] / np.sqrt(values.count())

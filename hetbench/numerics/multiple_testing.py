@@ -10,8 +10,7 @@ def holm(p: ndarray) -> ndarray:
     return np.minimum(adjusted, 1)
 
 
-def benjamini_hochberg(p: ndarray, tests: int | None = None) -> ndarray:
-    """If `p` holds only the smallest of so many `tests`, the results are upper bounds."""
+def benjamini_hochberg(p: ndarray) -> ndarray:
     order, adjusted = np.argsort(p)[::-1], np.empty(len(p))
-    adjusted[order] = np.minimum.accumulate(p[order] * (tests or len(p)) / np.arange(len(p), 0, -1))
+    adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)

@@ -8,13 +8,14 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.reporting.tables import ARM
 
-_CELL = ["train", "test", "estimator", "metric", "time"]
+_CELL = [*ARM, "metric", "time"]
 # With more methods than this, each is compared with the first only.
 _MOST_FOR_ALL_PAIRS = 6
 
 
-def paired_differences(sweep: Sweep) -> Finding | None:
+def paired_differences(sweep: Sweep) -> Iterator[Finding]:
     """Between results that differ only in their preprocessor, their model or their validation."""
     summary = sweep.summary
     brief = summary.groupby("metric")["time"].nunique().loc[lambda times: times <= 3].index
@@ -25,7 +26,7 @@ def paired_differences(sweep: Sweep) -> Finding | None:
             groups.setdefault((kind, *rest), []).append(index)
     groups = {key: jobs for key, jobs in groups.items() if len(jobs) > 1}
     if not groups or brief.empty:
-        return None
+        return
     wide = {
         job: own.pivot(index="replicate", columns=_CELL, values="value")
         for job, rows in sweep.by_job()
@@ -41,7 +42,7 @@ def paired_differences(sweep: Sweep) -> Finding | None:
             pair = {"compared": kind, "first": first, "second": second} | dict(setting)
             rows += [pair | row for row in _differences(methods[first], methods[second])]
     if not rows:
-        return None
+        return
     table = pd.DataFrame(rows)
     margin = stdtrit(table["n"] - 1, 0.975) * table["mcse"]
     table = table.assign(low=table["difference"] - margin, high=table["difference"] + margin)
@@ -54,7 +55,7 @@ def paired_differences(sweep: Sweep) -> Finding | None:
         " It covers the luck of the splits only, not the sampling of patients."
         * sweep.jobs[0].observed
     )
-    return Finding("paired_differences", "Paired differences between methods", text, table)
+    yield Finding("paired_differences", "Paired differences between methods", text, table)
 
 
 def _differences(first: pd.DataFrame, second: pd.DataFrame) -> Iterator[dict[str, Any]]:

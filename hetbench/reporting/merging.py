@@ -46,7 +46,9 @@ def _relabelled(sweeps: Sequence[Sweep], places: list[tuple[int, int]]) -> list[
     """Label jobs by what was swept, what differs between the sweeps and, if need be, the sweep."""
     keys = dict.fromkeys(key for sweep in sweeps for key in sweep.labels) | _differing(sweeps)
     jobs = [sweeps[s].jobs[j].labelled_by(keys) for s, j in places]
-    if len({repr(job.labels) for job in jobs}) < len(jobs):
+    # A file may have been edited between two sweeps.
+    edited = len({(job.draws, job.data_digest) for job in jobs}) > len({job.draws for job in jobs})
+    if edited or len({repr(job.labels) for job in jobs}) < len(jobs):
         names = [f"{s + 1}: {sweeps[s].folder.resolve().name}" for s, _ in places]
         jobs = [replace(j, labels=j.labels | {_SWEEP: n}) for j, n in zip(jobs, names, strict=True)]
     # Analyses belong to the design of a single sweep.

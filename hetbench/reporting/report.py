@@ -17,7 +17,7 @@ from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
 from hetbench.core.sweep import OPTIONS, Finding, Sweep
 from hetbench.reporting import tables
 from hetbench.reporting.figures import metric_figures
-from hetbench.reporting.findings import job_name
+from hetbench.reporting.problems import job_name
 
 _MOST_ROWS = 400
 _MOST_FINDING_ROWS = 60

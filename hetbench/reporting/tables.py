@@ -10,6 +10,7 @@ from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
 
 ARM = ["train", "test", "estimator"]
+_MOST_METRICS = 5
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -80,12 +81,12 @@ def estimate(row: Any) -> str:
     return f"{row.mean:.3f} ({row.ci_low:.3f} to {row.ci_high:.3f})"
 
 
-def compact(sweep: Sweep, most_metrics: int = 5) -> tuple[pd.DataFrame, str]:
+def compact(sweep: Sweep) -> tuple[pd.DataFrame, str]:
     """One row per job and arm and one column per metric, with a line that explains the cells."""
     summary = sweep.summary
     names = summary["metric"] + summary["time"].map(lambda t: "" if math.isnan(t) else f"@{t:g}")
     few_times = summary.groupby("metric")["time"].transform("nunique") <= 3
-    shown = list(dict.fromkeys(names[few_times] if few_times.any() else names))[:most_metrics]
+    shown = list(dict.fromkeys(names[few_times] if few_times.any() else names))[:_MOST_METRICS]
     keys = distinguishing(sweep, summary) or ["model"]
     rows: dict[tuple[Any, ...], dict[str, str]] = {}
     labels = summary[keys].map(label).itertuples(index=False, name=None)

@@ -19,7 +19,7 @@ PLAN = (
     "model=mas_o_menos",
     "model.keep=5",
     "replicates=40",
-    "analysis.size.confirmation=100",
+    "analysis.sample_size.confirmation=100",
 )
 QUICK = (*SMALL, "model.penalty=0.2", "metric=[correlation,signature_size]")
 
@@ -36,7 +36,7 @@ def test_a_chosen_design_is_confirmed_on_a_fresh_seed_and_holds_on_another(run):
     )
     assert confirmation.config["seed"] != 1
     again = run(
-        *PLAN, f"generator.n={answer.patients}", "seed=2", "replicates=200", "~analysis.size"
+        *PLAN, f"generator.n={answer.patients}", "seed=2", "replicates=200", "~analysis.sample_size"
     )
     scores = again.replicates.query("metric == 'concordance' and test == 'new_center'")["value"]
     assert (scores >= 0.64).mean() > 0.8 - 3 * (0.16 / 100 + 0.16 / 200) ** 0.5
@@ -46,6 +46,13 @@ def test_a_chosen_design_is_confirmed_on_a_fresh_seed_and_holds_on_another(run):
 def test_without_signal_the_goal_is_not_reachable(run, nothing):
     results = run(*PLAN, "generator.n=40,160", f"generator.{nothing}", "replicates=10")
     assert "not reachable with up to 160 patients" in results.answer[-1]
+    assert not results.errors
+
+
+def test_a_study_with_too_few_events_only_misses_the_goal(run):
+    rare = ("model=lasso", "generator.event_fraction=0.08", "goal.target=0.95")
+    results = run(*(word for word in PLAN if "model" not in word), *rare, "generator.n=40,200")
+    assert results.summary["n_failed"].max() > 20
     assert not results.errors
 
 

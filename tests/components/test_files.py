@@ -168,7 +168,7 @@ def test_times_without_a_unit_are_not_pooled_with_times_in_months():
     for name, time in (("A", "time"), ("B", "time_months")):
         GENES.to_csv(f"{name}_expression.csv")
         SAMPLES.rename(columns={"time": time}).to_csv(f"{name}_clinical.csv")
-    with pytest.raises(UserError, match="data.time_unit="):
+    with pytest.raises(UserError, match="time_unit="):
         load()
 
 

@@ -8,7 +8,7 @@ from hetbench.components.generators.lookalike.generator import Lookalike
 from hetbench.components.generators.outcomes import Margin
 from hetbench.components.metrics.concordance import Concordance
 from hetbench.components.models.cox import Cox
-from hetbench.core.cohort import Cohort, Dataset, numbered, rows_by_label
+from hetbench.core.cohort import Cohort, Dataset, Outcome, numbered, rows_by_label
 from hetbench.core.errors import SettingError, UserError
 from hetbench.core.prediction import Prediction
 from hetbench.core.streams import Streams
@@ -35,6 +35,13 @@ def test_survival_keeps_its_curve_and_has_proportional_hazards():
     assert curves[1] == pytest.approx(curves[0], abs=0.015)
     cohort = Cohort(z[:, None], np.array(["z"]), numbered("s", len(z)), outcome)
     assert Cox().fit(cohort, rng).signature.coefficients == pytest.approx([1.2], abs=0.05)
+
+
+def test_a_fixed_end_of_follow_up_stays_fixed():
+    time, rng = np.minimum(np.arange(1, 101) / 10, 5), np.random.default_rng(0)
+    outcome = Margin.of(Outcome.timed(time, time < 5), None).draw(np.zeros(20_000), 0, rng)
+    assert set(outcome.value[~outcome.event]) == {5}
+    assert outcome.event.mean() == pytest.approx(0.49, abs=0.015)
 
 
 @pytest.mark.parametrize("outcome", ["binary", "survival"])

@@ -10,6 +10,9 @@ from hetbench.core.sweep import Finding, Sweep
 
 _MOST_SHOWN = 40
 
+# The inclusion frequency from which a feature counts as stable.
+_STABLE = 0.6
+
 
 @component("analysis", "inclusion")
 class Inclusion:
@@ -77,15 +80,15 @@ def nogueira(frequencies: np.ndarray, fits: int, features: int) -> float:
     return float(1 - variance / (share * (1 - share)))
 
 
-def _stability(sweep: Sweep, arm: Selections, threshold: float = 0.6) -> dict[str, float]:
+def _stability(sweep: Sweep, arm: Selections) -> dict[str, float]:
     job, shares = sweep.jobs[arm.job], arm.frequencies.to_numpy()
     halves = job.setting("validation.fraction") == 0.5
     return {
         "resamples": arm.fits,
         "mean_size": arm.size,
         "nogueira": nogueira(shares, arm.fits, job.features),
-        "stable": int(np.sum(shares >= threshold)),
-        "false_selections_bound": arm.size**2 / ((2 * threshold - 1) * job.features)
+        "stable": int(np.sum(shares >= _STABLE)),
+        "false_selections_bound": arm.size**2 / ((2 * _STABLE - 1) * job.features)
         if halves
         else np.nan,
     }

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from hetbench.core.cohort import Cohort
-from hetbench.core.sweep import Sweep
+from hetbench.core.errors import SettingError, suggest
+from hetbench.core.sweep import Manifest, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -54,6 +55,14 @@ def leading_metric(sweep: Sweep) -> str:
         name for name, info in metrics.items() if info.direction == "higher" and name not in curves
     )
     return next(ranking, next(iter(metrics)))
+
+
+def check_metric(metric: str, manifest: Manifest) -> None:
+    """The sweep must score this metric, and it must have a direction."""
+    directed = [name for name, info in manifest.metrics.items() if info.direction]
+    if metric not in directed:
+        remedy = f"{suggest(metric, directed)} Or add it with metric=..."
+        raise SettingError("metric", metric, f"this sweep has no such score. {remedy}")
 
 
 def job_title(sweep: Sweep, job: int, ignoring: str = "\0") -> str:

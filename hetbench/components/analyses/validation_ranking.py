@@ -1,10 +1,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import besides_validation, leading_metric, method_names
+from hetbench.components.analyses.shared import (
+    besides_validation,
+    check_metric,
+    leading_metric,
+    method_names,
+)
 from hetbench.components.analyses.validation_error import FITTED, error_statistics, paired_errors
 from hetbench.core.component import NonNegative, component
-from hetbench.core.errors import SettingError, UserError, suggest
+from hetbench.core.errors import UserError
 from hetbench.core.plotting import color, label, panels
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
@@ -40,10 +45,8 @@ class ValidationRanking:
     time: NonNegative | None = None
 
     def check(self, manifest: Manifest) -> None:
-        directed = [name for name, info in manifest.metrics.items() if info.direction]
-        if self.metric not in (None, *directed):
-            remedy = suggest(str(self.metric), directed)
-            raise SettingError("metric", self.metric, f"this sweep has no such score. {remedy}")
+        if self.metric:
+            check_metric(self.metric, manifest)
         validations = {job.config["validation"]["_component_"] for job in manifest.jobs}
         if "external" not in validations or len(validations) < 2:
             raise UserError(

@@ -11,8 +11,8 @@ from hetbench.core.component import Bounds, Size, component
 class MirnaStandIn:
     """Synthetic log2 microRNA arrays: most markers at background, and a few abundant ones.
 
-    Overall expression differs between samples and bears on survival, as in the ovarian tumors of
-    Ni and Qin (2021), whose size it has.
+    Overall expression differs between samples and bears on survival, as it does in real ovarian
+    tumors.
     """
 
     n: Annotated[int, Bounds(20, 1_000_000)] = 96

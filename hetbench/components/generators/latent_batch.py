@@ -103,7 +103,7 @@ class LatentBatch:
 
     @property
     def caveat(self) -> str:
-        if self.cohorts == "contrast" or self.outcome == "continuous" or not self.signal:
+        if self.cohorts == "contrast" or self.outcome == "continuous" or not self._transfers:
             return ""
         share = 1 / (self.factors + 2) if self.center_share is None else self.center_share
         return (
@@ -209,14 +209,18 @@ class LatentBatch:
         return Cohort(x, design.features, samples, outcome, {}, batch, study, truth=design.truth)
 
     @property
+    def _transfers(self) -> bool:
+        return bool(self.signal and self.informative and self.center_effects < 1)
+
+    @property
     def _state_variance(self) -> float:
         return 1 / (1 - self.case_mix)
 
     def _slope(self, effects: ndarray, margin: Margin) -> float:
         """Of the risk on the state, such that the true model has the stated concordance."""
-        if not effects.any() or self.center_effects == 1:
+        if not self._transfers:
             note("No signal is common to all centers, so no model's C in a new center exceeds 0.5.")
-            return 0.0 if not effects.any() else 1.0
+            return float(effects.any())
         population = self._true_scores(effects[effects > 0])
         if (slope := slope_for(self.concordance, margin, *population)) is None:
             raise SettingError(

@@ -34,20 +34,18 @@ class Margin:
 
     @classmethod
     def of(cls, outcome: Outcome, horizon: float | None) -> "Margin":
-        """As observed; survival curves are Kaplan-Meier's, with their steps joined by lines."""
+        """As observed; times of events and of censoring follow their Kaplan-Meier curves."""
         if outcome.kind == "binary":
             return cls.assumed("binary", float(outcome.value.mean()))
         if outcome.kind == "continuous":
             shares = np.linspace(0, 1, len(outcome.value))
             return cls("continuous", (shares, np.sort(outcome.value)[::-1]))
         table = LifeTable(outcome.value, outcome.status)
-        curves = []
-        for times, left in (table.survival(), table.censoring()):
-            steps = np.append(True, np.diff(left) < 0)
-            curves.append((1 - left[steps], np.append(0, times)[steps]))
-        shares, ends = curves[1]
-        censoring = np.append(shares, shares[-1]), np.append(ends, outcome.value.max())
-        return cls("survival", curves[0], censoring, horizon)
+        event, censoring = (
+            (np.repeat(1 - left, 2)[1:-1], np.repeat(times, 2))
+            for times, left in (table.survival(), table.censoring())
+        )
+        return cls("survival", event, censoring, horizon)
 
     @classmethod
     def assumed(cls, kind: OutcomeKind, event_fraction: float) -> "Margin":
@@ -87,10 +85,10 @@ def _ranks(kind: OutcomeKind, risk: ndarray, spread: float, rng: Rng) -> ndarray
 
 
 @cache
-def _normal_quantiles(count: int = 256) -> ndarray:
+def _normal_quantiles() -> ndarray:
     from scipy.special import ndtri
 
-    return ndtri((np.arange(count) + 0.5) / count)
+    return ndtri((np.arange(256) + 0.5) / 256)
 
 
 def concordance_at(

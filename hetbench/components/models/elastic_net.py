@@ -12,7 +12,7 @@ from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Folds, Fraction, NonNegative, Share, component
-from hetbench.core.errors import FitFailed, SettingError, some
+from hetbench.core.errors import FitFailed, SettingError, TooFew, some
 from hetbench.core.resampling import inner_folds
 from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
 from hetbench.numerics.elastic_net.path import Paths
@@ -74,7 +74,7 @@ class ElasticNet(linear.FitsMany):
         if self.penalty is None and (
             failure := linear.shortage(cohort.outcome, np.ones(len(cohort)), self.folds)
         ):
-            raise SettingError("folds", self.folds, f"{failure}. Use fewer, or give a penalty.")
+            raise TooFew("folds", self.folds, f"{failure}. Use fewer, or give a penalty.")
 
     def fit_many(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]

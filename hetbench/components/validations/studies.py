@@ -10,7 +10,7 @@ from numpy.random import Generator as Rng
 from hetbench.core.cohort import Cohort, codes
 from hetbench.core.component import Folds, component
 from hetbench.core.errors import Inapplicable, SettingError, note, suggest
-from hetbench.core.estimates import ARM, CELL, average
+from hetbench.core.estimates import CELL, QUANTITY, average
 from hetbench.core.resampling import Split, Test, deal, patients
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ def _over_studies(scores: "DataFrame", role: str, estimator: str) -> "DataFrame"
     cells = pairs.assign(**pooled).groupby([*CELL, "estimator"], dropna=False, sort=False)
     means = cells.agg({"value": "mean", "n_undefined": "sum", "n_failed": "sum"}).reset_index()
     by_test = pairs.groupby(["test", "metric", "time"], dropna=False)["value"].mean().reset_index()
-    spread = by_test.assign(**pooled).groupby(ARM, dropna=False)["value"]
+    spread = by_test.assign(**pooled).groupby(QUANTITY, dropna=False)["value"]
     errors = spread.sem().to_frame("patient_se").assign(patient_df=spread.count() - 1)
-    return means.merge(errors.reset_index(), on=ARM, how="left")
+    return means.merge(errors.reset_index(), on=QUANTITY, how="left")
 
 
 @component("validation", "cross_study")
@@ -67,10 +67,7 @@ class CrossStudy:
         if self.focus == "last":
             note(f"Only the row and column of the study {self._focus(studies)} are scored.")
         if not self.group and cohort.patient is not None:
-            note(
-                "Where group=false, copies of one patient fall on both sides of a split, "
-                "as in the paper."
-            )
+            note("Where group=false, copies of one patient fall on both sides of a split.")
         for name, rows in studies.items():
             if rows.sum() < self.folds:
                 raise SettingError(

@@ -11,9 +11,9 @@ from hetbench.components.analyses.sample_size.search import (
     Search,
     Trial,
 )
-from hetbench.components.analyses.shared import at_horizon
+from hetbench.components.analyses.shared import at_horizon, check_metric
 from hetbench.core.component import Count, Fraction, NonNegative, component
-from hetbench.core.errors import SettingError, UserError, counted, suggest
+from hetbench.core.errors import SettingError, UserError, counted
 from hetbench.core.plotting import color, label, legend, panels, plain_log_axis
 from hetbench.core.sweep import Finding, Job, Manifest, Sweep
 from hetbench.numerics.crossing import wilson_interval
@@ -46,10 +46,7 @@ class SampleSize:
     confirmation: Count = 400
 
     def check(self, manifest: Manifest) -> None:
-        directed = [name for name, info in manifest.metrics.items() if info.direction]
-        if self.metric not in directed:
-            remedy = f"{suggest(self.metric, directed)} Or add it with metric=..."
-            raise SettingError("metric", self.metric, f"this sweep has no such score. {remedy}")
+        check_metric(self.metric, manifest)
         info = manifest.metrics[self.metric]
         low, high = -math.inf if info.low is None else info.low, info.high or math.inf
         if not low <= self.target <= high:
@@ -170,6 +167,8 @@ class SampleSize:
             f". Of {len(trial.met):,} fresh simulated studies of that design, "
             "{chance:.0%} met the goal (95% interval {chance_low:.0%} to {chance_high:.0%}). "
         )
+        if failed := len(search.confirmations) - 1:
+            text += f"Before it, {counted(failed, 'design')} had failed that test. "
         needed = _range(search, trial.centers, answer["patients_low"], answer["patients_high"])
         return (
             text.format(**answer)

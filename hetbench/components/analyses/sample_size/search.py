@@ -59,7 +59,13 @@ class Search:
 
     @property
     def confirmed(self) -> Trial | None:
-        return next((trial for trial in self.confirmations if trial.chance >= self.chance), None)
+        """Each further attempt is another chance to pass by luck, so the second must clear the
+        goal by one standard error, and later ones by two."""
+        for attempt, trial in enumerate(self.confirmations):
+            error = math.sqrt(self.chance * (1 - self.chance) / len(trial.met))
+            if trial.chance >= min(self.chance + min(attempt, 2) * error, 1):
+                return trial
+        return None
 
     def needed(self, centers: int | None) -> float:
         """Patients, from all trials so far; see `crossing` for the answers outside their range."""
@@ -118,7 +124,7 @@ class Search:
         needed, largest = self.needed(centers), trials[-1].n
         if needed == math.inf or largest in failed:
             return None
-        least = max(failed) * (1 + 0.05 * 2 ** (len(failed) - 1)) if failed else 0
+        least = max(failed) * (1 + 0.1 * 2 ** (len(failed) - 1)) if failed else 0
         wanted = max(needed, least)
         return min(_rounded_up(wanted), largest) if wanted else trials[0].n
 

@@ -8,6 +8,7 @@ predicts as well as it does under cross-validation in the real ones.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy import ndarray
 from numpy.random import Generator as Rng
 
 from hetbench.components.generators.lookalike.population import Center, Population
@@ -60,14 +61,13 @@ class Estimate:
         effects = factors.effects_on_sources(
             coefficients if coefficients.any() else coefficients + 1
         )
-        means = np.array([center.mean for center in centers])
         population = Population(
             cohort.features,
             factors,
             centers,
             effects / np.linalg.norm(effects),
             floor=float(cohort.x.min()),
-            shift_sd=means.std(axis=0, ddof=min(len(centers) - 1, 1)),
+            shift_sd=_spread_of_means(centers),
         )
         return cls(population, scores, probes[best], concordances[best])
 
@@ -87,16 +87,17 @@ class Estimate:
         within, across = np.average(table[:, :2], 0, table[:, 2]) if len(table) else (0.5, 0.5)
         return float(within), float(across)
 
-    def matching_slope(self, center_effects: float) -> float:
-        """The slope at which the probe predicts as well as it does in the real cohort."""
+    def matching_slope(self, center_effects: float) -> tuple[float, float]:
+        """The slope at which the probe comes closest to its real C, and its C there."""
         size, below = len(self.scores) * (_FOLDS - 1) // _FOLDS, (0.0, 0.5)
         for slope in _SLOPES if self.concordance > 0.5 else ():
             population = replace(self.population, slope=slope, center_effects=center_effects)
             reached = float(np.nanmean([self._trial(population, size, k) for k in range(_DRAWS)]))
             if reached >= self.concordance:
-                return float(np.interp(self.concordance, (below[1], reached), (below[0], slope)))
+                slope = float(np.interp(self.concordance, (below[1], reached), (below[0], slope)))
+                return slope, self.concordance
             below = (slope, reached)
-        return below[0]
+        return below
 
     def _trial(self, population: Population, size: int, seed: int) -> float:
         rng = np.random.default_rng(seed)
@@ -160,6 +161,13 @@ def _check(cohort: Cohort) -> None:
                 f"generator=lookalike: the study {name} has {size} patients, and at least "
                 f"{_SMALLEST_CENTER} are needed to imitate it. Merge it with another, or drop it."
             )
+
+
+def _spread_of_means(centers: tuple[Center, ...]) -> ndarray:
+    """Between centers, beyond what sampling their patients explains."""
+    seen = np.var([center.mean for center in centers], axis=0, ddof=min(len(centers) - 1, 1))
+    sampling = np.mean([center.sd**2 / center.size for center in centers], axis=0)
+    return np.sqrt(np.maximum(seen - sampling, 0))
 
 
 def _centers(cohort: Cohort) -> tuple[Center, ...]:

@@ -9,7 +9,7 @@ from numpy.random import Generator as Rng
 from hetbench.components.generators.limits import check_size
 from hetbench.components.generators.lookalike.estimation import Estimate
 from hetbench.components.generators.lookalike.population import Population
-from hetbench.components.generators.outcomes import STEEPEST, concordance_at, slope_for
+from hetbench.components.generators.outcomes import STEEPEST, Margin, concordance_at, slope_for
 from hetbench.core.cohort import Cohort, Dataset, Draw, numbered, rows_by_label
 from hetbench.core.component import Bounds, Count, Share, component
 from hetbench.core.errors import Inapplicable, SettingError, note
@@ -41,7 +41,7 @@ class Lookalike:
 
     n: patients; by default as many as in the cohort.
     centers: that many new centers of equal size, in place of the cohort's own.
-    concordance: the true model's C, in place of the estimate.
+    concordance: the C of a center's own true model, in place of the estimate.
     center_effects: the share of the signal that is a center's own and does not transfer. With
         several centers it is estimated; with one it is an assumption.
     center_share: the share of a feature's variance that lies between centers; likewise.
@@ -110,14 +110,14 @@ class Lookalike:
         """The population with its signal and its centers' differences, and how they were set."""
         population = estimate.population
         own, on_centers = self._center_effects(estimate)
-        margin = max(population.centers, key=lambda center: center.size).margin
+        margin = Margin.of(estimate.scores.outcome, None)
         state = np.random.default_rng(1).standard_normal(50_000)
         if self.concordance is None:
-            slope = estimate.matching_slope(own)
+            slope, reached = estimate.matching_slope(own)
             on_signal = (
                 f"A penalized regression has a cross-validated C of {estimate.concordance:.2f} in "
-                f"your data, which a true model with a C of "
-                f"{concordance_at(slope, margin, state, state):.2f} reproduces. That estimate is "
+                f"your data. It reaches {reached:.2f} in the simulation, whose true model has a C "
+                f"of {concordance_at(slope, margin, state, state):.2f}. That estimate is "
                 "uncertain; try others with generator.concordance=..."
             )
         else:

@@ -115,7 +115,8 @@ def reproducible_genes(cohort: Cohort, count: int, threshold: float | None) -> n
     )
     if threshold is None:
         count = count if count < len(scores) else (len(scores) + 1) // 2
-        kept = np.sort(np.argsort(-scores, kind="stable")[:count])
+        measured = np.count_nonzero(scores > -1)  # the others are constant in some study
+        kept = np.sort(np.argsort(-scores, kind="stable")[: min(count, measured or count)])
     elif not len(kept := np.flatnonzero(scores > threshold)):
         raise SettingError(
             "filter_threshold", threshold, f"no gene passes; the best has {scores.max():.2f}."
