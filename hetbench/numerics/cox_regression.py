@@ -103,6 +103,20 @@ class Regression:
         return betas, results, work.upper
 
 
+def wide_ridge_fit(
+    timeline: Timeline, x: ndarray, ridge: float, start: ndarray
+) -> tuple[Fit, ndarray]:
+    """A ridge fit on the principal components of `x`, which is the same model with at most n
+    columns; and its coefficients for the columns of `x`."""
+    x = x - x.mean(axis=0)
+    variances, vectors = np.linalg.eigh(x @ x.T)
+    kept = variances > 1e-10 * variances[-1]
+    lengths, vectors = np.sqrt(variances[kept]), vectors[:, kept]
+    begin = (x @ start) @ vectors / lengths
+    fit = Regression(timeline, vectors * lengths).fit(ridge=ridge, start=begin)
+    return fit, (vectors @ (fit.coefficients / lengths)) @ x
+
+
 class Data(NamedTuple):
     sets: cox.RiskSets
     weights: ndarray

@@ -18,9 +18,11 @@ from pyarrow import csv
 from sklearn import feature_selection, impute, metrics, preprocessing
 
 from hetbench.components.data.files import Files
+from hetbench.components.models.linear import timeline_of
 from hetbench.core.cohort import Cohort, Outcome, numbered
 from hetbench.core.prediction import Prediction
 from hetbench.core.registry import Registry
+from hetbench.numerics.cox_regression import Regression, wald_p
 from tests.benchmarks.harness import RSCRIPT, Row, benchmark, cpu, in_r, through_cli
 
 SIZES = {"30 × 50": (30, 50), "5,000 × 200": (5000, 200), "300 × 50,000": (300, 50_000)}
@@ -113,6 +115,15 @@ def wide_cox():
         call += 'coxph.control(), NULL, "efron", NULL, resid = FALSE)'
         return r_seconds(SURV, call, cohort.with_features(np.arange(50))) * cohort.x.shape[1] / 50
 
+    def each_cutoff(cohort):
+        """R is spared the models with more than n/3 features."""
+        p = wald_p(Regression(timeline_of(cohort), cohort.x).fit_each().z)
+        sizes = np.unique(np.sort(p).searchsorted(np.linspace(0.0005, 0.01, 20)))
+        sizes = ", ".join(str(size) for size in sizes if 0 < size <= len(cohort) / 3)
+        call = f"for (k in c({sizes})) coxph.fit(x[, 1:k, drop = FALSE], y, NULL, NULL, NULL, "
+        call += 'coxph.control(), NULL, "efron", NULL, resid = FALSE)'
+        return r_seconds(SURV, call, cohort.with_features(np.argsort(p)[: len(cohort) // 3]))
+
     def boosting(cohort):
         """Projected from 10 steps."""
         rscript = os.environ.get("RSCRIPT_COXBOOST", RSCRIPT)
@@ -130,9 +141,15 @@ def wide_cox():
     for work, name in (
         ("Per-feature Cox, top 100", "per_feature_cox"),
         ("Más-o-menos", "mas_o_menos"),
-        ("Univariate filter with AIC", "univariate_filter"),
     ):
         yield smallest_lead(work, "a loop over coxph.fit", TIMED, each_feature, fitting(name))
+    yield smallest_lead(
+        "Univariate filter with AIC",
+        "loops over coxph.fit",
+        TIMED,
+        lambda cohort: each_feature(cohort) + each_cutoff(cohort),
+        fitting("univariate_filter"),
+    )
     yield smallest_lead("One boosting fit", "CoxBoost", TIMED, boosting, fitting("cox_boost"))
 
 

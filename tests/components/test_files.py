@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from hetbench.components.data.files import Files
+from hetbench.components.data.reading import cells
+from hetbench.core.cohort import numbered
 from hetbench.core.errors import UserError
 from hetbench.numerics.curves import LifeTable
 
@@ -185,6 +187,26 @@ def test_row_numbers_from_r_yield_to_the_id_column():
     cohort = load().cohort
     assert np.array_equal(cohort.x, GENES[::-1])
     assert np.array_equal(cohort.outcome.value, SAMPLES["time"][::-1])
+
+
+@pytest.mark.parametrize("decimal", [".", ","])
+@pytest.mark.parametrize(
+    "oddity", [None, "words in the middle", "a quoted separator", "blank rows"]
+)
+@pytest.mark.parametrize("many_columns", [200, 3000])
+def test_a_wide_table_with_gaps(monkeypatch, decimal, oddity, many_columns):
+    monkeypatch.setattr(cells, "_MANY_COLUMNS", many_columns)
+    values = np.random.default_rng(0).normal(size=(6, 300)).round(4)
+    values[[0, 3, 5], [40, 150, 262]] = np.nan
+    table = pd.DataFrame(values, GENES.index, numbered("g", 300)).join(SAMPLES)
+    if oddity in ("words in the middle", "a quoted separator"):
+        table.insert(100 if "words" in oddity else 0, "site", "a;b" if "quoted" in oddity else "ab")
+    text = table.to_csv(sep=";", decimal=decimal)
+    blanks = "\n" + ";" * 303 + "\n" if oddity == "blank rows" else ""
+    Path("cohort.csv").write_text(text.replace("P-3", blanks + "P-3"))
+    cohort = load().cohort
+    assert np.array_equal(cohort.x, values, equal_nan=True)
+    assert cohort.covariates["sex"].tolist() == list("fmfmff")
 
 
 def test_a_coding_can_be_given():

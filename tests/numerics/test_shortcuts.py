@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from hetbench.components.models.linear import timeline_of
 from hetbench.numerics.boosting import Booster
 from hetbench.numerics.concordance import count_pairs
-from hetbench.numerics.cox_regression import Regression
+from hetbench.numerics.cox_regression import Regression, wide_ridge_fit
 from hetbench.numerics.leading_features import leading_features
 from hetbench.numerics.multiple_testing import benjamini_hochberg, holm
 from hetbench.numerics.timeline import Timeline
+from hetbench.testing import example_cohort
 
 
 def wide(seed):
@@ -58,3 +60,15 @@ def test_adjusted_p_values():
     p = np.array([0.04, 0.01, 0.03, 0.5])
     assert holm(p) == pytest.approx([0.09, 0.04, 0.09, 0.5])
     assert benjamini_hochberg(p) == pytest.approx([0.16 / 3, 0.04, 0.16 / 3, 0.5])
+
+
+def test_a_wide_ridge_fit_equals_the_direct_one():
+    cohort = example_cohort(features=120)
+    timeline = timeline_of(cohort)
+    direct = Regression(timeline, cohort.x).fit(ridge=2)
+    fit, coefficients = wide_ridge_fit(timeline, cohort.x, 2, np.zeros(120))
+    assert coefficients == pytest.approx(direct.coefficients, abs=1e-6)
+    freedom = [
+        len(f.coefficients) - 2 * np.trace(np.linalg.inv(f.information)) for f in (fit, direct)
+    ]
+    assert freedom[0] == pytest.approx(freedom[1], abs=1e-4)

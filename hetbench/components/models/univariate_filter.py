@@ -8,7 +8,7 @@ from hetbench.components.models.hazards import with_baseline
 from hetbench.components.models.linear import LinearFit, Strata
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Fraction, Positive, component
-from hetbench.numerics.cox_regression import Regression, wald_p
+from hetbench.numerics.cox_regression import Regression, wald_p, wide_ridge_fit
 
 
 @component("model", "univariate_filter")
@@ -48,12 +48,19 @@ class UnivariateFilter:
         sizes = np.unique(p[ranked].searchsorted(cutoffs[1:], side="right"))
         candidates, ridge, start = [], 0.0, np.zeros(len(p))
         for size in sizes[sizes > 0].tolist() or [1]:
-            fit = regression.fit(ranked[:size], ridge=ridge, start=start[:size])
-            # Once a model separates the outcomes, so does every larger one.
-            if not (fit.converged or ridge):
+            columns = ranked[:size]
+            if size >= len(cohort):
                 ridge = self.rescue_ridge
-                fit = regression.fit(ranked[:size], ridge=ridge)
-            start[:size] = fit.coefficients
+                fit, start[:size] = wide_ridge_fit(
+                    timeline, cohort.x[:, columns], ridge, start[:size]
+                )
+            else:
+                fit = regression.fit(columns, ridge=ridge, start=start[:size])
+                # Once a model separates the outcomes, so does every larger one.
+                if not (fit.converged or ridge):
+                    ridge = self.rescue_ridge
+                    fit = regression.fit(columns, ridge=ridge)
+                start[:size] = fit.coefficients
             shrunk = ridge * np.trace(np.linalg.inv(fit.information)) if ridge else 0
             candidates.append((fit.aic - 2 * shrunk, start.copy(), (linear.RESCUED,) * bool(ridge)))
         _, ordered, notes = min(candidates, key=lambda candidate: candidate[0])

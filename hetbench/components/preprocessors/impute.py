@@ -9,6 +9,7 @@ from hetbench.core.cohort import Cohort, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.portable import portable
 from hetbench.core.protocols import Transform
+from hetbench.numerics.column_statistics import known_means
 
 
 @component("preprocessor", "impute")
@@ -35,11 +36,13 @@ class Filling:
 
     def __call__(self, samples: Cohort) -> Cohort:
         x = samples.x
-        if np.isnan(x.sum()):
+        if (gaps := np.isnan(x)).any():
             x = x.copy()
             for name, rows in rows_by_label(samples.study).items():
                 means = self.means[name] if name in self.means else _means(x[rows])
-                x[rows] = np.where(np.isnan(x[rows]), means, x[rows])
+                own = x[rows]  # a view, if the rows are adjacent
+                np.copyto(own, means, where=gaps[rows])
+                x[rows] = own
         covariates = {
             name: np.where(is_missing(values), self.usual[name], values)
             if name in self.usual
@@ -51,11 +54,9 @@ class Filling:
 
 def _means(x: ndarray) -> ndarray:
     """A feature that was never measured gets the mean of all the others."""
-    means = x.mean(axis=0)
-    if (gaps := np.isnan(means)).any():
-        means[gaps] = np.ma.masked_invalid(x[:, gaps]).mean(axis=0).filled(np.nan)
-        known = ~np.isnan(means)
-        means[~known] = means[known].mean() if known.any() else 0
+    means = known_means(x)
+    known = ~np.isnan(means)
+    means[~known] = means[known].mean() if known.any() else 0
     return means
 
 

@@ -9,6 +9,7 @@ from hetbench.core.component import component
 from hetbench.core.errors import FitFailed, note
 from hetbench.core.portable import portable
 from hetbench.core.protocols import AtTest, Transform
+from hetbench.numerics.column_statistics import squared_deviations
 
 Within = Literal["study", "batch", "cohort"]
 
@@ -51,7 +52,8 @@ class Scaling:
                     raise FitFailed(f"a new {self.within} needs two samples to be standardized")
                 note(f"A {self.within} not seen in training was standardized by its own features.")
             mean, factor = self.moments.get(name) or _moments(values)
-            x[rows] = (values - mean) * factor
+            own = np.subtract(values, mean, out=x[rows])  # a view, if the rows are adjacent
+            x[rows] = np.multiply(own, factor, out=own)
         return samples.with_values(x)
 
 
@@ -63,6 +65,5 @@ def _groups(cohort: Cohort, within: Within) -> dict[str, Rows]:
 def _moments(x: ndarray) -> tuple[ndarray, ndarray]:
     """Means and reciprocal deviations. A constant feature becomes zero for every sample."""
     mean = x.mean(axis=0)
-    deviations = x - mean
-    spread = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / max(len(x) - 1, 1))
+    spread = np.sqrt(squared_deviations(x, mean) / max(len(x) - 1, 1))
     return mean, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-12 * abs(mean))

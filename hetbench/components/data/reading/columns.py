@@ -50,6 +50,8 @@ _ABOUT_OUTCOME = re.compile(
     r"|(time|event|status)(os|dfs|pfs|rfs|dss|dfi|pfi|dmfs|efs)"
     r"|(time|event|status)(updated|original)?|surv(ival)?(time|status|months|days|years)|death|recurrence|relapse|censor(ed)?"
 )
+_ANY_OUTCOME = re.compile("|".join(p.pattern for p in (_ABOUT_OUTCOME, _TIME, _EVENT)))
+_OUTCOME_NAMES = frozenset(_NAMES["outcome"].split())
 _UNITS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 
@@ -154,17 +156,17 @@ def is_clinical(header: str) -> bool:
     return bool(_CLINICAL.fullmatch(simplified(header)))
 
 
-def is_about_outcome(header: str) -> bool:
-    key = simplified(header)
+def is_about_outcome(table: Table, position: int) -> bool:
+    header, key = table.headers[position], table.keys[position]
     if not key or header == "EFS":  # EFS is a gene
         return False
-    return any(pattern.fullmatch(key) for pattern in (_ABOUT_OUTCOME, _TIME, _EVENT)) or bool(
-        re.match(r"(time|event|status)_", header, re.IGNORECASE)
+    return bool(_ANY_OUTCOME.fullmatch(key)) or header.lower().startswith(
+        ("time_", "event_", "status_")
     )
 
 
-def names_outcome(header: str) -> bool:
-    return header != "Y" and simplified(header) in _NAMES["outcome"].split()
+def names_outcome(table: Table, position: int) -> bool:
+    return table.keys[position] in _OUTCOME_NAMES and table.headers[position] != "Y"
 
 
 def unit_of(header: str) -> str | None:

@@ -13,6 +13,7 @@ from hetbench.components.data.reading.table import Table
 from hetbench.core.errors import UserError
 
 _BARCODE = re.compile(r"(TCGA-\w\w-\w{4})(?:-(\d\d)\w?(?:-.*)?)?")
+_PUNCTUATION = re.compile(r"[\W_]")
 _PRIMARY_TUMOR = ("01", "03", "09")
 # Columns that describe a feature beside its name.
 _ANNOTATIONS = {"entrezgeneid", "entrezid", "geneid", "description", "length", "start", "end"}
@@ -20,11 +21,12 @@ _ANNOTATIONS = {"entrezgeneid", "entrezid", "geneid", "description", "length", "
 
 def spelling_free(name: str) -> str:
     """An id as it is after R or a spreadsheet has had its way with it."""
-    return re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", "-", name.upper()))
+    plain = _PUNCTUATION.sub("-", name.upper())
+    return plain[plain[:1] == "X" and plain[1:2].isdigit() :]
 
 
 def _barcode(name: str, with_type: bool) -> str:
-    parts = _BARCODE.fullmatch(spelling_free(name))
+    parts = name[:4].upper() == "TCGA" and _BARCODE.fullmatch(spelling_free(name))
     return (
         ""
         if not parts or (with_type and not parts[2])
@@ -42,6 +44,8 @@ def match_ids(wanted: ndarray, known: ndarray) -> ndarray:
         lambda name: _barcode(name, False),
     )
     for rule in rules:
+        if (rows >= 0).all():
+            break
         lookup: dict[str, int] = {}
         for row, name in enumerate(known.tolist()):
             # A looser spelling must not hand one sample's row to another.
@@ -146,8 +150,8 @@ def orient(table: Table, ids: ndarray, request: Request) -> tuple[Matrix, int]:
         barred = {position_of(table, name) for name in outcome}
         eligible = [
             c
-            for c, header in enumerate(table.headers)
-            if c not in barred and not is_about_outcome(header) and not names_outcome(header)
+            for c in range(len(table.headers))
+            if c not in barred and not is_about_outcome(table, c) and not names_outcome(table, c)
         ]
         # In a tie, R's unheaded row numbers yield to a headed id column.
         views += [
@@ -158,7 +162,12 @@ def orient(table: Table, ids: ndarray, request: Request) -> tuple[Matrix, int]:
         ]
     if settings.orientation != "samples_in_rows":
         views.append(Matrix.down(table, ids))
-    counts = [_overlap(view.samples, ids) for view in views]
+    wanted = set(ids.tolist()) - {""}
+    counts = [len(wanted.intersection(view.samples.tolist())) for view in views]
+    if 2 * max(counts) <= len(wanted):
+        counts = [
+            n or _loose_overlap(view.samples, ids) for n, view in zip(counts, views, strict=True)
+        ]
     best = int(np.argmax(counts))
     if counts[best] and any(
         c == counts[best] and v.samples_in_rows != views[best].samples_in_rows
@@ -171,9 +180,8 @@ def orient(table: Table, ids: ndarray, request: Request) -> tuple[Matrix, int]:
     return views[best], counts[best]
 
 
-def _overlap(names: ndarray, ids: ndarray) -> int:
-    exact = len(set(names.tolist()) & set(ids.tolist()) - {""})
+def _loose_overlap(names: ndarray, ids: ndarray) -> int:
     # A long axis is almost surely the features, and not worth the looser rules.
-    if exact or len(names) > 20 * len(ids) + 1000:
-        return exact
+    if len(names) > 20 * len(ids) + 1000:
+        return 0
     return len(set(match_ids(names, ids).tolist()) - {-1})

@@ -228,7 +228,7 @@ def _single_table(name: str, table: Table, roles: Roles, request: Request) -> St
         other = (
             other
             or columns.is_clinical(header)
-            or columns.is_about_outcome(header)
+            or columns.is_about_outcome(table, position)
             or table.keys[position] in ("technician", "slide")
         )
         (rest if other or _is_words(table, position) else features).append(position)

@@ -16,12 +16,13 @@ MISSING = (
     "unknown", "not reported", "not available", "[not available]", "[not applicable]",
     "[not reported]", "[not evaluated]", "[unknown]", "[discrepancy]", "[completed]",
 )  # fmt: skip
+_PUNCTUATION = re.compile(r"[\W_]+")
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{mark} \x{{00a0}}\x{{202f}}']\d{{3}})+([{decimal}]\d*)?$"
 
 
 def simplified(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return _PUNCTUATION.sub("", name.casefold())
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class Table:
         column = self.columns[position]
         column = pa.array(column, from_pandas=True) if isinstance(column, ndarray) else column
         trimmed = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
-        return np.array(trimmed.to_pylist(), dtype=str)
+        return np.array(trimmed.to_numpy(zero_copy_only=False), dtype=str)
 
     def labels(self, position: int) -> ndarray:
         """`text`, with every spelling of a missing value made empty."""
