@@ -11,7 +11,7 @@ from hetbench.numerics import cox
 from hetbench.numerics.elastic_net import state as at
 from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN
 from hetbench.numerics.elastic_net.problem import Problem
-from hetbench.numerics.elastic_net.ridge import Rotation
+from hetbench.numerics.elastic_net.ridge import Rotation, solve_orthonormal
 from hetbench.numerics.elastic_net.state import State
 from hetbench.numerics.elastic_net.stepping import STRIDE, Trace, advance, screen
 
@@ -72,6 +72,14 @@ class Paths:
         if self._automatic:
             self._adopt(null)
         self._first_candidates(entry)
+        only_intercept_is_free = np.count_nonzero(problem.factors == 0) == 1
+        if (
+            self._rotations
+            and self._automatic
+            and problem.family == GAUSSIAN
+            and only_intercept_is_free
+        ):
+            solve_orthonormal(self._states, problem.response.y, self.trace)
 
     def extend(self, down_to: float = 0.0, only: slice = slice(None)) -> None:
         """Solve each path, or `only` some, until it ends or reaches a λ at or below `down_to`."""

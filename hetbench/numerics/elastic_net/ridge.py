@@ -3,7 +3,10 @@
 import numpy as np
 from numpy import ndarray
 
+from hetbench.numerics.elastic_net import state as at
+from hetbench.numerics.elastic_net.loss import GAUSSIAN
 from hetbench.numerics.elastic_net.problem import Problem
+from hetbench.numerics.elastic_net.stepping import Trace, has_saturated
 
 
 class Rotation:
@@ -58,3 +61,19 @@ class Rotation:
         beta[self._free] = rotated[:free]
         beta[self._problem.width :] -= beta[self._penalized] @ self._means[self._penalized]
         return beta
+
+
+def solve_orthonormal(states: at.State, y: ndarray, trace: Trace) -> None:
+    """Complete Gaussian paths whose columns are orthonormal: each coefficient shrinks alone."""
+    for fit, columns in enumerate(states.columns):
+        weights, ridge = states.samples[fit, at.WEIGHTS], states.features[fit, :, at.RIDGE]
+        betas = columns @ (weights * y) / (1 + trace.grid[fit, 1:, None] * ridge)
+        trace.eta[fit, 1:] = eta = betas @ columns
+        trace.loss[fit, 1:] = (eta - y) ** 2 @ weights / 2
+        if fit < len(trace.coefficients):
+            trace.coefficients[fit, 1:] = betas
+        losses, null = trace.loss[fit], trace.null_loss[fit]
+        ends = (k for k in range(len(losses)) if has_saturated(GAUSSIAN, losses, null, k))
+        last = next(ends, len(losses) - 1)
+        trace.length[fit] = trace.solved[fit] = trace.verified[fit] = last + 1
+        states.features[fit, :, at.BETA] = betas[last - 1]

@@ -10,7 +10,7 @@ from hetbench.numerics.elastic_net import state as at
 from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN, Response
 from hetbench.numerics.elastic_net.newton import follow, solve
 from hetbench.numerics.elastic_net.state import State
-from hetbench.numerics.jit import jit, kernel
+from hetbench.numerics.jit import jit
 
 # Grid points solved between two passes over the whole matrix.
 STRIDE = 4
@@ -36,8 +36,8 @@ class Trace(NamedTuple):
     null_loss: ndarray
 
 
-@kernel
-def _has_saturated(family: int, losses: ndarray, null: float, k: int) -> bool:
+@jit
+def has_saturated(family: int, losses: ndarray, null: float, k: int) -> bool:
     """glmnet's rules for ending an automatic path."""
     if k < 4:
         return False
@@ -96,7 +96,7 @@ def advance(
                 for a in range(state.counts[at.CANDIDATES]):
                     j = state.members[a]
                     trace.coefficients[b, k, j] = state.features[j, at.BETA]
-            ends = _has_saturated(response.family, trace.loss[b], trace.null_loss[b], k)
+            ends = has_saturated(response.family, trace.loss[b], trace.null_loss[b], k)
             if automatic and (ends or not converged):
                 trace.length[b] = k + 1
                 break
