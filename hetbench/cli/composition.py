@@ -111,8 +111,12 @@ class _Composer:
             # A sweep over one option's setting leaves the other options alone.
             fitting = [a for a in values if self._applies(a, template, a.key in self._given)]
             unused -= {axis.key for axis in fitting}
+            # Plain values overwrite the last job's, which saves copying the configuration.
+            merging = any(
+                c.is_delete() or isinstance(c.value(), dict) for a in fitting for c in a.choices
+            )
             for settings in product(*(axis.choices for axis in fitting)):
-                config = copy.deepcopy(template)
+                config = copy.deepcopy(template) if merging else template
                 for setting in settings:
                     _apply(setting, config, names)
                 jobs.append(_job(config, names, [*OPTIONS, *swept]))
