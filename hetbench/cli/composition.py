@@ -10,8 +10,10 @@ from dataclasses import dataclass, fields
 from itertools import product
 from math import prod
 from typing import Any
+from unittest.mock import patch
 
 import hydra
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from omegaconf import DictConfig, ListConfig, OmegaConf, flag_override, open_dict
@@ -59,7 +61,11 @@ def compose_sweep(overrides: list[str], options: Options) -> Composition:
     for key, axis in given.items():
         if key.partition(".")[0] in COMMAND_KEYS and len(axis.choices) > 1:
             raise UserError(f"{key} cannot be swept. Give it one value per command.")
-    with hydra.initialize_config_dir(str(BUNDLED), version_base="1.3"):
+    # Hydra may be running already: under a sweeper, or in the caller's own application.
+    with (
+        patch.object(GlobalHydra.instance(), "hydra", None),
+        hydra.initialize_config_dir(str(BUNDLED), version_base="1.3"),
+    ):
         try:
             return _Composer(given, options).compose()
         except (HydraException, OmegaConfBaseException) as error:

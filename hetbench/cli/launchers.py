@@ -1,5 +1,6 @@
 """Sweeps under Hydra's other launchers and sweepers. Every job calls the same engine."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,7 @@ from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig
 
 from hetbench.cli.composition import compose_sweep
@@ -95,5 +97,13 @@ def _hydra_main(
         f"hydra.sweep.dir={logs[:-1]}/${{now:%Y-%m-%d_%H-%M-%S}}'",
         "hydra/job_logging=none",
     ]
-    with patch.object(sys, "argv", ["hetbench", "--multirun", *fixed, *overrides]):
-        hydra.main(str(BUNDLED), "config", version_base="1.3")(task)()
+    # Without HYDRA_FULL_ERROR, Hydra prints a traceback of any error and exits.
+    with (
+        patch.object(sys, "argv", ["hetbench", "--multirun", *fixed, *overrides]),
+        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+    ):
+        try:
+            hydra.main(str(BUNDLED), "config", version_base="1.3")(task)()
+        except HydraException as error:
+            remedy = " Is its plugin installed?" * isinstance(error, MissingConfigException)
+            raise UserError(f"Hydra: {str(error).partition(chr(10))[0]}.{remedy}") from None

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from omegaconf import OmegaConf
 
 from hetbench.api import component, hookimpl
 from hetbench.cli.main import dispatch
@@ -133,3 +134,22 @@ def test_other_launchers_give_identical_tables(run, launcher):
     pd.testing.assert_frame_equal(
         pd.read_parquet(launched), run(*sweep).replicates, check_exact=True
     )
+
+
+def test_optuna_optimizes_the_objective(run):
+    search = ["hydra/sweeper=optuna", "hydra.sweeper.n_trials=3", "model.penalty=interval(0.01,2)"]
+    assert dispatch([*SMALL, *search, "workers=1", "objective=mse"]) == 0
+    trials = [
+        pd.read_csv(path).query("metric == 'mse'")
+        for path in Path().glob("outputs/main/*/summary.csv")
+    ]
+    (best,) = map(OmegaConf.load, Path().glob("outputs/hydra/*/optimization_results.yaml"))
+    assert len(trials) == 3
+    assert best.best_value == pytest.approx(min(trial["mean"].mean() for trial in trials))
+    with pytest.raises(UserError, match="Did you mean mse"):
+        dispatch([*SMALL, *search, "workers=1", "objective=msee"])
+
+
+def test_a_launcher_that_is_not_installed_is_named():
+    with pytest.raises(UserError, match="Is its plugin installed"):
+        dispatch([*SMALL, "hydra/launcher=rq"])
