@@ -1,5 +1,6 @@
 """What the terminal shows at the end of a command."""
 
+import os
 import shlex
 import sys
 import textwrap
@@ -36,7 +37,9 @@ def show_results(results: Results) -> None:
     for paragraph in results.answer:
         print(f"\n{textwrap.fill(paragraph, 100)}")
     print(f"\nReport   {sweep.folder / 'report.html'}\nSummary  {sweep.folder / 'summary.csv'}")
-    if results.tracking_uri:
+    if results.tracking_uri and os.environ.get("MLFLOW_TRACKING_URI"):
+        print("MLflow   at MLFLOW_TRACKING_URI")  # whose value may hold a password
+    elif results.tracking_uri:
         output = str(sweep.folder.parents[1])
         print("MLflow   hetbench ui" + f" output={shlex.quote(output)}" * (output != "outputs"))
     sys.stdout.flush()

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, reduce
+from itertools import groupby
 from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -197,16 +198,22 @@ class Sweep:
         ]
         return pd.read_parquet(self.folder / f"{name}.parquet", filters=filters or None)
 
-    def by_job(self, name: str = "replicates") -> Iterator[tuple[int, "DataFrame"]]:
+    def by_job(
+        self, name: str = "replicates", columns: list[str] | None = None
+    ) -> Iterator[tuple[int, "DataFrame"]]:
         """A stored table, one job at a time, which keeps memory small."""
         import pyarrow.parquet as pq
 
         if not (self.folder / f"{name}.parquet").exists():  # no job recorded anything
             return
         with pq.ParquetFile(self.folder / f"{name}.parquet") as file:
-            for group in range(file.num_row_groups):
-                if len(rows := file.read_row_group(group).to_pandas()):
-                    yield int(rows["job"].iloc[0]), rows
+            owners = {
+                group: file.read_row_group(group, ["job"])["job"][0].as_py()
+                for group in range(file.num_row_groups)
+                if file.metadata.row_group(group).num_rows
+            }
+            for job, groups in groupby(owners, owners.__getitem__):
+                yield job, file.read_row_groups(list(groups), columns).to_pandas()
 
     @cached_property
     def summary(self) -> "DataFrame":

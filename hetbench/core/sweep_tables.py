@@ -1,4 +1,4 @@
-"""Write the tables of a sweep's folder: one Parquet row group per job, with its labels in front."""
+"""Write the tables of a sweep's folder: each Parquet row group is one job's, with its labels."""
 
 from contextlib import ExitStack
 from pathlib import Path

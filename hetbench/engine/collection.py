@@ -14,6 +14,8 @@ from hetbench.engine.store import Store
 from hetbench.engine.summary import SUMMARY_ROW, summarize
 
 _ESTIMATE = ["replicate", *SUMMARY_ROW, "value", "n_undefined", "n_failed"]
+_PROBLEM = ["state", "metric", "reason"]
+_SPLITS_AT_ONCE = 2000
 
 
 def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> None:
@@ -21,21 +23,31 @@ def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> 
     metrics = plan.metrics
     with TableWriter(folder, [planned.job for planned in plan.jobs]) as writer:
         for index, planned in enumerate(plan.jobs):
-            rows: Any = store.read(planned)
-            rows = rows.to_pandas()
-            scores = rows[rows["metric"] != ""]
-            estimates = _estimates(planned, scores)
-            tables = {
-                "replicates": estimates[_ESTIMATE],
-                "summary": summarize(estimates, metrics).assign(leak=planned.job.leak),
-                "problems": _problems(rows),
-                **({"scores": scores} if "scores" in extras else {}),
-            }
-            for name, table in tables.items():
-                writer.add(name, index, table)
-            for name in planned.recipe.recorders:
-                if (records := store.read(planned, name)) is not None:
-                    writer.add_unlabelled(name, index, records)
+            estimates, problems = [], []
+            for block in _blocks(planned):
+                stored: Any = store.read(planned, block)
+                rows = stored.to_pandas()
+                scores = rows[rows["metric"] != ""]
+                own = _estimates(planned, scores)
+                writer.add("replicates", index, own[_ESTIMATE])
+                if "scores" in extras:
+                    writer.add("scores", index, scores)
+                for name in planned.recipe.recorders:
+                    if (records := store.read(planned, block, name)) is not None:
+                        writer.add_unlabelled(name, index, records)
+                estimates.append(own)
+                problems.append(_problems(rows))
+            summary = summarize(pd.concat(estimates, ignore_index=True), metrics)
+            writer.add("summary", index, summary.assign(leak=planned.job.leak))
+            writer.add("problems", index, _counted(pd.concat(problems)))
+
+
+def _blocks(planned: Planned) -> list[range]:
+    """The replicates whose scores are in memory together. An observed cohort's interval for the
+    sampling of patients needs them all."""
+    every = range(planned.replicates)
+    size = len(every) if planned.job.observed else max(_SPLITS_AT_ONCE // planned.splits, 1)
+    return [every[start : start + size] for start in every[::size]]
 
 
 def _estimates(planned: Planned, scores: pd.DataFrame) -> pd.DataFrame:
@@ -54,12 +66,12 @@ def _estimates(planned: Planned, scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _problems(rows: pd.DataFrame) -> pd.DataFrame:
-    """How often each reason for a failure, an undefined score or a note came up."""
+    """Each fit's reasons for a failure, an undefined score or a note."""
     bad = rows[rows["state"] != "ok"]
     bad = bad.assign(metric=bad["metric"].where(bad["state"] == "undefined", ""))
-    kinds = ["state", "metric", "reason"]
-    per_fit = bad.drop_duplicates(["replicate", "split", *kinds])
-    counted = per_fit.groupby(kinds, sort=False)["replicate"].agg(
-        fits="size", first_replicate="min"
-    )
-    return counted.reset_index().astype({"fits": int, "first_replicate": int})
+    return bad[["replicate", "split", *_PROBLEM]].drop_duplicates()
+
+
+def _counted(problems: pd.DataFrame) -> pd.DataFrame:
+    replicates = problems.groupby(_PROBLEM, sort=False)["replicate"]
+    return replicates.agg(fits="size", first_replicate="min").astype(int).reset_index()

@@ -45,7 +45,7 @@ class Store:
     def stored(self, key: str, units: int) -> np.ndarray:
         """Which of a job's first units are in a readable shard."""
         found = np.zeros(units, dtype=bool)
-        for held, _ in self._shards(key):
+        for held, _ in self._shards(key, range(units)):
             found[held.start : held.stop] = True
         return found
 
@@ -57,11 +57,12 @@ class Store:
                 pq.write_table(tables[name], draft, compression="zstd")
         self._fresh.add(path)
 
-    def read(self, planned: Planned, name: str = "scores") -> pa.Table | None:
+    def read(self, planned: Planned, replicates: range, name: str = "scores") -> pa.Table | None:
         """A job's table, with each row once, in an order that does not depend on the shards."""
         parts, pieces = planned.parts, []
-        taken = np.zeros(planned.replicates * parts, dtype=bool)
-        for held, path in self._shards(planned.job.key):
+        units = range(replicates.start * parts, replicates.stop * parts)
+        taken = np.arange(units.stop) < units.start
+        for held, path in self._shards(planned.job.key, units):
             if not taken[held.start : held.stop].all() and _table_of(path, name).exists():
                 table = pq.ParquetFile(_table_of(path, name)).read()
                 part = np.minimum(table["split"].to_numpy() // planned.part_size, parts - 1)
@@ -71,15 +72,15 @@ class Store:
         order = [("replicate", "ascending"), ("split", "ascending")]
         return pa.concat_tables(pieces).sort_by(order) if pieces else None
 
-    def _shards(self, key: str) -> list[tuple[range, Path]]:
-        shards, others = (
-            [],
-            [folder.name for folder in (self._root / key).glob("*/") if folder.is_dir()],
-        )
+    def _shards(self, key: str, units: range) -> list[tuple[range, Path]]:
+        """The usable ones that hold any of these units."""
+        shards, others = [], [path.name for path in (self._root / key).glob("*/") if path.is_dir()]
         for path in (self._root / key).glob("*-*.parquet"):
+            held = range(*map(int, path.name.partition(".")[0].split("-")))
+            if held.stop <= units.start or units.stop <= held.start:
+                continue
             if path in self._fresh or (_RETRY not in path.name and _is_whole(path, others)):
-                start, stop = path.name.partition(".")[0].split("-")
-                shards.append((range(int(start), int(stop)), path))
+                shards.append((held, path))
         return sorted(shards, key=lambda shard: (shard[0].start, -shard[0].stop))
 
 

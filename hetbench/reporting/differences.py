@@ -29,7 +29,7 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
         return
     wide = {
         job: own.pivot(index="replicate", columns=_CELL, values="value")
-        for job, rows in sweep.by_job()
+        for job, rows in sweep.by_job(columns=["replicate", *_CELL, "value"])
         if len(own := rows[rows["metric"].isin(brief)])
     }
     rows = []

@@ -36,7 +36,9 @@ def track(sweep: Sweep, shareable: Shareable) -> str:
         tracker = _Tracker(sweep, uri)
         keys = distinguishing(sweep, sweep.summary) or ["model"]
         summaries = dict(iter(sweep.summary.groupby(["job", *ARM])))
-        for index, replicates in sweep.by_job():
+        for index, replicates in sweep.by_job(
+            columns=["replicate", *ARM, "metric", "time", "value"]
+        ):
             for arm, rows in replicates.groupby(ARM, sort=False):
                 tracker.log_arm(index, keys, summaries[index, *arm], rows)
         tracker.log_comparison(shareable)

@@ -7,7 +7,7 @@ import pytest
 
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.core.errors import UserError
-from hetbench.engine import store
+from hetbench.engine import collection, store
 from tests.conftest import SMALL, mean_of
 
 SURVIVAL = (
@@ -42,6 +42,16 @@ def test_only_what_is_new_is_computed(run):
     assert grown.sweep.manifest.computed == 6
     same(grown, run(*SMALL, "replicates=6", "model=lasso,ridge", "output=fresh"))
     same(run(*SMALL, "replicates=3"), run(*SMALL, "replicates=3", "output=fewer"))
+
+
+def test_tables_do_not_depend_on_how_many_replicates_are_collected_at_once(run, monkeypatch):
+    sweep = (*SMALL, "validation=bootstrap", "validation.samples=3", "model.penalty=0.2")
+    whole = run(*sweep)
+    monkeypatch.setattr(collection, "_SPLITS_AT_ONCE", 1)
+    blocks = run(*sweep)
+    pd.testing.assert_frame_equal(whole.summary, blocks.summary, check_exact=True)
+    pd.testing.assert_frame_equal(whole.sweep.table("problems"), blocks.sweep.table("problems"))
+    assert [len(rows) for _, rows in blocks.sweep.by_job()] == [len(whole.replicates)]
 
 
 def test_a_truncated_or_lost_shard_is_computed_again(run):
