@@ -23,11 +23,12 @@ from hetbench.core.prediction import Prediction, Signature
 from hetbench.core.protocols import AtTest, Fit, Transform, Tune
 from hetbench.core.resampling import Split, Test
 from hetbench.core.streams import Streams
-from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.sweep import Finding, Job, Manifest, Sweep
 
 __all__ = [
     "TIMED", "AtTest", "Bounds", "Cohort", "Count", "Dataset", "Draw", "Finding", "Fit",
-    "FitFailed", "Folds", "Fraction", "Inapplicable", "LinearFit", "NonNegative", "Outcome",
+    "FitFailed", "Folds", "Fraction", "Inapplicable", "Job", "LinearFit", "Manifest", "NonNegative",
+    "Outcome",
     "Positive", "Prediction", "SettingError", "Share", "Signature", "Split", "Streams", "Sweep",
     "Test", "Transform", "Truth", "Tune", "Undefined", "UserError", "average", "average_held_out",
     "color", "component", "facets", "hookimpl", "legend", "note", "numbered", "panels", "portable",

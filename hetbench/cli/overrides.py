@@ -1,8 +1,8 @@
 """Read Hydra overrides as the axes of a sweep."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -58,7 +58,7 @@ def quote_paths(text: str) -> str:
     is_path = key.endswith(("path", "output", "data.features", "data.samples", "mirror", "address"))
     is_path &= value not in ("", "null") and not (key == "data.features" and value[:1].isdigit())
     is_path &= not key.endswith(("full_path", "searchpath"))
-    if is_path and value[0] not in "'\"[{$" and ("," not in value or Path(value).exists()):
+    if is_path and value[0] not in "'\"[{$" and ("," not in value or os.path.exists(value)):
         return f"{key}={_quoted(value)}"
     return text
 

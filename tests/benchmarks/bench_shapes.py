@@ -278,7 +278,7 @@ concordance(y[-train] ~ predict(fit, x[-train, ], s = "lambda.min"), reverse = T
 
 @benchmark
 def wide_validation():
-    """R's time is ten times one fold's. hetbench's includes start-up, report and MLflow."""
+    """R's time is its start-up and ten times one fold's. hetbench's includes report and MLflow."""
     study = ["experiment=evaluate", "data=files", "preprocessor=combat", "model.folds=5"]
     study += [
         "validation=kfold",
@@ -287,6 +287,8 @@ def wide_validation():
         "analysis=none",
         "metric=concordance",
     ]
+    libraries = "library(glmnet); library(sva)"
+    start = in_r("", f"suppressMessages({{ {libraries} }})", warm=False)
     with tempfile.TemporaryDirectory() as folder:
 
         def ours(cohort):
@@ -297,6 +299,6 @@ def wide_validation():
             "10-fold validation through the CLI, with ComBat and a tuned Cox lasso in each fold",
             "R with glmnet and sva",
             TIMED,
-            lambda cohort: 10 * r_seconds(f"library(glmnet); library(sva); {SURV}", R_FOLD, cohort),
+            lambda cohort: start + 10 * r_seconds(f"{libraries}; {SURV}", R_FOLD, cohort),
             ours,
         )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 BENCHMARKS = {}
@@ -106,3 +107,11 @@ def through_cli(*overrides):
         subprocess.run(command, check=True, capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def save(cohort, path):
+    """A survival cohort as one CSV file."""
+    outcome = {"time": cohort.outcome.value, "event": cohort.outcome.status}
+    values = pd.DataFrame(cohort.x, cohort.samples, cohort.features)
+    values.assign(study=cohort.study, **outcome).to_csv(path, index_label="id")
+    return path

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 import hetbench
+from tests.benchmarks.harness import save
 
 POPULATION = (
     "data=none",
@@ -35,10 +36,7 @@ def main(draws=3):
         direct = hetbench.run(*study, *POPULATION, "replicates=200")
         table = {"direct": biases(direct)}
         for draw in range(int(draws)):
-            cohort, path = direct.sweep.draw(0, draw).train["study"], Path(folder, "draw.csv")
-            outcome = {"time": cohort.outcome.value, "event": cohort.outcome.status}
-            values = pd.DataFrame(cohort.x, cohort.samples, cohort.features)
-            values.assign(study=cohort.study, **outcome).to_csv(path, index_label="id")
+            path = save(direct.sweep.draw(0, draw).train["study"], Path(folder, "draw.csv"))
             table[f"draw {draw}"] = biases(hetbench.run(*study, "data=files", f"data.path={path}"))
     for truth, own in pd.DataFrame(table).groupby("truth"):
         print(own.sort_values("direct").round(3))

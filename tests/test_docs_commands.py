@@ -1,0 +1,91 @@
+"""Every `hetbench` command in the manual runs, at toy size."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hetbench.cli.main import dispatch
+from hetbench.components.data.mirna_stand_in import MirnaStandIn
+from hetbench.testing import example_cohort
+from tests.cli.test_experiments import TOYS
+from tests.conftest import SMALL
+from tests.test_docs import PAGES
+
+# These need a server, a cluster or an installation. Other tests run them locally.
+ELSEWHERE = re.compile(r"hetbench ui|executor=|hydra/|new-plugin|my_method|TMPDIR")
+# These words of the manual stand for files, or ask for more than a toy has.
+STAND_INS = {
+    r"PATH/TO/mskcc": "arrays.parquet",
+    r"PATH/TO/bladder": "competing.csv",
+    r"PATH/TO/\w+|my_cohorts?/?|my_pilot|new_samples.csv": "cohort.csv",
+    r"precision=[\d.]+": "precision=0.1",
+}
+
+
+def with_stand_ins(command):
+    for pattern, stand_in in STAND_INS.items():
+        command = re.sub(pattern, stand_in, command)
+    return command
+
+
+def commands():
+    blocks = (b for page in PAGES for b in page.read_text(encoding="utf-8").split("```")[1::2])
+    lines = (line for block in blocks for line in block.replace("\\\n", "").splitlines())
+    found = (re.match(r"(?:.*uv run )?(hetbench(?: [^#>]*|$))", line) for line in lines)
+    unique = dict.fromkeys(with_stand_ins(" ".join(match[1].split())) for match in found if match)
+    tested = [f"hetbench experiment={name}" for name in TOYS]
+    return [text for text in unique if text not in tested and not ELSEWHERE.search(text)]
+
+
+def write_cohorts(command):
+    rng = np.random.default_rng(0)
+    for name, data in (
+        ("cohort.csv", example_cohort()),
+        ("competing.csv", example_cohort("competing")),
+        ("arrays.parquet", MirnaStandIn(features=900).load().cohort),
+    ):
+        if name not in command:
+            continue
+        table = pd.DataFrame(data.x, pd.Index(data.samples, name="sample"), data.features)
+        table = table.assign(time=data.outcome.value, event=data.outcome.status)
+        if name == "arrays.parquet":
+            table.to_parquet(name)
+            continue
+        for column in ("er", "debulk_suboptimal", "female", "stage_t1", "grade_high"):
+            table[column] = rng.integers(2, size=len(data))
+        table.assign(age=rng.normal(68, 9, len(data)), study=np.arange(len(data)) % 2).to_csv(name)
+
+
+def toy_settings(words):
+    """They follow the command's own, and so replace them."""
+    given = dict(word.partition("=")[::2] for word in words)
+    toy = [*TOYS.get(given.get("experiment"), SMALL), "replicates=2", "workers=1"]
+    if "model" in given:
+        toy = [word for word in toy if not word.startswith("model=")]
+    if "data" in given:
+        toy = [word for word in toy if not word.startswith(("data", "model.steps"))]
+    if given.get("experiment") == "sample_size":
+        toy = [word for word in toy if not word.startswith("data")]
+        toy += [] if "data" in given else ["generator.features=30", "generator.informative=10"]
+        toy += ["analysis.sample_size.confirmation=4", "analysis.resemblance.draws=1"]
+    return toy
+
+
+@pytest.mark.parametrize("command", commands())
+def test_command(run, command):
+    write_cohorts(command)
+    words = shlex.split(command)[1:]
+    if words[:1] == ["report"]:
+        words[1:] = [str(run(*SMALL, f"model={model}").folder) for model in ("lasso", "ridge")]
+    elif words[:1] == ["score"]:
+        fitted = run(
+            "experiment=evaluate", "data=files", "data.path=cohort.csv", "validation=holdout"
+        )
+        Path("signature.json").write_bytes((fitted.folder / "signature.json").read_bytes())
+    elif words[:1] not in (["list"], ["describe"], ["check"]):
+        words += toy_settings(words)
+    assert dispatch(words) == 0
