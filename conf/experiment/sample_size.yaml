@@ -15,7 +15,7 @@ replicates: 100
 
 goal:
   metric: concordance
-  target: 0.65
+  target: null  # 0.65 for concordance
   chance: 0.8
 
 presets:

@@ -260,8 +260,8 @@ def _unknown(part: str, path: list[str], node: Any, known: list[str], names: dic
         ]
         if holders:
             return f"{owner} has several members. Did you mean {place}.{holders[-1]}.{part}?"
-    if owner == "data=none":
-        return "no data option is selected. Add data=files."
+    if owner == "data=none" or (place, part) == ("data", "path"):
+        return f"{owner} reads no files. Add data=files."
     return f"{owner} has no setting {part}. {suggest(part, known)}"
 
 

@@ -12,7 +12,7 @@ from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Manifest, Sweep
 from hetbench.engine.execution import execute
 from hetbench.engine.plan import Plan, make_plan
-from hetbench.engine.precision import shortfalls, topped_up
+from hetbench.engine.precision import progress_toward, topped_up
 from hetbench.engine.recipe import tables_read
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Sources
@@ -35,10 +35,12 @@ class Rounds:
             computed += self._compute(plan, first.name, folder)
             sweep = Sweep(folder, describe(plan))
             if (jobs := self._next_jobs(sweep)) == sweep.jobs:
-                caveats = sweep.manifest.caveats + shortfalls(sweep)
+                caveats = sweep.manifest.caveats + progress_toward(sweep)
                 return replace(
                     sweep.manifest, computed=computed, caveats=caveats, skipped=first.skipped
                 )
+            for line in progress_toward(sweep):
+                self.progress.tell(line)
             plan = make_plan(jobs, self.registry, self.sources)
 
     def _compute(self, plan: Plan, name: str, folder: Path) -> int:

@@ -22,8 +22,8 @@ from hetbench.sources import source_digest
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "scikit-survival")
 _LEAK = (
-    "Leak: with tune=once the model is tuned on the whole cohort before it is validated, so the "
-    "test samples have influenced it and the estimates are optimistic."
+    "Leak: with tune=once ({}) the model is tuned on the whole cohort before it is validated, so "
+    "the test samples have influenced it and those estimates are optimistic."
 )
 
 
@@ -61,7 +61,9 @@ class Plan:
         found += [getattr(source.generator, "caveat", "") for source in self.groups]
         for planned in self.jobs:
             found += [getattr(c, "caveat", "") for c in planned.recipe.components]
-            found += [*planned.recipe.remarks, _LEAK * planned.job.leak]
+            found += planned.recipe.remarks
+        if leaking := dict.fromkeys(p.job.labels["validation"] for p in self.jobs if p.job.leak):
+            found.append(_LEAK.format(f"validation={','.join(leaking)}"))
         return [caveat for caveat in dict.fromkeys(found) if caveat]
 
     @property

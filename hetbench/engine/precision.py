@@ -25,7 +25,7 @@ def check_precision(manifest: Manifest) -> None:
 def topped_up(sweep: Sweep) -> list[Job]:
     """The sweep's jobs, with the replicates that they seem to need."""
     wanted: dict[str, int] = {}
-    for index, excess in _excesses(sweep).items():
+    for index, (excess, _) in _excesses(sweep).items():
         job = sweep.jobs[index]
         growth = min(max(excess**2, _LEAST_GROWTH), _MOST_GROWTH) if excess > 1 else 1
         done = job.config["replicates"]
@@ -38,23 +38,27 @@ def topped_up(sweep: Sweep) -> list[Job]:
     ]
 
 
-def shortfalls(sweep: Sweep) -> list[str]:
-    """A remark on the jobs that reached the cap first."""
-    missed = [excess for excess in _excesses(sweep).values() if excess > 1]
-    if not missed:
+def progress_toward(sweep: Sweep) -> list[str]:
+    """A remark on whether the precision is met, and otherwise on what stands in the way."""
+    if not (excesses := list(_excesses(sweep).values())):
         return []
+    excess, metric = max(excesses)
+    if excess <= 1:
+        return ["The Monte Carlo errors are within the precision that was asked for."]
+    missed = counted(sum(own > 1 for own, _ in excesses), "job")
     return [
-        f"{counted(len(missed), 'job')} stopped at max_replicates, with Monte Carlo errors of up "
-        f"to {max(missed):.2g} times the precision. Raise max_replicates, or name the one metric "
-        "that matters with objective=..."
+        f"The precision is not met in {missed}: the Monte Carlo error of {metric} is up to "
+        f"{excess:.2g} times too large. Replicates are added up to max_replicates; "
+        "objective=METRIC "
+        "watches only one metric."
     ]
 
 
-def _excesses(sweep: Sweep) -> dict[int, float]:
-    """Each job's largest standard error, over its target."""
+def _excesses(sweep: Sweep) -> dict[int, tuple[float, str]]:
+    """Each job's largest standard error over its target, and the metric that has it."""
     excesses = {}
     for index, rows in sweep.summary.groupby("job"):
-        config, errors = sweep.jobs[index].config, [0.0]
+        config, errors = sweep.jobs[index].config, [(0.0, "")]
         if not config["precision"]:
             continue
         for row in rows[rows["n"] > 0].itertuples():
@@ -62,6 +66,7 @@ def _excesses(sweep: Sweep) -> dict[int, float]:
             if row.metric == config["objective"] or (info.direction and not config["objective"]):
                 # All scores at one end of the range may only mean that the other end is rare.
                 stuck = None not in (info.low, info.high) and row.mean in (info.low, info.high)
-                errors.append(1 / row.n if stuck else row.mcse if row.n > 1 else math.inf)
-        excesses[index] = max(errors) / config["precision"]
+                error = 1 / row.n if stuck else row.mcse if row.n > 1 else math.inf
+                errors.append((error / config["precision"], row.metric))
+        excesses[index] = max(errors)
     return excesses

@@ -59,8 +59,12 @@ class Factors(NamedTuple):
 
     @classmethod
     def of(cls, scores: ndarray) -> "Factors":
-        """All components if the samples far outnumber the features. Otherwise those that stand
-        out of the noise (Marchenko and Pastur), less their upward bias (Baik and Silverstein)."""
+        """Without the sample's chance correlations, to which new samples would add their own.
+
+        If the samples far outnumber the features, all correlations shrink alike. Otherwise only the
+        components that stand out of the noise are kept (Marchenko and Pastur), less their upward
+        bias (Baik and Silverstein).
+        """
         n, p = scores.shape
         values, vectors = np.linalg.eigh(scores @ scores.T / n if n < p else scores.T @ scores / n)
         tall = 2 * p <= n
@@ -68,9 +72,14 @@ class Factors(NamedTuple):
         values, vectors = values[kept], vectors[:, kept].T
         if n < p:
             vectors = vectors @ scores / np.sqrt(n * values)[:, None]
-        noise = 0.0 if tall else max(1 - values.sum() / p, 0.0)
-        excess = values - noise * (1 + p / n)
-        variances = (excess + np.sqrt(np.maximum(excess**2 - 4 * noise**2 * p / n, 0))) / 2
+        if tall:
+            squares = (vectors.T * values @ vectors)[np.triu_indices(p, 1)] ** 2
+            by_chance = np.sum((1 - squares) ** 2) / n / max(squares.sum(), 1e-300)
+            variances = values * max(1 - by_chance, 0)
+        else:
+            noise = max(1 - values.sum() / p, 0.0)
+            excess = values - noise * (1 + p / n)
+            variances = (excess + np.sqrt(np.maximum(excess**2 - 4 * noise**2 * p / n, 0))) / 2
         loadings = vectors * np.sqrt(variances)[:, None]
         residual = np.sqrt(np.maximum(1 - np.sum(loadings**2, axis=0), 0))
         return cls(loadings.astype(np.float32), residual.astype(np.float32))

@@ -48,11 +48,16 @@ def _relabelled(sweeps: Sequence[Sweep], places: list[tuple[int, int]]) -> list[
     jobs = [sweeps[s].jobs[j].labelled_by(keys) for s, j in places]
     # A file may have been edited between two sweeps.
     edited = len({(job.draws, job.data_digest) for job in jobs}) > len({job.draws for job in jobs})
+    jobs = [replace(job, labels={_plain(k): v for k, v in job.labels.items()}) for job in jobs]
     if edited or len({repr(job.labels) for job in jobs}) < len(jobs):
         names = [f"{s + 1}: {sweeps[s].folder.resolve().name}" for s, _ in places]
         jobs = [replace(j, labels=j.labels | {_SWEEP: n}) for j, n in zip(jobs, names, strict=True)]
     # Analyses belong to the design of a single sweep.
     return [replace(job, config=job.config | {"analysis": {COMPONENT: "none"}}) for job in jobs]
+
+
+def _plain(key: str) -> str:
+    return key.removesuffix(f".{COMPONENT}")
 
 
 def _differing(sweeps: Sequence[Sweep]) -> dict[str, None]:
@@ -74,13 +79,21 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
     manifests = [sweep.manifest for sweep in sweeps]
 
     def joined(field: str) -> list[str]:
-        return list(dict.fromkeys(line for m in manifests for line in getattr(m, field)))
+        """Lines that hold for only some of the sweeps say for which."""
+        owners: dict[str, list[str]] = {}
+        for number, manifest in enumerate(manifests, start=1):
+            for line in getattr(manifest, field):
+                owners.setdefault(line, []).append(str(number))
+        return [
+            f"Sweep {', '.join(own)}: " * (len(own) < len(manifests)) + line
+            for line, own in owners.items()
+        ]
 
     return replace(
         manifests[0],
         name="comparison",
         title=f"Comparison of {len(sweeps)} sweeps",
-        description="; ".join(dict.fromkeys(manifest.title for manifest in manifests)) + ".",
+        description=" ".join(f"Sweep {k}: {m.title}." for k, m in enumerate(manifests, start=1)),
         published=[],
         command=shlex.join(["hetbench", "report", *(str(sweep.folder) for sweep in sweeps)]),
         changed=[],

@@ -27,7 +27,9 @@ def nested_loops(sweep: Sweep) -> Iterator[Finding]:
         rows, keys = without_idle(rows, distinguishing(sweep, rows))
         methods, loops = divide(rows, keys, most_series=4)
         loops.sort(key=lambda key: rows[key].nunique(dropna=False))
-        if loops and prod(rows[key].nunique(dropna=False) for key in loops) <= _MOST_SCENARIOS:
+        possible = prod(rows[key].nunique(dropna=False) for key in loops)
+        is_grid = loops and possible <= 2 * len(rows.drop_duplicates(loops))
+        if is_grid and possible <= _MOST_SCENARIOS:
             yield Finding(
                 f"nested_loop_{name}",
                 f"The whole grid: {info.title}",

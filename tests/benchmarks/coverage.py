@@ -63,7 +63,7 @@ def main(seeds=400):
         output = f"output={folder}"
         patient_intervals(folder, int(seeds) // 2)
         truth = hetbench.run(*PAIR, output, "seed=0", "replicates=20000")
-        for plan in (["replicates=20"], ["replicates=10", "precision=0.01"]):
+        for plan in (["replicates=20"], ["replicates=10", "precision=0.006"]):
             found = hetbench.run(*PAIR, output, f"seed=range(1,{int(seeds) + 1})", *plan)
             means, pairs = found.summary, found.tables["paired_differences"]
             margin = stdtrit(means["n"] - 1, 0.975) * means["mcse"]

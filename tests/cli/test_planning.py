@@ -58,7 +58,7 @@ def test_a_study_with_too_few_events_only_misses_the_goal(run):
 
 def test_a_goal_can_limit_false_discoveries(run):
     results = run(*PLAN, "generator.n=20,400", "goal.metric=fdr", "goal.target=0.5")
-    assert "false discovery rate is at most 0.5" in results.answer[0]
+    assert results.answer[0].endswith("false discovery rate is at most 0.5.")
     assert results.tables["sample_size"]["reachable"].all()
 
 
@@ -67,6 +67,7 @@ def test_a_goal_can_limit_false_discoveries(run):
     [
         ("goal.metric=concordence", "Did you mean concordance"),
         ("goal.target=65", "between 0 and 1"),
+        ("goal.metric=fdr", "needs a target"),
         ("goal.chance=80", "between 0 and 1"),
         ("validation=kfold", "needs validation=external"),
         ("precision=-1", "above 0"),
@@ -105,7 +106,9 @@ def test_precision_is_met_with_the_same_replicates_for_any_workers(run):
 def test_precision_stops_at_the_cap_and_says_so(run):
     results = run(*QUICK, "precision=0.0001", "max_replicates=60")
     assert set(results.summary["n"]) == {60}
-    assert "1 job stopped at max_replicates" in results.sweep.manifest.caveats[-1]
+    assert (
+        "not met in 1 job: the Monte Carlo error of correlation"
+    ) in results.sweep.manifest.caveats[-1]
 
 
 def test_validations_are_paired(run):

@@ -85,6 +85,12 @@ def test_factors_keep_the_leading_variance(n, p):
     assert np.corrcoef(scores.T)[np.triu_indices(p, 1)].mean() == pytest.approx(0.2, abs=0.04)
 
 
+def test_independent_features_stay_independent():
+    x = np.random.default_rng(0).normal(size=(150, 40))
+    loadings = Factors.of((x - x.mean(0)) / x.std(0)).loadings
+    assert np.abs((loadings.T @ loadings)[np.triu_indices(40, 1)]).mean() < 0.1 / np.sqrt(150)
+
+
 def pilot(**settings):
     _, draw = drawn(LatentBatch(**STUDY | {"features": 40, "center_share": 0.2} | settings))
     return Dataset(draw.train["study"], "pilot")

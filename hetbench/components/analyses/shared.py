@@ -61,7 +61,9 @@ def check_metric(metric: str, manifest: Manifest) -> None:
     """The sweep must score this metric, and it must have a direction."""
     directed = [name for name, info in manifest.metrics.items() if info.direction]
     if metric not in directed:
-        remedy = f"{suggest(metric, directed)} Or add it with metric=..."
+        remedy = (
+            f"{suggest(metric, directed)} Or, if it applies to these data, add it with metric=..."
+        )
         raise SettingError("metric", metric, f"this sweep has no such score. {remedy}")
 
 

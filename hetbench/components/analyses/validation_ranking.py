@@ -30,6 +30,9 @@ _METHODS = {
     "bootstrap 632plus": "the .632+ bootstrap",
     "bootstrap optimism_corrected": "the optimism-corrected bootstrap",
 }
+# A method counts as being as good as the best only if its RMSE is also within this factor.
+_CLOSE = 1.2
+_ENOUGH_STUDIES = 30
 _TRUTHS = {"same_center": "new patients from the same center", "new_center": "a new center"}
 
 
@@ -89,11 +92,15 @@ class ValidationRanking:
 
 def _ranked(errors: "DataFrame", sign: int) -> "DataFrame":
     """`sign` is 1 if an estimate that is too high flatters the model."""
+    from scipy.special import stdtrit
+
     table = error_statistics(errors, ["method"]).sort_values("rmse", ignore_index=True)
     squares = errors.pivot_table(index="replicate", columns="method", values="error") ** 2
     behind = squares.sub(squares[table["method"][0]], axis=0)
-    tied = table["method"].map(~(behind.mean() > 1.96 * behind.sem()))
-    biased = table["bias"].abs() > 1.96 * table["bias_mcse"]
+    table["margin"] = stdtrit(table["n"] - 1, 0.975) * table["bias_mcse"]
+    worse = behind.mean() > stdtrit(behind.count() - 1, 0.975) * behind.sem()
+    tied = ~table["method"].map(worse) & (table["rmse"] <= _CLOSE * table["rmse"][0])
+    biased = table["bias"].abs() > table["margin"]
     leaning = (sign * table["bias"] > 0).map({True: "optimistic", False: "pessimistic"})
     table = table.assign(
         rank=table.index + 1,
@@ -102,8 +109,8 @@ def _ranked(errors: "DataFrame", sign: int) -> "DataFrame":
         as_good_as_best=tied,
         leak=table["method"].map(errors.groupby("method")["leak"].any()),
     )
-    columns = ["rank", "method", "description", "rmse", "rmse_mcse", "bias", "bias_mcse", "spread"]
-    return table[[*columns, "leaning", "as_good_as_best", "leak", "n"]]
+    columns = ["rank", "method", "description", "rmse", "rmse_mcse", "bias", "bias_mcse", "margin"]
+    return table[[*columns, "spread", "leaning", "as_good_as_best", "leak", "n"]]
 
 
 def _in_words(table: "DataFrame", title: str, truth: float) -> str:
@@ -120,7 +127,7 @@ def _in_words(table: "DataFrame", title: str, truth: float) -> str:
         text += f", and {best['leaning']} by {abs(best['bias']):.3f} on average."
     if len(tied := rest[rest["as_good_as_best"]]):
         text += f" About as good: {', '.join(tied['description'])}."
-    if len(poor := rest[~rest["as_good_as_best"] & (rest["rmse"] > 1.5 * best["rmse"])]):
+    if len(poor := rest[rest["rmse"] > 1.5 * best["rmse"]]):
         faults = (
             f"{row.description} ({row.leaning} by {abs(row.bias):.2f})"
             if abs(row.bias) > row.spread
@@ -128,6 +135,10 @@ def _in_words(table: "DataFrame", title: str, truth: float) -> str:
             for row in poor.itertuples()
         )
         text += f" Avoid {', '.join(faults)}."
+    if best["n"] < _ENOUGH_STUDIES:
+        text += (
+            f" This rests on only {best['n']} simulated studies, so it is rough: add replicates."
+        )
     return text
 
 
@@ -138,7 +149,7 @@ def _figure(tables: dict[str, "DataFrame"], title: str) -> "Figure":
         y, bias = table.index, table["bias"]
         shades = [color(2 if tied else 0) for tied in table["as_good_as_best"]]
         ax.hlines(y, bias - table["spread"], bias + table["spread"], shades, lw=7, alpha=0.2)
-        ax.hlines(y, bias - 1.96 * table["bias_mcse"], bias + 1.96 * table["bias_mcse"], shades)
+        ax.hlines(y, bias - table["margin"], bias + table["margin"], shades)
         ax.scatter(bias, y, 18, shades, zorder=3)
         ax.axvline(0, color="#555555", lw=0.8)
         ax.set_yticks(y, table["description"])

@@ -33,24 +33,30 @@ class SampleSize:
     confirmation gives way to the next larger one. A study whose fit fails has missed the goal.
 
     metric: what the goal is about. It is read in a new center, if the generator has one.
-    target: the score to reach, or for a metric such as `fdr` not to exceed.
+    target: the score to reach, or for a metric such as `fdr` not to exceed. It must be given,
+        except for concordance, where it is 0.65.
     chance: the share of studies that must do so.
     time: where a curve is read; by default at its last time.
     confirmation: the number of fresh studies that confirm a design.
     """
 
     metric: str = "concordance"
-    target: float = 0.65
+    target: float | None = None
     chance: Fraction = 0.8
     time: NonNegative | None = None
     confirmation: Count = 400
+
+    def __post_init__(self) -> None:
+        if self.target is None and self.metric == "concordance":
+            object.__setattr__(self, "target", 0.65)
 
     def check(self, manifest: Manifest) -> None:
         check_metric(self.metric, manifest)
         info = manifest.metrics[self.metric]
         low, high = -math.inf if info.low is None else info.low, info.high or math.inf
-        if not low <= self.target <= high:
-            raise SettingError("target", self.target, f"must be between {low:g} and {high:g}.")
+        if self.target is None or not low <= self.target <= high:
+            problem = f"the goal for {self.metric} needs a target between {low:g} and {high:g}."
+            raise SettingError("target", self.target, problem)
         for job in manifest.jobs:
             if job.setting(PATIENTS) is None or job.labels["validation"] != "external":
                 raise UserError(
@@ -120,18 +126,20 @@ class SampleSize:
             test = "new_center" if "new_center" in set(rows["test"]) else last["test"]
             rows = rows[(rows["train"] == last["train"]) & (rows["test"] == test)]
             scores = rows["value"].to_numpy()
-            trial = Trial(index, job, scores, sign * scores >= sign * self.target)
+            trial = Trial(index, job, scores, sign * (scores - self.target) >= 0)
             cases.setdefault(tuple((key, job.labels[key]) for key in keys), []).append(trial)
         return {case: Search(trials, self.chance) for case, trials in cases.items()}
 
     def _goal(self, sweep: Sweep) -> str:
-        info, tests = sweep.manifest.metrics[self.metric], set(sweep.summary["test"])
+        info = sweep.manifest.metrics[self.metric]
+        rows = sweep.summary[sweep.summary["metric"] == self.metric]
+        place = " in a new center" if "new_center" in set(rows["test"]) else " in new patients"
+        # A score of the fit itself is the same in every test cohort.
+        of_fit = rows["test"].nunique() > 1 == rows.groupby("job")["mean"].nunique().max()
         bound = "at least" if info.direction == "higher" else "at most"
-        place = "in a new center" if "new_center" in tests else "in new patients"
-        title = info.title[0].lower() + info.title[1:]
         return (
-            f"a chance of {100 * self.chance:g}% that, {place}, "
-            f"the {title} is {bound} {self.target:g}"
+            f"a chance of {100 * self.chance:g}% that the {info.title[0].lower()}{info.title[1:]} "
+            f"is {bound} {self.target:g}{place * (not of_fit)}"
         )
 
     def _answer(self, sweep: Sweep, search: Search) -> dict[str, Any]:
@@ -157,7 +165,7 @@ class SampleSize:
             return (
                 f"The goal is not reachable with up to {largest:,} patients. At best, with "
                 f"{best.n:,}, {best.chance:.0%} of the simulated studies met it, and their typical "
-                f"score was {typical:.3f}. To try larger studies, raise {PATIENTS}."
+                f"score was {typical:.3f}. {self._remedy(best)}"
             )
         text = f"Plan for {trial.n:,} patients"
         text += f" from {counted(trial.centers, 'center')}" if trial.centers else ""
@@ -168,12 +176,18 @@ class SampleSize:
             "{chance:.0%} met the goal (95% interval {chance_low:.0%} to {chance_high:.0%}). "
         )
         if failed := len(search.confirmations) - 1:
-            text += f"Before it, {counted(failed, 'design')} had failed that test. "
+            text += f"Before it, {counted(failed, 'design')} had failed that ever stricter test. "
         needed = _range(search, trial.centers, answer["patients_low"], answer["patients_high"])
         return (
             text.format(**answer)
             + f"The chance first reaches {self.chance:.0%} at {needed} patients (95% interval)."
         )
+
+    def _remedy(self, trial: Trial) -> str:
+        ceiling = trial.job.setting("generator.concordance")
+        if self.metric == "concordance" and ceiling is not None and ceiling <= self.target:
+            return f"No size will do, since the true model itself has only {ceiling:g}."
+        return f"Unless the signal is too weak for any size, a larger {PATIENTS} may do."
 
     def _figure(self, searches: dict[tuple[Any, ...], Search]) -> "Figure":
         figure, axes = panels(len(searches), height=3.4, sharey=True)
@@ -223,7 +237,11 @@ def _size(search: Search, centers: int | None, n: float) -> str:
 
 
 def _range(search: Search, centers: int | None, low: float, high: float) -> str:
-    return " to ".join(dict.fromkeys(_size(search, centers, n) for n in (low, high)))
+    if low == high or (low > 0 and high < math.inf):
+        return " to ".join(dict.fromkeys(_size(search, centers, n) for n in (low, high)))
+    if high < math.inf:
+        return f"{high:,.0f} or fewer"
+    return f"{low:,.0f} or more" if low else "an uncertain number of"
 
 
 def _needs_by_centers(search: Search) -> Iterator[dict[str, Any]]:

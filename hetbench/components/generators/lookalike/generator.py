@@ -10,6 +10,7 @@ from hetbench.components.generators.limits import check_size
 from hetbench.components.generators.lookalike.estimation import Estimate
 from hetbench.components.generators.lookalike.population import Population
 from hetbench.components.generators.outcomes import STEEPEST, Margin, concordance_at, slope_for
+from hetbench.components.models.linear import shortage
 from hetbench.core.cohort import Cohort, Dataset, Draw, numbered, rows_by_label
 from hetbench.core.component import Bounds, Count, Share, component
 from hetbench.core.errors import Inapplicable, SettingError, note
@@ -128,6 +129,12 @@ class Lookalike:
             spreads = [center.sd for center in population.centers]
             population = replace(population, shift_sd=ratio * np.mean(spreads, axis=0))
         remarks = [remark for remark in (on_signal, on_centers) if remark]
+        for name, rows in rows_by_label(estimate.scores.study).items():
+            if shortage(estimate.scores.outcome.take(rows), np.ones(len(estimate.scores))[rows]):
+                remarks.append(
+                    f"The study {name} has no events, or only one class. Nor has a new center "
+                    "that imitates it, whose score is then undefined."
+                )
         return replace(population, slope=slope, center_effects=own), remarks
 
     def _center_effects(self, estimate: Estimate) -> tuple[float, str]:
