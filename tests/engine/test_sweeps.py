@@ -79,6 +79,12 @@ def test_a_full_disk_loses_nothing_finished(run, monkeypatch):
     assert run(*SMALL).sweep.manifest.computed == 2
 
 
+def test_a_logarithm_of_negative_values_is_refused_before_any_work(run):
+    with pytest.raises(UserError, match="has a value with no logarithm"):
+        run(*SMALL, "preprocessor=log2")
+    assert not Path("outputs").exists()
+
+
 def test_a_newer_store_is_refused(run):
     Path("outputs/store").mkdir(parents=True)
     Path("outputs/store/FORMAT").write_text("99")

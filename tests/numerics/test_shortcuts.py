@@ -10,6 +10,7 @@ from hetbench.numerics.cox_regression import Regression, wide_ridge_fit
 from hetbench.numerics.leading_features import leading_features
 from hetbench.numerics.multiple_testing import benjamini_hochberg, holm
 from hetbench.numerics.timeline import Timeline
+from hetbench.numerics.vsn.hessian import directly, in_feature_space
 from hetbench.testing import example_cohort
 
 
@@ -72,3 +73,16 @@ def test_a_wide_ridge_fit_equals_the_direct_one():
         len(f.coefficients) - 2 * np.trace(np.linalg.inv(f.information)) for f in (fit, direct)
     ]
     assert freedom[0] == pytest.approx(freedom[1], abs=1e-4)
+
+
+def test_both_inverses_of_the_vsn_hessian_agree():
+    rng = np.random.default_rng(0)
+    roots, slopes = rng.normal(size=(20, 2, 5)), rng.normal(size=(20, 2, 7)).astype(np.float32)
+    terms = (
+        roots @ roots.transpose(0, 2, 1) + np.eye(2),
+        slopes,
+        100.0,
+        rng.normal(size=(20, 2)) / 20,
+    )
+    gradient = rng.normal(size=40)
+    assert in_feature_space(*terms)(gradient) == pytest.approx(directly(*terms)(gradient), abs=1e-5)

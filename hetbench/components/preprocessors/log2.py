@@ -21,7 +21,11 @@ class Log2:
         return self
 
     def __call__(self, samples: Cohort) -> Cohort:
-        if (bad := samples.x + self.offset <= 0).any():
+        self.check(samples)
+        return samples.with_values(np.log2(samples.x + self.offset))
+
+    def check(self, samples: Cohort) -> None:
+        if (bad := samples.x <= -self.offset).any():
             column = bad.any(axis=0).argmax()
             raise SettingError(
                 "offset",
@@ -30,4 +34,3 @@ class Log2:
                 "logarithm. Raise the offset, or leave this step out if the data are logged "
                 "already.",
             )
-        return samples.with_values(np.log2(samples.x + self.offset))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics.vsn import passes
+from hetbench.numerics.vsn.hessian import Solver, directly, in_feature_space
 
 _ROUNDS = 7
 _SLICES = 5
@@ -89,7 +90,7 @@ class _Joint:
         self.parameters = np.column_stack([-low, -np.log(np.maximum(high - low, 1e-12))])
         self.h, self._q = np.empty(x.shape), np.empty(x.shape)
         self.mean, self._sums = np.empty(x.shape[1]), np.empty((n, passes.SUMS))
-        self._inverse: ndarray | None = None
+        self._inverse: Solver | None = None
         self.variance = 0.0
 
     def optimize(self, kept: ndarray, tolerance: float) -> bool:
@@ -97,9 +98,9 @@ class _Joint:
         for _ in range(200):
             gradient = (self._sums[:, :2] / self.variance + self._sums[:, 5:7]).ravel()
             # An old Hessian serves for as long as the steps shrink fast.
-            if self._inverse is None or gradient @ self._inverse @ gradient > previous / 10:
+            if self._inverse is None or gradient @ self._inverse(gradient) > previous / 10:
                 self._inverse = self._inverse_hessian(kept)
-            step = -(self._inverse @ gradient).reshape(-1, 2)
+            step = -self._inverse(gradient).reshape(-1, 2)
             if not (previous := -gradient @ step.ravel()) > tolerance:
                 return bool(np.isfinite(value))
             step /= max(np.abs(step[:, 1]).max(), 1)
@@ -118,25 +119,12 @@ class _Joint:
         self.variance = max(squares / count, 1e-300)
         return float(count / 2 * np.log(self.variance) + cost)
 
-    def _inverse_hessian(self, kept: ndarray) -> ndarray:
-        """With its eigenvalues made positive, so that every step leads downhill."""
-        from scipy.linalg import lapack
-
+    def _inverse_hessian(self, kept: ndarray) -> Solver:
+        """Each array has a 2 × 2 block. The features' means and the variance couple them all."""
         n, sums = len(self._x), self._sums
         slopes = np.empty((n, 2, len(kept)), dtype=np.float32)
         passes.fill_slopes(self._x, kept, self.parameters, self._q, slopes)
-        flat, pull = slopes.reshape(2 * n, -1), sums[:, :2].ravel() / self.variance
-        hessian = -(flat @ flat.T).astype(float) / (n * self.variance) - 2 * np.outer(
-            pull, pull
-        ) / (n * kept.sum())
-        own, arrays = sums[:, 2:5] / self.variance + sums[:, 7:], np.arange(n)
-        hessian.reshape(n, 2, n, 2)[arrays, :, arrays] += own[:, [[0, 1], [1, 2]]]
-        unit = np.maximum(np.abs(np.diag(hessian)), 1e-300) ** -0.5
-        hessian *= np.outer(unit, unit)
-        factor, failed = lapack.dpotrf(hessian)
-        if not failed:
-            upper = lapack.dpotri(factor)[0]
-            return (upper + np.triu(upper, 1).T) * np.outer(unit, unit)
-        values, vectors = np.linalg.eigh(hessian)
-        vectors *= unit[:, None]
-        return vectors / np.maximum(np.abs(values), 1e-7) @ vectors.T
+        pull = sums[:, :2] / self.variance * np.sqrt(2 / (n * kept.sum()))
+        blocks = (sums[:, 2:5] / self.variance + sums[:, 7:])[:, [[0, 1], [1, 2]]]
+        invert = in_feature_space if n > 2 * len(kept) else directly
+        return invert(blocks, slopes, n * self.variance, pull)
