@@ -75,10 +75,12 @@ def check_component(
         for own in cohorts:
             try:
                 ready = component.resolve(own) if hasattr(component, "resolve") else component
-                getattr(ready, "check", lambda _: None)(own)
+                subject = sweep if kind == "analysis" else own
+                assert subject is not None, "an analysis needs sweep=hetbench.run(...).sweep"
+                getattr(ready, "check", lambda _: None)(getattr(subject, "manifest", subject))
             except Inapplicable:
                 continue
-            _check_repeatable(ready, sweep if kind == "analysis" else own, _EXERCISES[kind])
+            _check_repeatable(ready, subject, _EXERCISES[kind])
             checked += 1
     assert checked, "it applies to none of the cohorts; pass one that suits it"
 
@@ -212,8 +214,7 @@ def _metric(metric: Any, cohort: Cohort) -> Any:
     return values.tobytes()
 
 
-def _analysis(analysis: Any, sweep: Sweep | None) -> Any:
-    assert sweep is not None, "an analysis needs sweep=hetbench.run(...).sweep"
+def _analysis(analysis: Any, sweep: Sweep) -> Any:
     findings = list(analysis.run(sweep))
     assert len({finding.name for finding in findings}) == len(findings), (
         "two of its findings have one name"

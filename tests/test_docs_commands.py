@@ -20,6 +20,7 @@ ELSEWHERE = re.compile(r"hetbench ui|executor=|hydra/|new-plugin|my_method|TMPDI
 # These words of the manual stand for files, or ask for more than a toy has.
 STAND_INS = {
     r"PATH/TO/mskcc": "arrays.parquet",
+    r"PATH/TO/gut": "binary.csv",
     r"PATH/TO/bladder": "competing.csv",
     r"PATH/TO/\w+|my_cohorts?/?|my_pilot|new_samples.csv": "cohort.csv",
     r"precision=[\d.]+": "precision=0.1",
@@ -45,13 +46,15 @@ def write_cohorts(command):
     rng = np.random.default_rng(0)
     for name, data in (
         ("cohort.csv", example_cohort()),
+        ("binary.csv", example_cohort("binary")),
         ("competing.csv", example_cohort("competing")),
         ("arrays.parquet", MirnaStandIn(features=900).load().cohort),
     ):
         if name not in command:
             continue
         table = pd.DataFrame(data.x, pd.Index(data.samples, name="sample"), data.features)
-        table = table.assign(time=data.outcome.value, event=data.outcome.status)
+        timed = {"time": data.outcome.value, "event": data.outcome.status}
+        table = table.assign(**{"outcome": timed["event"]} if name == "binary.csv" else timed)
         if name == "arrays.parquet":
             table.to_parquet(name)
             continue

@@ -253,7 +253,6 @@ def wide_readers():
     """The peers only parse; hetbench also matches the samples and lays out the matrix."""
     for suffix, peer, parse, shapes in (
         (".csv", "pyarrow", csv.read_csv, PLAIN),
-        (".csv", "pandas", pd.read_csv, PLAIN),
         (".parquet", "pandas", pd.read_parquet, PLAIN),
         (".xlsx", "pandas", pd.read_excel, ["30 × 50", "5,000 × 200"]),
     ):
