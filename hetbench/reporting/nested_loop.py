@@ -52,7 +52,8 @@ def _figure(rows: pd.DataFrame, methods: list[str], loops: list[str], title: str
     for index, (name, own) in enumerate(rows.groupby("series", sort=False)):
         means = np.full(len(edges) - 1, np.nan)
         means[own["place"]] = own["mean"]
-        axes[0].stairs(means, edges, baseline=None, color=color(index), lw=1.3, label=name)
+        width = max(2.2 - 0.4 * index, 0.9)  # so that equal lines do not hide each other
+        axes[0].stairs(means, edges, baseline=None, color=color(index), lw=width, label=name)
     for row, (key, codes, (_, levels)) in enumerate(zip(loops, scenarios, factors, strict=True)):
         heights = -row + 0.5 * codes / (len(levels) - 1)
         axes[1].stairs(heights, edges, baseline=None, color="#666666", lw=1)

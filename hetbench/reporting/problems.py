@@ -33,11 +33,10 @@ def problems_of(sweep: Sweep) -> list[str]:
         crashes = own[own["state"] == "crashed"]
         if len(crashes) or not scored.get(index, 0):
             worst = (crashes if len(crashes) else own).sort_values("fits").iloc[-1]
-            lines.append(
-                f"{job_name(sweep, index)}: {counted(worst['fits'], 'fit')} {worst['state']}: "
-                f"{worst['reason']}\n  Replay it: "
-                f"{replay_command(sweep, index, worst['first_replicate'])}"
-            )
+            line = f"{job_name(sweep, index)}: {counted(worst['fits'], 'fit')} {worst['state']}: "
+            replay = f"\n  Replay it: {replay_command(sweep, index, worst['first_replicate'])}"
+            # Joined sweeps have no one command.
+            lines.append(line + worst["reason"] + replay * (sweep.manifest.name != "comparison"))
     if len(lines) > _MOST_REPORTED_JOBS:
         rest = len(lines) - _MOST_REPORTED_JOBS
         lines[_MOST_REPORTED_JOBS:] = [f"{rest} more jobs failed; problems.csv lists them all."]
