@@ -32,6 +32,8 @@ from hetbench.engine.tasks import missing_tasks
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_JOBS_CHECKED_QUICKLY = 50
+
 
 @dataclass(frozen=True)
 class Results:
@@ -66,6 +68,8 @@ def run_sweep(
         progress.stage("Checking")
         composition = compose_sweep(overrides, options)
         config = composition.jobs[0].config
+        if len(composition.jobs) > _JOBS_CHECKED_QUICKLY:
+            progress.tell(f"Checking {len(composition.jobs):,} jobs.")
         sources = Sources(options.registry)
         plan = make_plan(composition.jobs, options.registry, sources)
         output, workers = (

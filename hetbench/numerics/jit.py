@@ -46,9 +46,12 @@ class _Compiler(Compiler):
             library._finalized = True
             library._get_module_for_linking()
             library._finalized = False
-            for callee in library.get_defined_functions():
-                if callee.linkage.name == "linkonce_odr" and "hetbench" in callee.name:
-                    callee.linkage = "internal"
+            for defined in library.get_defined_functions():
+                if self.state.flags.no_cpython_wrapper:
+                    # Only its callers' copies of a kernel ever run, so it needs no machine code.
+                    defined.linkage = "available_externally"
+                elif defined.linkage.name == "linkonce_odr" and "hetbench" in defined.name:
+                    defined.linkage = "internal"
 
         library._optimize_final_module, self.state.library = optimize_and_hide_callees, library
         return super().compile_extra(function)

@@ -118,7 +118,7 @@ def _by_column(
         arrow_csv.ReadOptions(
             skip_rows=skip,
             column_names=names,
-            block_size=min(max(1 << 22, 256 * line_size), 1 << 30),
+            block_size=min(max(1 << 24, 256 * line_size), 1 << 30),
         ),
         arrow_csv.ParseOptions(
             delimiter=layout.separator,
