@@ -101,7 +101,7 @@ class _Joint:
             if self._inverse is None or gradient @ self._inverse(gradient) > previous / 10:
                 self._inverse = self._inverse_hessian(kept)
             step = -self._inverse(gradient).reshape(-1, 2)
-            if not (previous := -gradient @ step.ravel()) > tolerance:
+            if not (previous := float(-gradient @ step.ravel())) > tolerance:
                 return bool(np.isfinite(value))
             step /= max(np.abs(step[:, 1]).max(), 1)
             for _ in range(30):
