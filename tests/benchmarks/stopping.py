@@ -2,7 +2,8 @@
 
 python -m tests.benchmarks.stopping [DATA_FOLDER] [COUNT] [SEED]
 
-A third of the data sets are subsets of the real cohorts in DATA_FOLDER, if one is given.
+A third of the data sets are subsets of the real cohorts in DATA_FOLDER, if one is given. In
+another third, latent factors hide a weak signal, so that the curve may rise before it falls.
 """
 
 import sys
@@ -14,8 +15,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hetbench.components.data.files import Files
+from hetbench.components.generators.latent_batch import LatentBatch
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.core.cohort import Cohort, Outcome, numbered
+from hetbench.core.streams import Streams
 
 
 def simulated(rng):
@@ -24,7 +27,19 @@ def simulated(rng):
     x = rng.normal(size=(n, p)) + rng.normal(size=(n, factors)) @ rng.normal(size=(factors, p)) / 2
     true = min(rng.choice([1, 5, 20, 200]), p)
     score = x[:, :true] @ rng.normal(size=true)
-    score *= rng.choice([0, 0.5, 1, 2]) / score.std()
+    return with_outcome(x, score * rng.choice([0, 0.5, 1, 2]) / score.std(), rng)
+
+
+def hidden(rng):
+    n, centers = int(rng.integers(60, 300)), int(rng.choice([1, 4, 8]))
+    generator = LatentBatch(n=n, signal=rng.uniform(0.1, 0.25), centers=centers, min_per_center=5)
+    draw = generator.draw(generator.setup(None, rng), Streams(int(rng.integers(2**31)), 0))
+    cohort = draw.train["multi_center"]
+    return with_outcome(cohort.x, cohort.outcome.value * rng.choice([2, 4, 10]), rng)
+
+
+def with_outcome(x, score, rng):
+    n, p = x.shape
     time, end = rng.exponential(size=n) / np.exp(score), rng.exponential(2, size=n)
     outcomes = [
         Outcome.continuous(score + rng.normal(size=n)),
@@ -48,8 +63,12 @@ def cases(folder, count, seed):
     ]
     real = [Files(path=str(path)).load().cohort for path in labelled]
     for index in range(count):
-        rng, is_real = np.random.default_rng([seed, index]), bool(real) and index % 3 == 0
-        cohort = subset(real[index // 3 % len(real)], rng) if is_real else simulated(rng)
+        rng = np.random.default_rng([seed, index])
+        source = ("real" if real else "simulated", "simulated", "hidden")[index % 3]
+        if source == "real":
+            cohort = subset(real[index // 3 % len(real)], rng)
+        else:
+            cohort = hidden(rng) if source == "hidden" else simulated(rng)
         measure = (
             "concordance" if cohort.outcome.kind == "survival" and index % 4 == 1 else "deviance"
         )
@@ -61,22 +80,22 @@ def cases(folder, count, seed):
         if cohort.outcome.event.sum() >= 12 and (
             cohort.outcome.kind != "binary" or (~cohort.outcome.event).sum() >= 12
         ):
-            yield is_real, cohort, settings | {"rule": ("min", "1se")[index % 2 ^ index // 4 % 2]}
+            yield source, cohort, settings | {"rule": ("min", "1se")[index % 2 ^ index // 4 % 2]}
 
 
-def main(folder="", count=320, seed=1):
+def main(folder="", count=900, seed=1):
     tally, seconds = Counter(), Counter()
-    for is_real, cohort, settings in cases(folder, int(count), int(seed)):
+    for source, cohort, settings in cases(folder, int(count), int(seed)):
         chosen = {}
         for full in (True, False):
             start = time.process_time()
             fit = ElasticNet(full_path=full, **settings).fit(cohort, np.random.default_rng(0))
             seconds[full] += time.process_time() - start
             chosen[full] = fit.tuned.penalty
-        for kind in ("all", "real" if is_real else "simulated", settings["measure"]):
+        for kind in ("all", source, settings["measure"]):
             tally[kind] += 1
             tally[kind, "same"] += chosen[True] == chosen[False]
-    for kind in ("all", "real", "simulated", "deviance", "concordance"):
+    for kind in ("all", "real", "simulated", "hidden", "deviance", "concordance"):
         print(f"{kind}: the same λ on {tally[kind, 'same']} of {tally[kind]}")
     print(f"whole paths took {seconds[True]:.0f} s, and stopped ones {seconds[False]:.0f} s")
 

@@ -1,9 +1,15 @@
 """Each fast algorithm against the plain one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from hetbench.components.generators.latent_batch import LatentBatch
+from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import timeline_of
+from hetbench.core.cohort import Outcome
+from hetbench.core.streams import Streams
 from hetbench.numerics.boosting import Booster
 from hetbench.numerics.concordance import count_pairs
 from hetbench.numerics.cox_regression import Regression, wide_ridge_fit
@@ -86,3 +92,20 @@ def test_both_inverses_of_the_vsn_hessian_agree():
     )
     gradient = rng.normal(size=40)
     assert in_feature_space(*terms)(gradient) == pytest.approx(directly(*terms)(gradient), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("binary", "train", "replicate"), [(False, "multi_center", 2), (True, "single_center", 109)]
+)
+def test_tuning_crosses_the_hump_before_a_hidden_signal(binary, train, replicate):
+    """These draws' curves rise by several standard errors, and then fall to their best."""
+    generator = LatentBatch(n=150, signal=0.125)
+    draw = generator.draw(generator.setup(None, np.random.default_rng(0)), Streams(1, replicate))
+    cohort = draw.train[train]
+    if binary:
+        cohort = replace(cohort, labels=Outcome.binary(cohort.outcome.value > 0))
+    stopped, whole = (
+        ElasticNet(l1_ratio=1, full_path=full).fit(cohort, np.random.default_rng(0))
+        for full in (False, True)
+    )
+    assert stopped.tuned.penalty == whole.tuned.penalty

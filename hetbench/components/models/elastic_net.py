@@ -30,6 +30,7 @@ class ElasticNet(linear.FitsMany):
     folds: for choosing λ; balanced by event and study, with a patient's rows kept together.
     measure: what cross-validation scores.
     full_path: follow the λ path to its end even when the score is clearly past its best.
+        A continuous outcome's path always is.
     mandatory: covariates that enter without penalty.
     penalty_factors: feature names with their relative penalty (default 1; 0 is none).
     case_weights: a covariate that holds a positive weight per sample.

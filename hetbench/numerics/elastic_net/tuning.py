@@ -15,6 +15,10 @@ from hetbench.numerics.elastic_net.problem import Problem
 _PATIENCE = 12
 # Concordance curves are flat and noisy, and recover from larger dips.
 _CLEARLY_WORSE = {"deviance": 1.5, "concordance": 3.0}
+# A signal that latent factors hide pays only once the model can cancel them, so the curve first
+# climbs a hump. These rises are above the humps that tests.benchmarks.stopping meets. Those of
+# a squared error have no such bound, and its whole path is cheap, so it is never stopped.
+_HIGHEST_HUMP = {"deviance": 0.25, "concordance": 0.1}
 
 
 @dataclass(frozen=True)
@@ -47,14 +51,14 @@ class Tuning:
         paths.extend(self.penalties[index], only=slice(1))
         return paths.coefficients(0, min(paths.lead + index, paths.trace.length[0] - 1))
 
-    def has_passed_its_best(self, errors: float) -> bool:
-        """Whether the curve's end is worse than its best by so many paired standard `errors`."""
+    def has_passed_its_best(self, errors: float, hump: float) -> bool:
+        """Whether the end exceeds the best by so many paired standard `errors`, and by `hump`."""
         mean = self.mean
         best = int(np.argmin(mean))
         if len(mean) - best <= _PATIENCE or mean[-1] < mean[best:].max():
             return False
         rise = self.losses[:, -1:] - self.losses[:, best : best + 1]
-        return bool(mean[-1] - mean[best] > errors * self._error(rise)[0])
+        return bool(mean[-1] - mean[best] > max(errors * self._error(rise)[0], hump))
 
     def _average(self, values: ndarray) -> ndarray:
         scored = ~np.isnan(values[:, 0])
@@ -94,7 +98,8 @@ def cross_validate(
     scorer = _FoldScorer(problem, held_out.take(problem.order, 1), measure, weigh_folds_by_events)
     trace, lead = paths.trace, paths.lead
     grid, parts, start = trace.grid[0], [], lead
-    best = 0
+    best, hump = 0, _HIGHEST_HUMP[measure] * scorer.unit
+    full_path |= problem.family == GAUSSIAN
     while True:
         stop = (
             len(grid) if full_path else min(max(lead + best + _PATIENCE, start + 3) + 1, len(grid))
@@ -106,7 +111,7 @@ def cross_validate(
             paths.extend(grid[stop - 1])
         stop = min(stop, trace.length[0])
         tuning = Tuning(paths, grid[lead:stop], np.hstack(parts)[:, : stop - lead], scorer.weights)
-        if stop == trace.length[0] or tuning.has_passed_its_best(_CLEARLY_WORSE[measure]):
+        if stop == trace.length[0] or tuning.has_passed_its_best(_CLEARLY_WORSE[measure], hump):
             return tuning
         start, best = stop, tuning.choice("min")
 
@@ -160,6 +165,12 @@ class _FoldScorer:
         if self._by_sample:
             return errors
         return np.einsum("fi,ik->fk", self._held_out[:, rows], errors) / self.weights[:, None]
+
+    @property
+    def unit(self) -> float:
+        """Cox deviances are compared per event, since censored samples add little to them."""
+        per_event = self._problem.family == COX and self._measure == "deviance"
+        return float(self._all @ self._event / self.weights.sum()) if per_event else 1
 
     def _cox_deviances(self, eta: ndarray) -> ndarray:
         """The deviance on all rows less that on the training rows (Verweij and van Houwelingen)."""
