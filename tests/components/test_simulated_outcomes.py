@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from hetbench.components.data.compendium_stand_in import CompendiumStandIn
 from hetbench.components.generators.latent_batch import LatentBatch
 from hetbench.components.generators.lookalike.generator import Lookalike
 from hetbench.components.generators.outcomes import Margin
+from hetbench.components.generators.study_bootstrap.generator import StudyBootstrap
 from hetbench.components.metrics.concordance import Concordance
 from hetbench.components.models.cox import Cox
 from hetbench.core.cohort import Cohort, Dataset, Outcome, numbered, rows_by_label
@@ -128,3 +130,14 @@ def test_a_pilot_with_too_few_events_is_refused():
 def test_crossing(successes, expected):
     found = crossing(np.array([100, 200, 400]), np.array(successes), np.full(3, 100), 0.8)
     assert found == pytest.approx(expected)
+
+
+def test_a_compendium_can_be_logged_before_it_is_resampled():
+    logs = CompendiumStandIn(studies=2, features=200, outcome="binary").load().cohort
+    counts = Dataset(logs.with_values(2**logs.x), "counts")
+    expected = drawn(StudyBootstrap(), Dataset(logs, "logs"))[1].train["compendium"]
+    found = drawn(StudyBootstrap(log_offset=0), counts)[1].train["compendium"]
+    assert found.x == pytest.approx(expected.x, abs=1e-9)
+    assert (found.outcome.value == expected.outcome.value).all()
+    with pytest.raises(SettingError, match="use null for logged data"):
+        drawn(StudyBootstrap(log_offset=0), Dataset(logs.with_values(-(2**logs.x)), "negative"))

@@ -9,8 +9,9 @@ from numpy.random import Generator as Rng
 from hetbench.components.generators.limits import check_size
 from hetbench.components.generators.study_bootstrap import compendium
 from hetbench.components.generators.study_bootstrap.true_models import TrueModels, fitted_scores
+from hetbench.components.preprocessors.log2 import Log2
 from hetbench.core.cohort import Cohort, Dataset, Draw, Outcome
-from hetbench.core.component import Bounds, Count, component
+from hetbench.core.component import Bounds, Count, NonNegative, component
 from hetbench.core.errors import Inapplicable, SettingError
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.streams import Streams
@@ -39,6 +40,7 @@ class StudyBootstrap:
     resample_studies: draw the studies with replacement, or else take each once.
     covariates: mandatory in the true models. By default, those that every study records.
         Patients who lack one are left out, and the report says so.
+    log_offset: if given, features become log2(value + this) first, as abundances and counts need.
     cutoffs: covariates to dichotomize, as in {age: 70}.
     balance: draw patients so that all studies have the same mix of covariates.
     filter: keep only genes whose integrative correlation is high in every pair of studies.
@@ -53,6 +55,7 @@ class StudyBootstrap:
     n: Annotated[int, Bounds(4, 1_000_000)] = 150
     resample_studies: bool = True
     covariates: tuple[str, ...] | None = None
+    log_offset: NonNegative | None = None
     cutoffs: dict[str, float] = field(default_factory=dict)
     balance: bool = False
     filter: bool = False
@@ -118,8 +121,18 @@ class StudyBootstrap:
         )
         return Draw({"compendium": cohort})
 
+    def _logged(self, cohort: Cohort) -> Cohort:
+        if self.log_offset is None:
+            return cohort
+        if (lowest := np.nanmin(cohort.x)) <= -self.log_offset:
+            problem = f"the features go down to {lowest:g}. Raise it, or use null for logged data."
+            raise SettingError("log_offset", self.log_offset, problem)
+        return Log2(offset=self.log_offset)(cohort)
+
     def _prepare(self, data: Dataset, rng: Rng) -> tuple[Cohort, TrueModels]:
-        whole = cohort = compendium.prepare(data.cohort, self.covariates, self.cutoffs)
+        whole = cohort = compendium.prepare(
+            self._logged(data.cohort), self.covariates, self.cutoffs
+        )
         if self.filter:
             cohort = whole.with_features(
                 compendium.reproducible_genes(whole, self.filter_genes, self.filter_threshold)
