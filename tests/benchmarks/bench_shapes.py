@@ -1,89 +1,36 @@
-"""Every component beside its fastest peer, on shapes that nothing was tuned to.
-
-Each benchmark prints all its shapes to standard error, and yields the one with the smallest lead.
-HETBENCH_DATA adds a real cohort, whose features are correlated.
-"""
+"""Every model, preprocessor and metric beside its fastest peer."""
 
 import os
-import sys
-import tempfile
-import warnings
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from pyarrow import csv
 from sklearn import feature_selection, impute, metrics, preprocessing
 
-from hetbench.components.data.files import Files
 from hetbench.components.models.linear import timeline_of
-from hetbench.core.cohort import Cohort, Outcome, numbered
 from hetbench.core.prediction import Prediction
 from hetbench.core.registry import Registry
 from hetbench.numerics.cox_regression import Regression, wald_p
-from tests.benchmarks.harness import RSCRIPT, Row, benchmark, cpu, in_r, through_cli
+from tests.benchmarks.harness import RSCRIPT, benchmark
+from tests.benchmarks.shapes import (
+    PLAIN,
+    SIZES,
+    SURV,
+    TIED,
+    TIMED,
+    cohort_of,
+    r_seconds,
+    seconds,
+    smallest_lead,
+)
 
-SIZES = {"30 × 50": (30, 50), "5,000 × 200": (5000, 200), "300 × 50,000": (300, 50_000)}
-TIED, REAL = "1,000 × 1,000, 8 distinct times", "real, 240 × 7,399"
-PLAIN = [*SIZES, *[REAL] * bool(os.environ.get("HETBENCH_DATA"))]
-TIMED = [*PLAIN, TIED]
 CLASSES = Registry.discover().classes
 FAMILIES = {"continuous": '"gaussian"', "binary": '"binomial"', "survival": '"cox"'}
-SURV = "library(survival); y <- Surv(time, status)"
-
-
-@cache
-def _features(shape):
-    if shape == REAL:
-        return Files(path=f"{os.environ['HETBENCH_DATA']}/dlbcl_rosenwald").load().cohort.x
-    (n, p), rng = SIZES.get(shape, (1000, 1000)), np.random.default_rng(0)
-    return 8 + rng.normal(size=(n, p)) + rng.normal(size=(n, 3)) @ rng.normal(size=(3, p)) / 3
-
-
-def cohort_of(shape, kind="survival"):
-    x, rng = _features(shape), np.random.default_rng(1)
-    (n, p), risk = x.shape, preprocessing.scale(x[:, :10].sum(axis=1))
-    time, end = rng.exponential(size=n) / np.exp(risk), rng.exponential(3, size=n)
-    observed = np.minimum(time, end)
-    observed = np.ceil(8 * np.minimum(observed, 1)) if shape == TIED else observed
-    outcome = {
-        "continuous": Outcome.continuous(risk + rng.normal(size=n)),
-        "binary": Outcome.binary(2 * risk > rng.logistic(size=n)),
-        "survival": Outcome.timed(observed, time < end),
-    }[kind]
-    return Cohort(x, numbered("g", p), numbered("s", n), outcome, batch=np.arange(n) % 3)
-
-
-def seconds(work):
-    """Warm, and repeated for at least a fifth of a second."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        first = min(cpu(work), cpu(work))
-        return first if first > 0.2 else cpu(work, int(0.2 / max(first, 1e-4)) + 1)
-
-
-def r_seconds(setup, call, cohort, rscript=RSCRIPT):
-    outcome, small = cohort.outcome, cohort.x.size < 10_000
-    arrays = {"x": cohort.x, "time": outcome.value, "status": outcome.status, "batch": cohort.batch}
-    call = f"suppressMessages(suppressWarnings({{ {call} }}))"
-    return in_r(setup, call, 10 if small else 1, small, rscript, **arrays)
 
 
 def fitting(name, **settings):
     model, rng = CLASSES["model"][name](**settings), np.random.default_rng
     # A copy of the matrix, so that no layout is cached.
     return lambda c: seconds(lambda: model.fit(c.with_values(c.x.copy()), rng(0)))
-
-
-def smallest_lead(work, peer, shapes, theirs, ours, prepare=cohort_of):
-    rows = []
-    for shape in shapes:
-        data = prepare(shape)
-        rows.append(Row(f"{work}; {shape}", peer, theirs(data), ours(data)))
-        print(rows[-1], file=sys.stderr, flush=True)
-    return min(rows, key=lambda row: row.theirs / row.ours)
 
 
 @benchmark
@@ -201,6 +148,29 @@ def wide_preprocessors():
         yield smallest_lead(f"`{name}`", peer, PLAIN, theirs, transforming(name))
 
 
+@benchmark
+def wide_array_preprocessors():
+    yield smallest_lead(
+        "`vsn`",
+        "vsn2",
+        [shape for shape in PLAIN if shape != "300 × 50,000"],  # which takes the peer too long
+        lambda c: r_seconds("library(vsn); x <- 2^t(x)", "vsn2(x, verbose = FALSE)", c),
+        transforming("vsn"),
+    )
+
+    def correlate(cohort):
+        abundant = cohort.x[:, cohort.x.mean(axis=0) >= 8]
+        return seconds(lambda: np.corrcoef(abundant, rowvar=False))
+
+    yield smallest_lead(
+        "`abundance_filter`",
+        "numpy, correlations only",
+        list(SIZES),
+        correlate,
+        transforming("abundance_filter"),
+    )
+
+
 def scoring(name, **settings):
     metric = CLASSES["metric"][name](**settings)
     return lambda c: seconds(lambda: metric.score(Prediction(c.x[:, 0], replace(c.outcome))))
@@ -230,74 +200,4 @@ def wide_metrics():
             lambda c, peer=peer: seconds(lambda: peer(c.outcome.value, c.x[:, 0])),
             scoring(name),
             lambda shape, kind=kind: cohort_of(shape, kind),
-        )
-
-
-def saved(cohort, folder, suffix):
-    """The cohort as two files; returns the features' path."""
-    ids = pd.Index(cohort.samples, name="sample")
-    clinical = {"time": cohort.outcome.value, "event": cohort.outcome.status, "batch": cohort.batch}
-    Path(folder).mkdir(parents=True)
-    pd.DataFrame(clinical, ids).to_csv(Path(folder, "samples.csv"))
-    table, path = (
-        pd.DataFrame(cohort.x.round(4), ids, cohort.features),
-        Path(folder, f"features{suffix}"),
-    )
-    table = table.T if len(table) < table.shape[1] else table
-    getattr(table, {".csv": "to_csv", ".parquet": "to_parquet", ".xlsx": "to_excel"}[suffix])(path)
-    return path
-
-
-@benchmark
-def wide_readers():
-    """The peers only parse; hetbench also matches the samples and lays out the matrix."""
-    for suffix, peer, parse, shapes in (
-        (".csv", "pyarrow", csv.read_csv, PLAIN),
-        (".parquet", "pandas", pd.read_parquet, PLAIN),
-        (".xlsx", "pandas", pd.read_excel, ["30 × 50", "5,000 × 200"]),
-    ):
-        with tempfile.TemporaryDirectory() as folder:
-            yield smallest_lead(
-                f"Loading a cohort from {suffix}",
-                f"{peer}, parsing only",
-                shapes,
-                lambda path, parse=parse: seconds(lambda: parse(path)),
-                lambda path: seconds(Files(path=str(path.parent)).load),
-                lambda shape, suffix=suffix: saved(cohort_of(shape), f"{folder}/{shape}", suffix),
-            )
-
-
-R_FOLD = """
-train <- sample(nrow(x), 0.9 * nrow(x))
-own <- t(ComBat(t(x[train, ]), batch[train]))
-fit <- cv.glmnet(own, y[train], family = "cox", nfolds = 5)
-concordance(y[-train] ~ predict(fit, x[-train, ], s = "lambda.min"), reverse = TRUE)
-"""
-
-
-@benchmark
-def wide_validation():
-    """R's time is its start-up and ten times one fold's. hetbench's includes report and MLflow."""
-    study = ["experiment=evaluate", "data=files", "preprocessor=combat", "model.folds=5"]
-    study += [
-        "validation=kfold",
-        "replicates=1",
-        "baselines=[]",
-        "analysis=none",
-        "metric=concordance",
-    ]
-    libraries = "library(glmnet); library(sva)"
-    start = in_r("", f"suppressMessages({{ {libraries} }})", warm=False)
-    with tempfile.TemporaryDirectory() as folder:
-
-        def ours(cohort):
-            path = saved(cohort, f"{folder}/{len(cohort)}", ".parquet")
-            return through_cli(*study, f"data.path={path.parent}")
-
-        yield smallest_lead(
-            "10-fold validation through the CLI, with ComBat and a tuned Cox lasso in each fold",
-            "R with glmnet and sva",
-            TIMED,
-            lambda cohort: start + 10 * r_seconds(f"{libraries}; {SURV}", R_FOLD, cohort),
-            ours,
         )
