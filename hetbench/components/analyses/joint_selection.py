@@ -86,10 +86,13 @@ class JointSelection:
                 "status": cohort.outcome.status[rows],
             }
         )
-        shown = sorted(excluders, key=lambda name: -z[:, excluders.index(name)].max())[:3]
+        pairs: dict[frozenset[str], tuple[str, str]] = {}
+        for name in sorted(excluders, key=lambda name: -z[:, excluders.index(name)].max()):
+            pair = name, str(odds[name].drop(name).idxmin())
+            pairs.setdefault(frozenset(pair), pair)
+        shown = list(pairs.values())[:3]
         figure, axes = panels(len(shown))
-        for ax, name in zip(axes, shown, strict=True):
-            rival = odds[name].drop(name).idxmin()
+        for ax, (name, rival) in zip(axes, shown, strict=True):
             x, y = _standardized(cohort, [name, rival]).T
             for status, kind in enumerate(("no event", "event", "competing event")):
                 if (own := np.minimum(cohort.outcome.status, 2) == status).any():
