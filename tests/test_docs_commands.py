@@ -53,6 +53,8 @@ def write_cohorts(command):
         if name not in command:
             continue
         table = pd.DataFrame(data.x, pd.Index(data.samples, name="sample"), data.features)
+        if name == "binary.csv":
+            table = (2**table).assign(bmi=rng.normal(25, 3, len(data)))
         timed = {"time": data.outcome.value, "event": data.outcome.status}
         table = table.assign(**{"outcome": timed["event"]} if name == "binary.csv" else timed)
         if name == "arrays.parquet":
