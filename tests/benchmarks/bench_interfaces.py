@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import anndata
+import numpy as np
 import pandas as pd
 import rdata
 from pyarrow import csv
@@ -129,24 +130,21 @@ R_VALIDATIONS = {
 
 @benchmark
 def wide_validations():
-    """A Cox lasso with a given λ, through `hetbench.run`: the cost of each further replicate."""
+    """A Cox lasso with a given λ, through `hetbench.run`, with loading, report and MLflow."""
     fixed = ["experiment=evaluate", "data=files", "preprocessor=none", "model.penalty=0.1"]
     fixed += ["baselines=[]", "analysis=none", "metric=concordance", "workers=1"]
     with tempfile.TemporaryDirectory() as folder:
 
         def ours(cohort, name):
-            count = 10 if cohort.x.size > 2e6 else 100
+            count = int(np.clip(2e8 / cohort.x.size, 20, 1000))
             path = Path(tempfile.mkdtemp(dir=folder), "cohort")
             by_study = "study" in name
             study = (cohort.batch % 2).astype(str) if by_study else None
             saved(replace(cohort, study=study), path, ".parquet")
             settings = [*fixed, f"data.path={path}", f"validation={name}", f"output={folder}/out"]
             settings += ["validation.samples=10"] * (name in ("bootstrap", "subsample"))
-            times = [
-                cpu(partial(hetbench.run, *settings, f"replicates={replicates}", f"seed={seed}"))
-                for seed, replicates in enumerate((2, 2, 2 + count))
-            ]
-            return (times[2] - times[1]) / count
+            hetbench.run(*settings, "replicates=1", "seed=0")
+            return cpu(partial(hetbench.run, *settings, f"replicates={count}")) / count
 
         for name, call in R_VALIDATIONS.items():
             yield smallest_lead(

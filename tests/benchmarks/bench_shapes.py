@@ -10,7 +10,7 @@ from hetbench.components.models.linear import timeline_of
 from hetbench.core.prediction import Prediction
 from hetbench.core.registry import Registry
 from hetbench.numerics.cox_regression import Regression, wald_p
-from tests.benchmarks.harness import RSCRIPT, benchmark
+from tests.benchmarks.harness import RSCRIPT, benchmark, in_python
 from tests.benchmarks.shapes import (
     PLAIN,
     SIZES,
@@ -152,21 +152,22 @@ def wide_preprocessors():
 def wide_array_preprocessors():
     yield smallest_lead(
         "`vsn`",
-        "vsn2",
-        [shape for shape in PLAIN if shape != "300 × 50,000"],  # which takes the peer too long
-        lambda c: r_seconds("library(vsn); x <- 2^t(x)", "vsn2(x, verbose = FALSE)", c),
+        "vsn for Python",
+        ["30 × 50"],  # the peer takes minutes for the others
+        lambda c: in_python("import vsn\ndef work(): vsn.vsn_matrix(2**x.T)", x=c.x),
         transforming("vsn"),
     )
 
-    def correlate(cohort):
-        abundant = cohort.x[:, cohort.x.mean(axis=0) >= 8]
-        return seconds(lambda: np.corrcoef(abundant, rowvar=False))
+    def thin(x):
+        means = x.mean(axis=0)
+        x = x[:, np.argsort(-means)[: np.sum(means >= 8)]]
+        return x[:, np.triu(np.corrcoef(x, rowvar=False), 1).max(axis=0) <= 0.9]
 
     yield smallest_lead(
         "`abundance_filter`",
-        "numpy, correlations only",
+        "numpy",
         list(SIZES),
-        correlate,
+        lambda cohort: seconds(lambda: thin(cohort.x)),
         transforming("abundance_filter"),
     )
 
