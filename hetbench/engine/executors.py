@@ -1,12 +1,15 @@
 """Where tasks run: in processes here, or on a Dask cluster. Both yield results as they finish."""
 
+import logging
 import os
+import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import islice
+from multiprocessing import resource_tracker
 from typing import Any
 
 import joblib
@@ -23,8 +26,7 @@ Finished = tuple[float, list[Shard]]
 _ONE_AT_A_TIME = threading.Lock()
 _WORKER_DIED = (
     "A worker process died, perhaps for lack of memory or in a plugin's compiled code. "
-    "Finished work "
-    "is kept: run the same command to resume, with fewer workers=..., "
+    "Finished work is kept: run the same command to resume, with fewer workers=..., "
     "or with workers=1 to see more."
 )
 
@@ -35,9 +37,11 @@ def run_here(tasks: list[Task], workers: int) -> Iterator[Finished]:
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         pool = joblib.Parallel(max(workers, 1), return_as="generator_unordered", batch_size=1)
         try:
-            yield from pool(
-                joblib.delayed(_run)(task.sources, task.work, os.getpid()) for task in tasks
-            )
+            with _holding_back_ctrl_c():
+                finished = pool(
+                    joblib.delayed(_run)(task.sources, task.work, os.getpid()) for task in tasks
+                )
+            yield from finished
         except TerminatedWorkerError:
             raise UserError(_WORKER_DIED) from None
 
@@ -54,8 +58,10 @@ def run_on_dask(tasks: list[Task], workers: int, address: str | None) -> Iterato
             "threads_per_worker": 1,
             "host": "127.0.0.1",
             "dashboard_address": None,
+            "silence_logs": logging.ERROR,
         }
-        target = address or stack.enter_context(distributed.LocalCluster(**local))
+        with _holding_back_ctrl_c():
+            target = address or stack.enter_context(distributed.LocalCluster(**local))
         try:
             client = stack.enter_context(
                 distributed.Client(target, timeout=15, set_as_default=False)
@@ -80,6 +86,17 @@ def run_on_dask(tasks: list[Task], workers: int, address: str | None) -> Iterato
             except distributed.KilledWorker:
                 raise UserError(_WORKER_DIED) from None
             top_up()
+
+
+@contextmanager
+def _holding_back_ctrl_c() -> Iterator[None]:
+    """Workers started within inherit the block, so that only their parent acts on Ctrl-C."""
+    with ExitStack() as stack:
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # starting it later would lift the block
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 class _Boxed:

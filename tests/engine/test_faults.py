@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -49,6 +50,21 @@ def test_ctrl_c_leaves_no_worker_and_says_how_to_resume():
     left = psutil.wait_procs(workers, timeout=5)[1]
     assert len(workers) >= 2
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)
+
+
+def test_only_the_parent_acts_on_ctrl_c():
+    process = started("replicates=300", "workers=2")
+    parent, signalled = psutil.Process(process.pid), set()
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            for child in parent.children():
+                if "LokyProcess" in " ".join(child.cmdline()):
+                    child.send_signal(signal.SIGINT)
+                    signalled.add(child.pid)
+        time.sleep(0.02)
+    assert len(signalled) == 2
+    assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 0
 
 
 def test_two_commands_can_share_an_output_folder():
