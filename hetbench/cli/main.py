@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import signal
 import sys
+import threading
 from pathlib import Path
 from typing import Any, cast
 
@@ -27,6 +29,7 @@ Running a command again computes only what is missing."""
 
 def main() -> None:
     cast(Any, sys.stdout).reconfigure(errors="backslashreplace")
+    sys.unraisablehook = _repeat_dropped_ctrl_c
     try:
         status = dispatch(sys.argv[1:])
     except UserError as error:
@@ -45,6 +48,14 @@ def main() -> None:
         )
         status = 1
     sys.exit(status)
+
+
+def _repeat_dropped_ctrl_c(dropped: "sys.UnraisableHookArgs") -> None:
+    """Python drops what is raised in finalizers and C callbacks, and numba runs many of both."""
+    if dropped.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def dispatch(arguments: list[str]) -> int:

@@ -67,6 +67,15 @@ def test_only_the_parent_acts_on_ctrl_c():
     assert process.returncode == 0
 
 
+def test_ctrl_c_in_a_finalizer_still_stops_the_command():
+    Path("finalizer.py").write_text(
+        "class Stop:\n    def __del__(self):\n        raise KeyboardInterrupt\nStop()\n"
+    )
+    told = started("plugins=[finalizer.py]", "workers=1").communicate(timeout=120)[1]
+    assert "run the same command to resume" in told
+    assert "Traceback" not in told
+
+
 def test_two_commands_can_share_an_output_folder():
     both = [started("replicates=40", "workers=1") for _ in range(2)]
     assert [process.wait() for process in both] == [0, 0]
