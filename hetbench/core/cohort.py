@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -32,13 +32,14 @@ class Outcome:
 
     `status` is 0 for censored, 1 for the event of interest and 2 or more for competing events.
     For a binary outcome it repeats the class; for a continuous one it is 1. A generator may
-    suggest a `horizon` for time-dependent metrics.
+    suggest a `horizon` for time-dependent metrics. `unit` is that of the times, if it is known.
     """
 
     kind: OutcomeKind
     value: ndarray
     status: ndarray
     horizon: float | None = None
+    unit: str | None = None  # days, weeks, months or years
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "value", _read_only(np.asarray(self.value, dtype=float)))
@@ -61,7 +62,7 @@ class Outcome:
         return self.status == 1
 
     def take(self, rows: Rows) -> "Outcome":
-        return Outcome(self.kind, self.value[rows], self.status[rows], self.horizon)
+        return Outcome(self.kind, self.value[rows], self.status[rows], self.horizon, self.unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,9 +150,19 @@ class Cohort:
         return np.array([column[name] for name in names.tolist()], dtype=np.int64)
 
 
+class Assignment(NamedTuple):
+    """The role that the reader gave to a file, a column or a row, and why. It names no patient."""
+
+    table: str
+    column: str
+    role: str
+    reason: str
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """What a data component loads. `source` and `remarks` are shown in the report."""
+    """What a data component loads. `source` and `remarks` are shown in the report, and `alerts`,
+    which are findings that changed the analysis, open it."""
 
     cohort: Cohort
     name: str
@@ -162,6 +173,8 @@ class Dataset:
     endpoints: Mapping[str, Outcome] = field(default_factory=dict)  # alternatives, by name
     outliers: tuple[str, ...] = ()  # samples known to be suspect
     coefficients: Mapping[str, ndarray] = field(default_factory=dict)  # true, by synthetic study
+    roles: tuple[Assignment, ...] = ()
+    alerts: tuple[str, ...] = ()
 
     def describe(self) -> str:
         cohort, outcome = self.cohort, self.cohort.labels
