@@ -4,7 +4,7 @@ import inspect
 from pathlib import Path
 
 from hetbench.cli.catalog import settings_in, summary_of
-from hetbench.cli.options import BUNDLED, load_options
+from hetbench.config.options import BUNDLED, load_options
 
 PAGE = Path(__file__).parents[1] / "docs" / "components.md"
 

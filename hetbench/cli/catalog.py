@@ -5,7 +5,7 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from hetbench.cli.options import Options
+from hetbench.config.options import Options
 from hetbench.core.component import settings_of, without_none
 from hetbench.core.errors import UserError, suggest
 

@@ -1,8 +1,8 @@
 """The command `check`: audit the data, and check the configuration, without fitting anything."""
 
-from hetbench.cli.composition import compose_sweep
-from hetbench.cli.options import Options
 from hetbench.cli.terminal import print_table
+from hetbench.config.composition import compose_sweep
+from hetbench.config.options import Options
 from hetbench.core.cohort import Dataset
 from hetbench.core.errors import NoOutcome, counted
 from hetbench.engine.plan import make_plan

@@ -96,18 +96,18 @@ def dispatch(arguments: list[str]) -> int:
 
 def _sweep(overrides: list[str], folders: list[Path]) -> int:
     from hetbench.cli.forecast import Forecast
-    from hetbench.cli.sweep import run_sweep
+    from hetbench.cli.sweep import compute_only, run_sweep
 
     if any(text.startswith("replay=") for text in overrides):
         return _replay(overrides, folders)
     if any(text.startswith("hydra/") for text in overrides):
-        from hetbench.cli import launchers
+        from hetbench.config import launchers
 
         if launchers.chosen(overrides, "sweeper"):
-            launchers.search(overrides, folders)
+            launchers.search(overrides, folders, run_sweep)
             return 0
         if launchers.chosen(overrides, "launcher"):
-            launchers.launch_grid(overrides, folders)
+            launchers.launch_grid(overrides, folders, compute_only)
     results = run_sweep(overrides, quiet=False, config_dirs=folders)
     from hetbench.cli.terminal import show_forecast, show_results
 
@@ -121,8 +121,8 @@ def _sweep(overrides: list[str], folders: list[Path]) -> int:
 def _replay(overrides: list[str], folders: list[Path]) -> int:
     import traceback
 
-    from hetbench.cli.composition import compose_sweep
-    from hetbench.cli.options import load_options
+    from hetbench.config.composition import compose_sweep
+    from hetbench.config.options import load_options
     from hetbench.engine.execution import replay
     from hetbench.engine.plan import make_plan
     from hetbench.engine.supply import Sources
@@ -141,7 +141,7 @@ def _replay(overrides: list[str], folders: list[Path]) -> int:
 
 def _new_plugin(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.new_plugin import scaffold
-    from hetbench.cli.options import load_options
+    from hetbench.config.options import load_options
 
     _expect(len(words) == 1, "new-plugin NAME")
     groups = load_options(folders).groups
@@ -152,8 +152,8 @@ def _new_plugin(words: list[str], folders: list[Path]) -> int:
 def _show_config(overrides: list[str], folders: list[Path]) -> int:
     from omegaconf import OmegaConf
 
-    from hetbench.cli.composition import compose_sweep
-    from hetbench.cli.options import load_options
+    from hetbench.config.composition import compose_sweep
+    from hetbench.config.options import load_options
 
     print(
         OmegaConf.to_yaml(
@@ -166,7 +166,7 @@ def _show_config(overrides: list[str], folders: list[Path]) -> int:
 
 def _list(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.catalog import list_options
-    from hetbench.cli.options import load_options
+    from hetbench.config.options import load_options
 
     kinds = [word for word in words if not word.startswith("plugins=")]
     _expect(len(kinds) <= 1, "list [KIND]")
@@ -176,7 +176,7 @@ def _list(words: list[str], folders: list[Path]) -> int:
 
 def _describe(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.catalog import describe
-    from hetbench.cli.options import load_options
+    from hetbench.config.options import load_options
 
     names = [part for word in words if not word.startswith("plugins=") for part in word.split("=")]
     _expect(len(names) == 2, "describe KIND NAME, as in hetbench describe model lasso")
@@ -185,10 +185,10 @@ def _describe(words: list[str], folders: list[Path]) -> int:
 
 
 def _report(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.options import load_options
     from hetbench.cli.progress import Progress
     from hetbench.cli.sweep import join_sweeps, publish
     from hetbench.cli.terminal import show_results
+    from hetbench.config.options import load_options
     from hetbench.core.sweep import Sweep
     from hetbench.engine.supply import Sources
 
@@ -205,15 +205,15 @@ def _report(words: list[str], folders: list[Path]) -> int:
 
 def _check(words: list[str], folders: list[Path]) -> int:
     from hetbench.cli.check import check
-    from hetbench.cli.options import load_options
+    from hetbench.config.options import load_options
 
     check(words, load_options(folders, words))
     return 0
 
 
 def _score(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.options import load_options
     from hetbench.cli.score import score_samples
+    from hetbench.config.options import load_options
     from hetbench.reporting.tables import csv_text
 
     _expect(len(words) > 1, "score SIGNATURE.json data.path=FILE [like=STUDY] > scores.csv")

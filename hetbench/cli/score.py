@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hetbench.cli.composition import compose_sweep
-from hetbench.cli.options import Options
 from hetbench.cli.progress import say
+from hetbench.config.composition import compose_sweep
+from hetbench.config.options import Options
 from hetbench.core.cohort import Cohort
 from hetbench.core.errors import FitFailed, UserError, collecting_notes, some, suggest
 from hetbench.core.portable import Exported

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import joblib
 
-from hetbench.cli.composition import Composition, compose_sweep
 from hetbench.cli.folders import new_folder, write_config
 from hetbench.cli.forecast import Forecast, forecast
-from hetbench.cli.options import Options, load_options
 from hetbench.cli.progress import Progress
 from hetbench.cli.rounds import Rounds
+from hetbench.config.composition import Composition, compose_sweep
+from hetbench.config.options import Options, load_options
 from hetbench.core.errors import Inapplicable, SettingError, UserError
 from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Manifest, Sweep

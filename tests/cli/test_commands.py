@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from hetbench.cli.composition import compose_sweep
 from hetbench.cli.main import dispatch, main
-from hetbench.cli.options import load_options
+from hetbench.config.composition import compose_sweep
+from hetbench.config.options import load_options
 
 
 def jobs(*overrides):

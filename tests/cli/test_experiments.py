@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hetbench.cli.options import BUNDLED
+from hetbench.config.options import BUNDLED
 from hetbench.core.registry import Registry
 from hetbench.testing import check_component
 from tests.conftest import mean_of

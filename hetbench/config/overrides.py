@@ -9,7 +9,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from hetbench.cli.options import PLURAL, Options, plugin_files
+from hetbench.config.options import PLURAL, Options, plugin_files
 from hetbench.core.errors import UserError, suggest
 
 

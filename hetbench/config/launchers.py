@@ -12,10 +12,9 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig
 
-from hetbench.cli.composition import compose_sweep
-from hetbench.cli.options import BUNDLED, Options, load_options
-from hetbench.cli.overrides import quote_paths
-from hetbench.cli.sweep import Results, compute_only, run_sweep
+from hetbench.config.composition import compose_sweep
+from hetbench.config.options import BUNDLED, Options, load_options
+from hetbench.config.overrides import quote_paths
 from hetbench.core.errors import UserError, suggest
 from hetbench.core.sweep import Job
 
@@ -26,7 +25,9 @@ def chosen(overrides: list[str], group: str) -> bool:
     )
 
 
-def launch_grid(overrides: list[str], folders: list[Path]) -> None:
+def launch_grid(
+    overrides: list[str], folders: list[Path], compute_only: Callable[..., None]
+) -> None:
     """Fill the store through a launcher, with one Hydra job per generator setting."""
     for_hydra = [
         text for text in overrides if text.lstrip("+").startswith(("hydra/", "hydra.launcher"))
@@ -51,7 +52,7 @@ def launch_grid(overrides: list[str], folders: list[Path]) -> None:
     )
 
 
-def search(overrides: list[str], folders: list[Path]) -> None:
+def search(overrides: list[str], folders: list[Path], run_sweep: Callable[..., Any]) -> None:
     """Let a sweeper such as Optuna choose jobs. Each is a sweep that returns `objective`."""
     options, settings = (
         load_options(folders, overrides),
@@ -66,7 +67,6 @@ def search(overrides: list[str], folders: list[Path]) -> None:
         results = run_sweep(
             [*HydraConfig.get().overrides.task, "baselines=[]"], quiet=True, config_dirs=folders
         )
-        assert isinstance(results, Results)
         summary = results.summary
         if config["objective"] not in set(summary["metric"]):
             remedy = suggest(config["objective"], summary["metric"].unique())

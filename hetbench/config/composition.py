@@ -19,8 +19,8 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, ListConfig, OmegaConf, flag_override, open_dict
 from omegaconf.errors import OmegaConfBaseException, ValidationError
 
-from hetbench.cli.options import BUNDLED, Options
-from hetbench.cli.overrides import Axis, read_axis
+from hetbench.config.options import BUNDLED, Options
+from hetbench.config.overrides import Axis, read_axis
 from hetbench.core.component import KINDS
 from hetbench.core.errors import UserError, suggest
 from hetbench.core.registry import COMPONENT, OWN_STEPS

@@ -1,0 +1,1 @@
+"""YAML and overrides to jobs. The only user of Hydra."""
