@@ -19,7 +19,7 @@ def check(overrides: list[str], options: Options) -> None:
     try:
         _show(sources.dataset(data)[0])
     except NoOutcome:
-        _show(Dataset(data.read_unlabelled(), "Without an outcome"))
+        _show(data.read_unlabelled())
         raise
     plan = make_plan(jobs, options.registry, sources)
     for line in plan.skipped:

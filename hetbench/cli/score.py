@@ -27,7 +27,7 @@ def score_samples(
     config = compose_sweep(["data=files", *overrides], options).jobs[0].config
     data = options.registry.build("data", config["data"], "data")
     cohort = (
-        data.read_unlabelled(model.features)
+        data.read_unlabelled(model.features).cohort
         if hasattr(data, "read_unlabelled")
         else data.load().cohort
     )

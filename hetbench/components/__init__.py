@@ -11,6 +11,5 @@ from hetbench.core.registry import components_in
 @hookimpl
 def hetbench_components() -> Iterator[type]:
     for module in walk_packages(__path__, f"{__name__}."):
-        # The file readers hold no component, and are slow to import.
-        if ".reading." not in module.name and not module.name.endswith(".conversions"):
+        if not module.name.endswith(".conversions"):  # no component, and slow to import
             yield from components_in(import_module(module.name))

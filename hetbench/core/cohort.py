@@ -196,6 +196,11 @@ class Draw:
     external: Mapping[str, Sequence[Callable[[], Cohort]]] = field(default_factory=dict)
 
 
+def is_missing(values: ndarray) -> ndarray:
+    """Where a covariate has gaps."""
+    return np.isnan(values) if values.dtype.kind == "f" else values == ""
+
+
 def numbered(prefix: str, count: int) -> ndarray:
     """Names from prefix001 on."""
     return np.array([f"{prefix}{index:0{len(str(count))}d}" for index in range(1, count + 1)])

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from hetbench.components.data.files import Files
-from hetbench.components.data.reading import cells
 from hetbench.core.cohort import numbered
 from hetbench.core.errors import UserError
+from hetbench.io import cells
 from hetbench.numerics.curves import LifeTable
 
 IDS = [f"P-{k}" for k in range(1, 7)]

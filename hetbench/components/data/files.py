@@ -1,8 +1,9 @@
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 from numpy import ndarray
 
-from hetbench.core.cohort import Cohort, Dataset
+from hetbench.core.cohort import Dataset
 from hetbench.core.component import component
 from hetbench.core.errors import SettingError
 
@@ -15,6 +16,7 @@ class Files:
     names; `hetbench check` shows what was found.
 
     path: one file, a folder of them, or a folder with a folder per study.
+    tables: from Python, in place of `path`: a DataFrame, an AnnData, or those by study name.
     features: the file or files (a pattern) with the features, if the folder holds several.
     samples: the same for the outcomes.
     id: the column of sample ids.
@@ -34,7 +36,8 @@ class Files:
     missing: keep features with gaps, for `preprocessor=impute` to fill, or drop them.
     """
 
-    path: str
+    path: str | None = None
+    tables: Any = None
     features: str | None = None
     samples: str | None = None
     id: str | None = None
@@ -56,7 +59,7 @@ class Files:
     missing: Literal["keep", "drop_features"] = "keep"
 
     def __post_init__(self) -> None:
-        if not self.path:
+        if not self.path and self.tables is None:
             raise SettingError("path", "", "must name a file or folder.")
         if self.competing_values and not self.event_values:
             raise SettingError(
@@ -70,13 +73,15 @@ class Files:
     def load(self) -> Dataset:
         return self._read(True, None)
 
-    def read_unlabelled(self, features: ndarray | None = None) -> Cohort:
+    def read_unlabelled(
+        self, features: ndarray | None = None, covariates: Sequence[str] = ()
+    ) -> Dataset:
         """The samples, without outcomes. Known `features` show a lone matrix's orientation."""
-        return self._read(False, features).cohort
+        return self._read(False, features)
 
     def _read(self, needs_outcome: bool, features: ndarray | None) -> Dataset:
-        from hetbench.components.data.reading.assembly import read_dataset
-        from hetbench.components.data.reading.request import Request
+        from hetbench.io.assembly import read_dataset
+        from hetbench.io.request import Request
 
         return read_dataset(
             Request(self, needs_outcome, frozenset(() if features is None else features.tolist()))

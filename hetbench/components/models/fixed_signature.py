@@ -72,7 +72,7 @@ class FixedSignature:
         )
 
     def _read(self) -> dict[str, float]:
-        from hetbench.components.data.reading.formats import read_tables
+        from hetbench.io.formats import read_tables
 
         if not (path := Path(str(self.path)).expanduser()).is_file():
             raise SettingError("path", self.path, "there is no such file.")

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hetbench.components.data.reading.formats import expression_set, read_r
 from hetbench.core.errors import UserError
+from hetbench.io.formats import expression_set, read_r
 
 Tables = tuple[pd.DataFrame, pd.DataFrame]
 

@@ -132,11 +132,15 @@ class Rehybridization:
         if path is None:
             return biology, synthetic_arrays(biology, rng)
         try:
-            other = Files(
-                path=str(folder_of("mskcc_handling", HANDLING_EFFECTS))
-                if path == "published"
-                else path
-            ).read_unlabelled(biology.features)
+            other = (
+                Files(
+                    path=str(folder_of("mskcc_handling", HANDLING_EFFECTS))
+                    if path == "published"
+                    else path
+                )
+                .read_unlabelled(biology.features)
+                .cohort
+            )
         except SettingError as error:
             raise SettingError(field, path, error.problem) from None
         shared = biology.features[np.isin(biology.features, other.features)]

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from hetbench.components.data.reading.request import Request
-from hetbench.components.data.reading.table import Table, simplified
 from hetbench.core.errors import SettingError, UserError, some, suggest
+from hetbench.io.request import Request
+from hetbench.io.table import Table, simplified
 
 # Time and event columns, simplified, in order of preference.
 _PAIRS = [

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from hetbench.components.data.reading.table import MISSING
 from hetbench.core.errors import UserError
+from hetbench.io.table import MISSING
 
 # So many columns at either end may hold text. The leading ones are always read as text, so that an
 # id such as 007 keeps its zeros.

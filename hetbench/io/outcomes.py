@@ -5,9 +5,9 @@ import re
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.data.reading.request import Request
-from hetbench.components.data.reading.table import Table, simplified
 from hetbench.core.errors import SettingError, UserError, some
+from hetbench.io.request import Request
+from hetbench.io.table import Table, simplified
 
 _YES = (
     "true t yes y dead deceased died death event case relapse relapsed recurrence recurred "

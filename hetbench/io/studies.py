@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.data.reading import columns
-from hetbench.components.data.reading.columns import Roles, find_roles
-from hetbench.components.data.reading.formats import is_readable, read_tables
-from hetbench.components.data.reading.matching import Matrix, match_ids, orient, row_ids
-from hetbench.components.data.reading.request import Request
-from hetbench.components.data.reading.table import Table
 from hetbench.core.errors import NoOutcome, SettingError, UserError, some
+from hetbench.io import columns
+from hetbench.io.columns import Roles, find_roles
+from hetbench.io.formats import is_readable, read_tables
+from hetbench.io.matching import Matrix, match_ids, orient, row_ids
+from hetbench.io.request import Request
+from hetbench.io.table import Table
 
 _MOST_FILES = 400
 _ROLE_WORDS = re.compile(

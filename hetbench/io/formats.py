@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hetbench.components.data.reading.cells import lines_of
-from hetbench.components.data.reading.table import Table
-from hetbench.components.data.reading.text import header_row, read_text, without_blanks
 from hetbench.core.errors import UserError
 from hetbench.core.memory import require_memory
+from hetbench.io.cells import lines_of
+from hetbench.io.table import Table
+from hetbench.io.text import header_row, read_text, without_blanks
 
 _COMPRESSED = (".gz", ".bz2")
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".gct")

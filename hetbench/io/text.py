@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hetbench.components.data.reading.cells import Layout, lines_of, mostly_numbers, parse
-from hetbench.components.data.reading.table import Table
 from hetbench.core.errors import UserError
+from hetbench.io.cells import Layout, lines_of, mostly_numbers, parse
+from hetbench.io.table import Table
 
 _SEPARATORS = "\t;,| "
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 4_000_000

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.data.reading import columns, outcomes
-from hetbench.components.data.reading.matching import is_off_target, tcga_patients
-from hetbench.components.data.reading.request import Request
-from hetbench.components.data.reading.studies import Study
 from hetbench.core.errors import UserError, counted, some
+from hetbench.io import columns, outcomes
+from hetbench.io.matching import is_off_target, tcga_patients
+from hetbench.io.request import Request
+from hetbench.io.studies import Study
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.data.reading.columns import is_about_outcome, names_outcome, position_of
-from hetbench.components.data.reading.outcomes import read_numbers
-from hetbench.components.data.reading.request import Request
-from hetbench.components.data.reading.table import Table
 from hetbench.core.errors import UserError
+from hetbench.io.columns import is_about_outcome, names_outcome, position_of
+from hetbench.io.outcomes import read_numbers
+from hetbench.io.request import Request
+from hetbench.io.table import Table
 
 _BARCODE = re.compile(r"(TCGA-\w\w-\w{4})(?:-(\d\d)\w?(?:-.*)?)?")
 _PUNCTUATION = re.compile(r"[\W_]")

@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.covariates import is_missing
-from hetbench.components.data.reading import columns
-from hetbench.components.data.reading.request import Request
-from hetbench.components.data.reading.samples import Samples, read_samples
-from hetbench.components.data.reading.studies import Study, find_studies
-from hetbench.components.data.reading.table import simplified
-from hetbench.core.cohort import Cohort, Dataset, Outcome, rows_by_label
+from hetbench.core.cohort import Cohort, Dataset, Outcome, is_missing, rows_by_label
 from hetbench.core.errors import UserError, some
 from hetbench.core.memory import require_memory
+from hetbench.io import columns
+from hetbench.io.request import Request
+from hetbench.io.samples import Samples, read_samples
+from hetbench.io.studies import Study, find_studies
+from hetbench.io.table import simplified
 
 _COUNTING = re.compile(r"(sample|row|patient|subject|case|id|[sp])?[\W_]*\d+", re.IGNORECASE)
 
