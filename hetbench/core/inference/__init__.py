@@ -1,0 +1,1 @@
+"""Uncertainty: intervals for the sampling of patients, and pooling over studies."""
