@@ -66,4 +66,5 @@ def prediction_of(given, score=None, risk=None, rows=slice(None)):
         return risk[:, np.searchsorted(given["times"], times, side="right") - 1]
 
     score = np.zeros(len(outcome.value)) if score is None else score
-    return Prediction(score, outcome, fit=SimpleNamespace(probability=probability), origin=origin)
+    fit = None if risk is None else SimpleNamespace(probability=probability)
+    return Prediction(score, outcome, fit=fit, origin=origin)

@@ -9,7 +9,7 @@ from hetbench.components.metrics.follow_up import check_times, even_times, weigh
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
 from hetbench.core.prediction import Prediction
-from hetbench.numerics.censored_scores import auc_pairs
+from hetbench.numerics.censored_scores import Weighted, auc_pairs
 
 
 @component("metric", "dynamic_auc")
@@ -17,7 +17,7 @@ class DynamicAuc(Ranking):
     """Time-dependent AUC
 
     How well the score tells those with the event by a time from those without, within study and
-    weighted for censoring.
+    weighted for censoring. With competing events, the score is the predicted risk by that time.
 
     times: by default three, up to the latest well-supported time.
     inclusive: an event at the very time is a case. The R package timeROC leaves it out.
@@ -37,8 +37,35 @@ class DynamicAuc(Ranking):
 
     def score(self, prediction: Prediction) -> ndarray:
         times, pairs = np.array(self.times, dtype=float), np.zeros((2, len(self.times)))
+        ranking = rankings(prediction, times)
         for rows, samples in weighted_by_study(prediction, times):
-            score = prediction.score[rows]
-            own = auc_pairs(samples, score, self.competing_controls, self.inclusive)
+            own = self._pairs(samples, ranking[rows])
             pairs += np.where(own[1] > 0, own, 0)
         return pairs[0] / np.where(pairs[1] > 0, pairs[1], np.nan)
+
+    def _pairs(self, samples: Weighted, ranking: ndarray) -> ndarray:
+        def count(samples: Weighted, score: ndarray) -> ndarray:
+            return auc_pairs(samples, score, self.competing_controls, self.inclusive)
+
+        if np.all(ranking == ranking[:, :1]):  # one sort serves all times
+            return count(samples, ranking[:, 0])
+        each = (
+            samples._replace(times=samples.times[[k]], ongoing=samples.ongoing[[k]])
+            for k in range(len(samples.times))
+        )
+        return np.hstack(list(map(count, each, ranking.T)))
+
+
+def rankings(prediction: Prediction, times: ndarray) -> ndarray:
+    """What orders the samples within a study at each time, shape (n, times).
+
+    With competing events, two patients' risks can cross, so no one score serves all times. It
+    stands in only where the fit predicts no risk for a study, or the same for all its patients.
+    """
+    ranking = np.repeat(prediction.score[:, None], len(times), axis=1)
+    predicts_risk = getattr(prediction.fit, "link", hasattr(prediction.fit, "probability"))
+    if prediction.outcome.kind == "competing" and predicts_risk:
+        risk = prediction.probability(times)
+        for rows in prediction.groups():
+            ranking[rows] = np.where(np.ptp(risk[rows], axis=0) > 0, risk[rows], ranking[rows])
+    return ranking

@@ -29,7 +29,8 @@ class Interaction:
             clinical = (fit.encoding(prediction.samples) @ fit.covariate_coefficients)[
                 prediction.rows
             ]
-            parts = np.column_stack([clinical, prediction.score - clinical])
+            molecular = fit.predictor(prediction.samples)[prediction.rows] - clinical
+            parts = np.column_stack([clinical, molecular])
             parts -= parts.mean(axis=0)
             x = np.column_stack([parts, parts.prod(axis=1)])
             joint = Regression(Timeline(time, status, efron=False, subdistribution=True), x).fit()

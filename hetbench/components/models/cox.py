@@ -51,7 +51,9 @@ class Cox(linear.FitsMany):
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
     ) -> list[LinearFit | FitFailed]:
         weights = linear.with_case_weights(cohort, weights, self.case_weights)
-        return fit_hazards(cohort, self.hazard, lambda own: [self._fit(own, w) for w in weights])
+        return fit_hazards(
+            cohort, weights, self.hazard, lambda own: [self._fit(own, w) for w in weights]
+        )
 
     def _fit(self, cohort: Cohort, weights: ndarray) -> LinearFit | FitFailed:
         encoding = Encoding.learn(cohort, self.mandatory, weights > 0)

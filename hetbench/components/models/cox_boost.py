@@ -58,7 +58,7 @@ class CoxBoost(linear.FitsMany):
             [self.penalty or 9 * events for events in weights @ cohort.outcome.event]
         )
         return fit_hazards(
-            cohort, self.hazard, lambda own: self._fit(own, weights, penalties, rngs)
+            cohort, weights, self.hazard, lambda own: self._fit(own, weights, penalties, rngs)
         )
 
     def _fit(

@@ -80,7 +80,9 @@ class ElasticNet(linear.FitsMany):
     def fit_many(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
     ) -> list[LinearFit | FitFailed]:
-        return fit_hazards(cohort, self.hazard, lambda own: self._fit_each(own, weights, rngs))
+        return fit_hazards(
+            cohort, weights, self.hazard, lambda own: self._fit_each(own, weights, rngs)
+        )
 
     def _fit_each(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]

@@ -46,6 +46,9 @@ class LinearFit:
         return cls(signature, columns, covariate_coefficients=coefficients[p:].copy(), **rest)
 
     def score(self, samples: Cohort) -> ndarray:
+        return self.predictor(samples)
+
+    def predictor(self, samples: Cohort) -> ndarray:
         columns = samples.locate(self.signature.features, self.columns)
         if 4 * len(columns) < samples.x.shape[1]:
             x, coefficients = samples.x.take(columns, axis=1), self.signature.coefficients
@@ -61,7 +64,7 @@ class LinearFit:
     def probability(self, samples: Cohort, times: ndarray | None = None) -> ndarray:
         if self.link is None:
             raise FitFailed("this fit predicts no probabilities")
-        return self.link(self.score(samples), samples, times)
+        return self.link(self.predictor(samples), samples, times)
 
 
 @portable("logistic_link")
