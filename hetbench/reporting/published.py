@@ -8,14 +8,20 @@ import pandas as pd
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.tables import label
 
+TOO_FEW = "too few to tell"
+# With fewer, the Monte Carlo error is itself too uncertain to judge by.
+_FEWEST_REPLICATES = 20
+_PUBLISHED_REPLICATES = 1000
+
 
 def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     """Each entry of `published` names one row of a table by `where` and `given` (which is
     not shown), and has its `value`.
 
-    It agrees within its `tolerance`, or else within three standard errors: ours and its `se`
-    (taken as ours if unknown), plus half its `rounding`. `expected: false` marks a figure that
-    rests on a different method. With `data`, it applies only to a cohort so described.
+    It may differ by its `tolerance`, or else by three combined standard errors plus half its
+    `rounding`. Its error is its `se`, or else what ours would be with its `replicates` (1,000
+    unless given). `expected: false` marks a figure that rests on a different method. With `data`,
+    it applies only to a cohort so described.
     """
     rows = []
     for entry in (one for listed in sweep.manifest.published for one in _unpack(listed)):
@@ -27,32 +33,62 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
         own_data = "data" not in entry or any(entry["data"] in s for s in sweep.manifest.sources)
         if match is None or not own_data:
             continue
-        ours, error = float(match["mean"]), float(match.get("mcse", math.nan))
-        sampling = 3 * math.hypot(error, entry.get("se", error)) + entry.get("rounding", 0) / 2
-        allowed = entry.get("tolerance", sampling)
-        verdict = "yes" if abs(ours - entry["value"]) <= allowed else "no"
-        if math.isnan(allowed + ours):
-            verdict = "unknown"
+        # A table without errors can be judged only by a tolerance.
+        unstated = 0.0 if "tolerance" in entry else math.nan
+        ours, error = float(match["mean"]), float(match.get("mcse", unstated))
+        replicates = int(match.get("n", sweep.config["replicates"]))
+        allowed = allowed_difference(entry, error, replicates)
+        agrees = verdict(ours - entry["value"], allowed, error, replicates)
         rows.append(
             {
                 "figure": entry.get("figure", ""),
                 "setting": ", ".join(_term(key, value) for key, value in entry["where"].items()),
                 "published": float(entry["value"]),
                 "reproduced": ours,
-                "mcse": error,
+                "mcse": match.get("mcse", math.nan),
                 "allowed difference": allowed,
-                "agrees": verdict if entry.get("expected", True) else "not expected",
+                "agrees": agrees if entry.get("expected", True) else "not expected",
             }
         )
     if not rows:
         return None
     text = (
         "A figure agrees if it lies within the study's tolerance or, where it has none, within "
-        "three combined standard errors."
+        "three combined standard errors; fewer replicates never widen that. They are too few to "
+        f"tell if there are under {_FEWEST_REPLICATES}, or if three Monte Carlo errors exceed the "
+        "allowed difference and the figures are not clearly apart."
     )
     if changed := sweep.manifest.changed:
         text += f" This run changed {', '.join(changed)}, so its design is not the paper's."
     return Finding("published", "Published and reproduced figures", text, pd.DataFrame(rows))
+
+
+def allowed_difference(entry: dict[str, Any], error: float, replicates: int) -> float:
+    """Our error counts only up to the paper's, so that a noisy run earns no more room."""
+    if "tolerance" in entry:
+        return float(entry["tolerance"])
+    scaled = error * math.sqrt(replicates / entry.get("replicates", _PUBLISHED_REPLICATES))
+    theirs = entry.get("se", scaled)
+    return float(3 * math.hypot(min(error, theirs), theirs) + entry.get("rounding", 0) / 2)
+
+
+def verdict(difference: float, allowed: float, error: float, replicates: int) -> str:
+    if replicates < _FEWEST_REPLICATES or math.isnan(difference + allowed + error):
+        return TOO_FEW
+    if 3 * error > allowed:
+        return "no" if abs(difference) > allowed + 3 * error else TOO_FEW
+    return "yes" if abs(difference) <= allowed else "no"
+
+
+def tally(comparison: pd.DataFrame) -> str:
+    """The verdicts of `compare`, in a sentence."""
+    agree, differ, unknown = (sum(comparison["agrees"] == word) for word in ("yes", "no", TOO_FEW))
+    if not unknown:
+        return f"{agree} of {agree + differ} published figures agree."
+    return (
+        f"Published figures: {agree} agree, {differ} differ, and for {unknown} the replicates are "
+        f"{TOO_FEW}."
+    )
 
 
 def _unpack(entry: dict[str, Any]) -> list[dict[str, Any]]:
