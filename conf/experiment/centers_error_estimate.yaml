@@ -18,6 +18,7 @@ generator:
   population: 10000
 presets:
   elastic_net: {rule: 1se}
+  fdr: {empty: 1}  # the paper's rule
 
 published:
   - figure: Table 2

@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.analyses.selections import selections_of
+from hetbench.components.analyses.selections import Selections, selections_of
 from hetbench.core.component import Fraction, Share, component
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.cox_regression import wald_p
-from hetbench.numerics.logistic import fit_logistic
+from hetbench.numerics.logistic import Fit, fit_logistic
+
+_MOST_GROUPS = 40
 
 
 @component("analysis", "choice_effects")
@@ -35,32 +37,58 @@ class ChoiceEffects:
         if len(arms) < 2 or shares.empty:
             return
         terms, design = two_way_design([arm.labels for arm in arms])
-        trials, tables = np.array([arm.fits for arm in arms]), []
+        groups = _groups_of_cohorts(arms)
+        trials, tables = _totals(groups, [np.ones(arm.fits) for arm in arms]), []
         for feature in shares.max().sort_values(ascending=False).index:
-            # Half a count keeps the effect finite when some arm never selects the feature.
-            fit = fit_logistic(design, shares[feature].to_numpy() * trials + 0.5, trials + 1)
-            p = wald_p(fit.coefficients / fit.standard_errors)
-            columns = {
-                "term": terms,
-                "estimate": fit.coefficients,
-                "se": fit.standard_errors,
-                "p": p,
-            }
-            tables.append(pd.DataFrame({"feature": feature} | columns))
+            counts = _totals(groups, [arm.indicators([feature])[:, 0] for arm in arms])
+            columns = {"feature": feature, "term": terms} | effects(design, counts, trials)
+            tables.append(pd.DataFrame(columns))
         table = pd.concat(tables, ignore_index=True)
         table["significant"] = table["p"] < self.level / shares.shape[1]
         signs = np.sign(table["estimate"]) * table["significant"]
-        counts = table.assign(lowers=signs < 0, raises=signs > 0).groupby("term", sort=False)
+        by_term = table.assign(lowers=signs < 0, raises=signs > 0).groupby("term", sort=False)
         yield Finding(
             "choice_effect_counts",
             "Effects of the modelling choices on inclusion",
             f"Of {shares.shape[1]} features, how many each choice significantly lowers or raises, "
-            "after Bonferroni's correction. The tests concern these patients' resamples: with "
-            "enough resamples any difference is significant.",
-            counts[["lowers", "raises"]].sum().iloc[1:].reset_index(),
+            "after Bonferroni's correction. The tests concern the simulated population or, with "
+            "one cohort, its resamples: with enough of either, any difference is significant.",
+            by_term[["lowers", "raises"]].sum().iloc[1:].reset_index(),
         )
         text = "Log odds ratios against the first option of each choice."
         yield Finding("choice_effects", "The regression for each feature", text, table)
+
+
+def effects(design: ndarray, counts: ndarray, trials: ndarray) -> dict[str, ndarray]:
+    """`counts` and `trials` have shape (groups of cohorts, arms).
+
+    Resamples of one cohort are not independent, so with several groups the errors come from
+    leaving out each in turn (the jackknife). They are never smaller than the binomial ones.
+    """
+    from scipy.special import stdtr
+
+    def fit_to(successes: ndarray, total: ndarray) -> Fit:
+        # Half a count keeps the effect finite when some arm never selects the feature.
+        return fit_logistic(design, successes + 0.5, total + 1)
+
+    successes, total = counts.sum(axis=0), trials.sum(axis=0)
+    estimate, error, _ = fit_to(successes, total)
+    p = wald_p(estimate / error)
+    if degrees := len(counts) - 1:
+        without = [fit.coefficients for fit in map(fit_to, successes - counts, total - trials)]
+        error = np.maximum(error, np.sqrt(degrees * np.var(without, axis=0)))
+        p = 2 * stdtr(degrees, -np.abs(estimate / error))
+    return {"estimate": estimate, "se": error, "p": p}
+
+
+def _groups_of_cohorts(arms: list[Selections]) -> list[ndarray]:
+    """The group of each arm's resamples. All those of real patients form one."""
+    return [arm.replicate % (_MOST_GROUPS if arm.simulated else 1) for arm in arms]
+
+
+def _totals(groups: list[ndarray], values: list[ndarray]) -> ndarray:
+    count = max(own.max() for own in groups) + 1
+    return np.column_stack([np.bincount(g, v, count) for g, v in zip(groups, values, strict=True)])
 
 
 def two_way_design(rows: list[dict[str, Any]]) -> tuple[list[str], ndarray]:

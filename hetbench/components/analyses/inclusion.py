@@ -34,7 +34,7 @@ class Inclusion:
         for arm in arms:
             shares = arm.frequencies
             columns = {"feature": shares.index, "frequency": shares.to_numpy()}
-            columns["mcse"] = np.sqrt(columns["frequency"] * (1 - columns["frequency"]) / arm.fits)
+            columns["mcse"] = arm.errors.to_numpy()
             tables.append(pd.DataFrame(arm.labels | columns))
         wide = pd.DataFrame({arm.name or "frequency": arm.frequencies for arm in arms}).fillna(0)
         wide = wide.assign(min=wide.min(axis=1), max=wide.max(axis=1)).sort_values(
@@ -56,7 +56,11 @@ class Inclusion:
                 wide.reset_index(names="feature"),
                 figure,
             )
-        text = "Every feature that was ever selected."
+        text = (
+            "Every feature that was ever selected. `mcse` says how far another seed would move its "
+            "frequency. For real patients it covers only their resampling. In a simulation it "
+            "covers the drawing of cohorts too, and needs at least two replicates."
+        )
         yield Finding(
             "inclusion", "All inclusion frequencies", text, pd.concat(tables, ignore_index=True)
         )

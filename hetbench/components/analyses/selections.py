@@ -1,6 +1,6 @@
 """Which features each resample selected, read from the stored signatures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -18,16 +18,25 @@ _READ: WeakKeyDictionary[Any, list["Selections"]] = WeakKeyDictionary()
 
 @dataclass(frozen=True, eq=False)
 class Selections:
-    """One arm's signatures: resample `fit[k]` selected `names[feature[k]]`."""
+    """One arm's signatures: resample `fit[k]` selected `names[feature[k]]`.
+
+    `replicate` has one entry per resample. In a simulation each replicate is a new cohort, whose
+    resamples resemble each other, so the errors of frequencies come from comparing replicates.
+    """
 
     job: int
     labels: dict[str, Any]
-    fits: int
+    replicate: ndarray
     fit: ndarray
     feature: ndarray
     names: ndarray
     ranked: bool
     position: ndarray
+    simulated: bool
+
+    @property
+    def fits(self) -> int:
+        return len(self.replicate)
 
     @property
     def name(self) -> str:
@@ -52,6 +61,26 @@ class Selections:
         )
         return shares[shares > 0].sort_index().sort_values(ascending=False, kind="stable")
 
+    @property
+    def errors(self) -> "Series":
+        """The Monte Carlo errors of `frequencies`; unknown from a single simulated cohort."""
+        import pandas as pd
+
+        shares = self.frequencies
+        if not self.simulated:
+            return (shares * (1 - shares) / self.fits) ** 0.5
+        _, cohort, fits = np.unique(self.replicate, return_inverse=True, return_counts=True)
+        if len(fits) < 2:
+            return shares * np.nan
+        # A cohort's residual is its count less its expected count. Most counts are zero, so the
+        # squares are summed as if all were, and corrected for those that are not.
+        pairs = pd.DataFrame({"feature": self.names[self.feature], "cohort": cohort[self.fit]})
+        seen = pairs.value_counts().reset_index()
+        expected = seen["feature"].map(shares) * fits[seen["cohort"]]
+        correction = ((seen["count"] - expected) ** 2 - expected**2).groupby(seen["feature"]).sum()
+        squares = (shares**2 * np.sum(fits**2) + correction[shares.index]).clip(lower=0)
+        return (squares * len(fits) / (len(fits) - 1)) ** 0.5 / self.fits
+
     def indicators(self, names: list[str]) -> ndarray:
         """Shape (fits, names)."""
         chosen = np.zeros((self.fits, len(names)))
@@ -62,9 +91,7 @@ class Selections:
     def cut(self, top: int) -> "Selections":
         keep = self.position < top
         fit, feature, position = self.fit[keep], self.feature[keep], self.position[keep]
-        return Selections(
-            self.job, self.labels, self.fits, fit, feature, self.names, True, position
-        )
+        return replace(self, fit=fit, feature=feature, position=position)
 
 
 def selections_of(sweep: Sweep) -> list[Selections]:
@@ -87,12 +114,19 @@ def _read(sweep: Sweep) -> Any:
         for train, rows in by_cohort:
             labels = {key: sweep.jobs[job].labels[key] for key in sweep.varying}
             labels |= {"train": train} if by_cohort.ngroups > 1 else {}
-            fit = np.cumsum(rows["position"].to_numpy() == 0) - 1
+            first = rows["position"].to_numpy() == 0
             real = (rows["feature"] != "").to_numpy()
             codes, names = pd.factorize(rows["feature"][real])
-            ranked, position = bool(rows["ranked"].any()), rows["position"].to_numpy()[real]
             yield Selections(
-                job, labels, fit[-1] + 1, fit[real], codes, np.array(names, str), ranked, position
+                job,
+                labels,
+                replicate=rows["replicate"].to_numpy()[first],
+                fit=(np.cumsum(first) - 1)[real],
+                feature=codes,
+                names=np.array(names, str),
+                ranked=bool(rows["ranked"].any()),
+                position=rows["position"].to_numpy()[real],
+                simulated=not sweep.jobs[job].observed,
             )
 
 

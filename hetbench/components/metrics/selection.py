@@ -3,7 +3,7 @@
 import math
 from typing import ClassVar
 
-from hetbench.core.component import component
+from hetbench.core.component import Share, component
 from hetbench.core.prediction import Prediction
 
 
@@ -11,8 +11,12 @@ from hetbench.core.prediction import Prediction
 class FalseDiscoveryRate:
     """False discovery rate
 
-    The share of the signature that carries no signal. An empty signature scores 1.
+    The share of the signature that carries no signal.
+
+    empty: the score of an empty signature. It makes no false discovery, but some papers count 1.
     """
+
+    empty: Share = 0.0
 
     needs: ClassVar = {"signature", "truth"}
     direction: ClassVar = "lower"
@@ -22,7 +26,7 @@ class FalseDiscoveryRate:
         assert prediction.truth is not None
         selected = prediction.fit.signature.features.tolist()
         true = len(prediction.truth.informative.intersection(selected))
-        return 1 - true / max(len(selected), 1)
+        return 1 - true / len(selected) if selected else self.empty
 
 
 @component("metric", "signature_size")
