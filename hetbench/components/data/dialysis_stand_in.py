@@ -5,6 +5,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Dataset, Outcome, numbered
 from hetbench.core.component import Bounds, Size, component
+from hetbench.core.follow_up import two_digit_horizon
 
 _N, _YEARS = 321, 2.0
 _PLANTED = ("true1", "true2", "true3", "fades", "emerges", "artifact1", "artifact2", "artifact3")
@@ -52,11 +53,12 @@ class DialysisStandIn:
         modules = rng.standard_normal((_N, 40))[:, rng.integers(40, size=others)]
         noise = 0.6 * modules + 0.8 * rng.standard_normal((_N, others))
         samples = numbered("patient", _N)
+        horizon = two_digit_horizon(time)
         cohort = Cohort(
             np.hstack([planted, noise]),
             np.concatenate([_PLANTED, numbered("gene", others)]),
             samples,
-            Outcome.timed(time, status),
+            Outcome("competing", time, status, horizon),
             {"age": age, "prior_event": prior},
         )
         return Dataset(
@@ -64,6 +66,6 @@ class DialysisStandIn:
             "dialysis stand-in",
             "They imitate the size of a dialysis cohort that is not public, not its biology.",
             synthetic=True,
-            endpoints={"updated": Outcome.timed(time, updated)},
+            endpoints={"updated": Outcome("competing", time, updated, horizon)},
             outliers=tuple(samples[np.sort(outliers)].tolist()),
         )

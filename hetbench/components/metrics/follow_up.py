@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Outcome, Rows, rows_by_label
 from hetbench.core.errors import SettingError
-from hetbench.core.follow_up import supported_horizon
+from hetbench.core.follow_up import landmarks, supported_horizon
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.censored_scores import Weighted, weigh
 from hetbench.numerics.curves import LifeTable, Steps
@@ -17,7 +17,12 @@ _CURVES: WeakKeyDictionary[Outcome, dict[str, Steps]] = WeakKeyDictionary()
 
 def even_times(cohort: Cohort, count: int) -> tuple[float, ...]:
     horizon = supported_horizon(cohort)
-    return tuple(float(f"{horizon * step / count:.3g}") for step in range(1, count + 1))
+    return (*(float(f"{horizon * step / count:.3g}") for step in range(1, count)), horizon)
+
+
+def reporting_times(cohort: Cohort) -> tuple[float, ...]:
+    """The few times at which to report a score: clinical landmarks, or else three even ones."""
+    return landmarks(cohort) or even_times(cohort, 3)
 
 
 def check_times(times: tuple[float, ...]) -> None:
