@@ -15,6 +15,11 @@ from hetbench.numerics.jit import jit
 FEWEST_TO_RANK = 5
 
 
+def influence_on_mean(values: ndarray) -> ndarray:
+    """For each column, scaled so that the standard error is the usual one."""
+    return (values - values.mean(axis=0)) / np.sqrt(len(values) * max(len(values) - 1, 1))
+
+
 def pair_counts(
     time: ndarray, event: ndarray, score: ndarray, strictly_later: bool = False
 ) -> ndarray:

@@ -19,6 +19,7 @@ from hetbench.numerics.censored_scores import (
     time_average,
     uninformed_brier_sums,
 )
+from hetbench.numerics.influence import influence_on_mean
 
 Sums = Callable[[Weighted, ndarray], ndarray]
 _UNKNOWN = "follow-up ends too early, or the model has no probability for some sample"
@@ -29,6 +30,15 @@ def _curve(prediction: Prediction, times: ndarray, sums: Sums) -> ndarray:
     for rows, samples in follow_up.weighted_by_study(prediction, times):
         total += sums(samples, risk[rows])
     return total / len(risk)
+
+
+def _influences(prediction: Prediction, times: ndarray) -> ndarray:
+    censored = follow_up.censored(prediction)
+    columns = [
+        censored.mean_influence((risk - censored.cases(time)) ** 2, time)
+        for time, risk in zip(times, prediction.probability(times).T, strict=True)
+    ]
+    return np.column_stack(columns)
 
 
 class _SquaredError:
@@ -70,6 +80,15 @@ class Brier(_SquaredError):
             return float(np.mean((chance.mean() - case) ** 2) + chance.var())
         return _curve(prediction, np.array(self.times, dtype=float), uninformed_brier_sums)
 
+    def influence(self, prediction: Prediction) -> ndarray:
+        outcome = prediction.outcome
+        if outcome.kind == "binary":
+            return influence_on_mean((prediction.probability() - outcome.value) ** 2)
+        times = np.array(self.times, dtype=float)
+        # Until a study's first event, its errors do not show how large they can be.
+        begun = times >= outcome.value[outcome.event].min(initial=np.inf)
+        return np.where(begun, _influences(prediction, times), np.nan)
+
 
 @component("metric", "integrated_brier")
 class IntegratedBrier(_SquaredError):
@@ -99,9 +118,16 @@ class IntegratedBrier(_SquaredError):
     def no_information(self, prediction: Prediction) -> float:
         return self._integrate(prediction, uninformed_brier_sums)
 
+    def influence(self, prediction: Prediction) -> ndarray:
+        return _influences(prediction, self._grid()).mean(axis=1)
+
+    def _grid(self) -> ndarray:
+        assert self.horizon is not None
+        return np.linspace(self.start, self.horizon, self.steps, endpoint=False)
+
     def _integrate(self, prediction: Prediction, sums: Sums) -> float:
         assert self.horizon is not None
-        times = np.linspace(self.start, self.horizon, self.steps, endpoint=False)
+        times = self._grid()
         value = time_average(times, _curve(prediction, times, sums), self.start, self.horizon)
         if np.isnan(value):
             raise Undefined(_UNKNOWN)

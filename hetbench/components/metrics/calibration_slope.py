@@ -2,14 +2,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from hetbench.components.effects import regress
 from hetbench.components.metrics.regression import sums_of_products
-from hetbench.core.cohort import codes
 from hetbench.core.component import component
 from hetbench.core.errors import Undefined
 from hetbench.core.prediction import Prediction
-from hetbench.numerics.cox_regression import Regression
-from hetbench.numerics.logistic import fit_logistic
-from hetbench.numerics.timeline import Timeline
 
 
 @component("metric", "calibration_slope")
@@ -36,13 +33,8 @@ class CalibrationSlope:
             raise Undefined("the score is the same for all test samples")
         if not outcome.event.any():
             raise Undefined("the test samples hold no event")
-        study = codes(prediction.study if self.within_study else None, len(score))
-        if outcome.kind == "binary":
-            design = np.column_stack([score - score.mean(), study[:, None] == np.unique(study)])
-            coefficients, _, converged = fit_logistic(design, outcome.value)
-        else:
-            timeline = Timeline(outcome.value, outcome.status, strata=study, subdistribution=True)
-            coefficients, _, _, converged = Regression(timeline, score[:, None]).fit()
-        if not converged:
+        study = prediction.study if self.within_study else None
+        (slope,) = regress(outcome, score[:, None], study).coefficients
+        if np.isnan(slope):
             raise Undefined("the score separates the test outcomes, so the slope is infinite")
-        return float(coefficients[0])
+        return float(slope)

@@ -13,6 +13,7 @@ from hetbench.core.errors import Undefined
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.concordance import concordance_index, count_pairs
+from hetbench.numerics.influence import concordance_influence, delong_influence, pair_counts
 
 
 class Ranking:
@@ -65,6 +66,14 @@ class Concordance(Ranking):
         counts[2] *= self.tied_scores == "half"
         return _index(counts)
 
+    def influence(self, prediction: Prediction) -> ndarray:
+        outcome, strict = prediction.outcome, self.tied_times == "incomparable"
+        counts = pair_counts(_order(outcome), outcome.event, prediction.score, strict)
+        counts[:, 2] *= self.tied_scores == "half"
+        if outcome.kind == "binary":
+            return delong_influence(counts, outcome.event)
+        return concordance_influence(counts, outcome.event)
+
 
 @component("metric", "auc")
 class Auc(Ranking):
@@ -79,6 +88,9 @@ class Auc(Ranking):
 
     def score(self, prediction: Prediction) -> float:
         return Concordance(within_study=self.within_study).score(prediction)
+
+    def influence(self, prediction: Prediction) -> ndarray:
+        return Concordance().influence(prediction)
 
 
 @component("metric", "uno_c")

@@ -11,6 +11,7 @@ from hetbench.core.follow_up import landmarks, supported_horizon
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.censored_scores import Weighted, weigh
 from hetbench.numerics.curves import LifeTable, Steps
+from hetbench.numerics.influence import Censored
 
 _CURVES: WeakKeyDictionary[Outcome, dict[str, Steps]] = WeakKeyDictionary()
 
@@ -53,3 +54,8 @@ def weighted_by_study(prediction: Prediction, times: ndarray) -> Iterator[tuple[
     outcome = prediction.outcome
     for rows, curve in censoring_by_study(prediction):
         yield rows, weigh(outcome.value[rows], outcome.status[rows], times, curve)
+
+
+def censored(prediction: Prediction) -> Censored:
+    """The follow-up of one study's test patients, for their influence on a score."""
+    return Censored(prediction.outcome.value, prediction.outcome.status)
