@@ -5,7 +5,12 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.components.metrics.concordance import Ranking
-from hetbench.components.metrics.follow_up import check_times, even_times, weighted_by_study
+from hetbench.components.metrics.follow_up import (
+    censored,
+    check_times,
+    reporting_times,
+    weighted_by_study,
+)
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
 from hetbench.core.prediction import Prediction
@@ -19,7 +24,7 @@ class DynamicAuc(Ranking):
     How well the score tells those with the event by a time from those without, within study and
     weighted for censoring. With competing events, the score is the predicted risk by that time.
 
-    times: by default three, up to the latest well-supported time.
+    times: by default up to three round ones, such as 1, 3 and 5 years.
     inclusive: an event at the very time is a case. The R package timeROC leaves it out.
     competing_controls: those with a competing event are controls.
     """
@@ -33,7 +38,7 @@ class DynamicAuc(Ranking):
 
     def resolve(self, cohort: Cohort) -> "DynamicAuc":
         check_times(self.times)
-        return replace(self, times=self.times or even_times(cohort, 3))
+        return replace(self, times=self.times or reporting_times(cohort))
 
     def score(self, prediction: Prediction) -> ndarray:
         times, pairs = np.array(self.times, dtype=float), np.zeros((2, len(self.times)))
@@ -42,6 +47,14 @@ class DynamicAuc(Ranking):
             own = self._pairs(samples, ranking[rows])
             pairs += np.where(own[1] > 0, own, 0)
         return pairs[0] / np.where(pairs[1] > 0, pairs[1], np.nan)
+
+    def influence(self, prediction: Prediction) -> ndarray:
+        follow_up, ranking = censored(prediction), rankings(prediction, np.array(self.times, float))
+        columns = [
+            follow_up.auc_influence(score, time, self.competing_controls, self.inclusive)
+            for time, score in zip(self.times, ranking.T, strict=True)
+        ]
+        return np.column_stack(columns)
 
     def _pairs(self, samples: Weighted, ranking: ndarray) -> ndarray:
         def count(samples: Weighted, score: ndarray) -> ndarray:
