@@ -1,4 +1,4 @@
-"""How often a frozen model's intervals hold the truth: python -m tests.benchmarks.frozen_coverage"""
+"""How often a frozen model's intervals hold the truth. Run it with python -m."""
 
 from types import SimpleNamespace
 

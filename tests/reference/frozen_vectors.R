@@ -74,7 +74,7 @@ curves <- lapply(d[c("first", "second")], function(score) roc(d$case, score, dir
 difference <- auc(curves$second) - auc(curves$first)
 brier <- Score(lapply(d[c("first", "second")], plogis), case ~ 1, copy(d), metrics = "brier", null.model = FALSE)$Brier
 regress <- function(x) lapply(wald(glm(d$case ~ x, binomial, control = list(epsilon = 1e-14))), `[`, -1)
-store("frozen_binary", c("pROC", "riskRegression"), d[c("case", "first", "second", "age")], list(
+store("frozen_binary", c("pROC", "riskRegression"), as.list(d[c("case", "first", "second", "age")]), list(
   auc = list(
     estimate = as.numeric(auc(curves$first)), se = sqrt(var(curves$first)), difference = as.numeric(difference),
     difference_se = as.numeric(difference / roc.test(curves$second, curves$first)$statistic)

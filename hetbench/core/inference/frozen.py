@@ -94,7 +94,7 @@ def intervals(records: "DataFrame") -> "DataFrame":
 
 
 def contrasts(first: "DataFrame", second: "DataFrame") -> "DataFrame":
-    """`intervals` for the second job's scores less the first's, where both met the same patients."""
+    """`intervals` for the second job's scores less the first's, on the same patients."""
     cell = ["test", *_QUANTITY]
     both = first.merge(second, "outer", [*cell, "sample"], suffixes=("_first", ""), indicator=True)
     both["paired"] = both["_merge"] == "both"
