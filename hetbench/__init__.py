@@ -3,8 +3,11 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from hetbench.cli.forecast import Forecast
     from hetbench.cli.sweep import Results
+    from hetbench.components.scoring.predictor import Predictor
 
 
 def run(*overrides: str, progress: bool = False) -> "Results | Forecast":
@@ -15,3 +18,12 @@ def run(*overrides: str, progress: bool = False) -> "Results | Forecast":
     from hetbench.cli.sweep import run_sweep
 
     return run_sweep(list(overrides), quiet=not progress)
+
+
+def load(path: "str | PathLike[str]") -> "Predictor":
+    """A saved model, such as a sweep's signature.json, whose `predict` scores new samples."""
+    from hetbench.components.scoring.predictor import Predictor
+    from hetbench.config.options import load_options
+
+    load_options([], [])  # registers the plugins' classes
+    return Predictor.load(path)

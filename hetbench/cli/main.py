@@ -217,16 +217,8 @@ def _score(words: list[str], folders: list[Path]) -> int:
     from hetbench.reporting.tables import csv_text
 
     _expect(len(words) > 1, "score SIGNATURE.json data.path=FILE [like=STUDY] > scores.csv")
-    like = next((word[5:] for word in words if word.startswith("like=")), None)
-    overrides = [word for word in words[1:] if not word.startswith("like=")]
-    print(
-        csv_text(
-            score_samples(
-                Path(words[0]).expanduser(), overrides, like, load_options(folders, words)
-            )
-        ),
-        end="",
-    )
+    table = score_samples(Path(words[0]), words[1:], load_options(folders, words))
+    print(csv_text(table), end="")
     return 0
 
 

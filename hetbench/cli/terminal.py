@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from hetbench.cli.forecast import Forecast
 from hetbench.cli.progress import clock
 from hetbench.cli.sweep import Results
+from hetbench.reporting.published import tally
 from hetbench.reporting.tables import caveats, compact
 
 if TYPE_CHECKING:
@@ -32,8 +33,7 @@ def show_results(results: Results) -> None:
     for line in [*caveats(sweep), *(f"Skipped {s}" for s in sweep.manifest.skipped)]:
         print(line)
     if (published := results.tables.get("published")) is not None:
-        judged = published[published["agrees"] != "not expected"]
-        print(f"{sum(judged['agrees'] == 'yes')} of {len(judged)} published figures agree.")
+        print(tally(published))
     for paragraph in results.answer:
         print(f"\n{textwrap.fill(paragraph, 100)}")
     print(f"\nReport   {sweep.folder / 'report.html'}\nSummary  {sweep.folder / 'summary.csv'}")

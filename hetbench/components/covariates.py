@@ -1,28 +1,33 @@
 """Clinical covariates as the columns of a design matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.cohort import Cohort, Rows
+from hetbench.core.cohort import Cohort, Rows, is_missing
 from hetbench.core.errors import FitFailed, SettingError, note, some, suggest
 from hetbench.core.portable import portable
 
+# What imputation makes of a missing category.
+UNKNOWN = "unknown"
 
-def is_missing(values: ndarray) -> ndarray:
-    return np.isnan(values) if values.dtype.kind == "f" else values == ""
 
-
-def check_covariates(field: str, names: Sequence[str], cohort: Cohort) -> None:
+def check_named(setting: str, names: Sequence[str], cohort: Cohort) -> None:
     for name in names:
         if name not in cohort.covariates:
             remedy = suggest(name, cohort.covariates)
-            raise SettingError(field, names, f"there is no covariate {name}. {remedy}")
+            raise SettingError(setting, names, f"there is no covariate {name}. {remedy}")
+
+
+def check_covariates(setting: str, names: Sequence[str], cohort: Cohort) -> None:
+    """Models that fit many training sets at once leave gaps to a step, which sees each alone."""
+    check_named(setting, names, cohort)
+    for name in names:
         if (missing := is_missing(cohort.covariates[name])).any():
             raise SettingError(
-                field,
+                setting,
                 names,
                 f"{name} is missing for {some(cohort.samples[missing], 3)}. "
                 "Leave it out, or begin with imputation: preprocessor=[impute,...].",
@@ -30,18 +35,33 @@ def check_covariates(field: str, names: Sequence[str], cohort: Cohort) -> None:
 
 
 @portable("encoding")
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoding:
-    """A numeric covariate is one column; a categorical one has one for each level but its first."""
+    """A numeric covariate is one column; a categorical one has one for each level but its first.
+
+    A gap gets its columns' training `means`. It then says nothing about the covariate's effect,
+    even if a whole study lacks the covariate, and being missing is never itself a predictor.
+    """
 
     levels: dict[str, tuple[str, ...] | None]
+    means: dict[str, ndarray] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, cohort: Cohort, names: Sequence[str], rows: Rows = slice(None)) -> "Encoding":
-        values = {name: cohort.covariates[name][rows] for name in names}
-        return cls(
-            {n: None if v.dtype.kind == "f" else tuple(np.unique(v)) for n, v in values.items()}
-        )
+        """Covariates that do not vary in these rows are left out."""
+        encoding = cls({})
+        for name in names:
+            values = cohort.covariates[name][rows]
+            known = values[~_is_unknown(values)]
+            if _varies(known):
+                levels = None if known.dtype.kind == "f" else tuple(np.unique(known).tolist())
+                encoding.levels[name] = levels
+                encoding.means[name] = _as_columns(known, levels).mean(axis=0)
+        return encoding
+
+    @property
+    def covariate_levels(self) -> dict[str, tuple[str, ...] | None]:
+        return self.levels
 
     @property
     def columns(self) -> list[str]:
@@ -54,17 +74,38 @@ class Encoding:
         ]
 
     def __call__(self, cohort: Cohort) -> ndarray:
-        columns = [np.empty((len(cohort), 0))]
-        for name, levels in self.levels.items():
-            values = cohort.covariates.get(name)
-            if values is None or is_missing(values).any():
+        blocks = [self._encode(name, cohort) for name in self.levels]
+        return np.hstack([np.empty((len(cohort), 0)), *blocks])
+
+    def _encode(self, name: str, cohort: Cohort) -> ndarray:
+        values, levels = cohort.covariates.get(name), self.levels[name]
+        if values is None:
+            raise FitFailed(f"these samples lack the covariate {name}")
+        if levels is None and values.dtype.kind != "f":
+            raise FitFailed(f"the covariate {name} held numbers in training, but has text here")
+        gaps = np.isnan(values) if levels is None else ~np.isin(values, levels)
+        columns = _as_columns(values, levels)
+        if gaps.any():
+            if name not in self.means:
                 raise FitFailed(f"the covariate {name} is missing for some samples")
-            if levels is None and values.dtype.kind != "f":
-                raise FitFailed(f"the covariate {name} held numbers in training, but has text here")
-            if levels is None:
-                columns.append(values[:, None])
-                continue
-            if not np.isin(values, levels).all():
-                note(f"A level of {name} not seen in training was treated as the first level.")
-            columns.append(values[:, None] == np.array(levels[1:], dtype=str))
-        return np.hstack(columns)
+            if not _is_unknown(values[gaps]).all():
+                note(f"A level of {name} not seen in training was treated as missing.")
+            columns[gaps] = self.means[name]
+        return columns
+
+
+def _is_unknown(values: ndarray) -> ndarray:
+    return is_missing(values) if values.dtype.kind == "f" else np.isin(values, ["", UNKNOWN])
+
+
+def _varies(known: ndarray) -> bool:
+    if not len(known):
+        return False
+    if known.dtype.kind == "f":  # an imputed mean of equal values may differ in its last bit
+        return bool(np.ptp(known) > 1e-12 * abs(known[0]))
+    return bool((known != known[0]).any())
+
+
+def _as_columns(values: ndarray, levels: tuple[str, ...] | None) -> ndarray:
+    columns = values[:, None] if levels is None else values[:, None] == np.array(levels[1:], str)
+    return columns.astype(float)

@@ -1,16 +1,13 @@
 """Fitted recipes as JSON. Loading one can only build the classes marked here, and runs no code."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.errors import UserError
-
-FORMAT = 1
 Class = TypeVar("Class", bound=type)
 _CLASSES: dict[str, type] = {}
 
@@ -33,39 +30,42 @@ def portable(name: str) -> Callable[[Class], Class]:
     return mark
 
 
-@dataclass(frozen=True, eq=False)
-class Exported:
-    """Transforms and a fit, with what they expect of new samples."""
+def dumps(values: dict[str, Any]) -> str:
+    return json.dumps({key: _encode(value) for key, value in values.items()})
 
-    features: ndarray
-    transforms: tuple[Any, ...]
-    fit: Any
-    outcome: str
-    studies: tuple[str, ...]
-    horizon: float | None
 
-    def to_json(self) -> str:
-        return json.dumps(
-            {"hetbench_model": FORMAT} | {key: _encode(value) for key, value in vars(self).items()}
-        )
+def loads(text: str) -> Any:
+    return json.loads(text, object_hook=_decode)
 
-    @classmethod
-    def from_json(cls, text: str) -> "Exported":
-        try:
-            stored = json.loads(text, object_hook=_decode)
-            if stored.pop("hetbench_model") > FORMAT:
-                raise UserError("This model was saved by a newer hetbench. Upgrade hetbench.")
-            return cls(**stored)
-        except UserError:
-            raise
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise UserError(
-                f"This is no model saved by hetbench, or its plugin is missing ({error})."
-            ) from None
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """Every marked object that would be saved with `value`, itself included."""
+    value = _exported(value)
+    if isinstance(value, dict):
+        inner: Iterable[Any] = value.values()
+    elif type(value) in (tuple, list):
+        inner = value
+    elif type(value) in _CLASSES.values():
+        yield value
+        inner = _saved_fields(value).values()
+    else:
+        return
+    for item in inner:
+        yield from parts_of(item)
+
+
+def _exported(value: Any) -> Any:
+    return value.for_export() if hasattr(value, "for_export") else value
+
+
+def _saved_fields(value: Any) -> dict[str, Any]:
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
+    return value._asdict()
 
 
 def _encode(value: Any) -> Any:
-    value = value.for_export() if hasattr(value, "for_export") else value
+    value = _exported(value)
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
@@ -78,12 +78,8 @@ def _encode(value: Any) -> Any:
         return {"items": [_encode(item) for item in value]}
     for name, cls in _CLASSES.items():
         if type(value) is cls:
-            keys = (
-                [field.name for field in fields(value) if field.repr]
-                if is_dataclass(value)
-                else cast(Any, value)._fields
-            )
-            return {"class": name} | {key: _encode(getattr(value, key)) for key in keys}
+            saved = _saved_fields(value)
+            return {"class": name} | {key: _encode(item) for key, item in saved.items()}
     raise NotPortable(f"{getattr(value, '__name__', type(value).__name__)} has no portable form")
 
 
@@ -94,10 +90,6 @@ def _decode(node: dict[str, Any]) -> Any:
         ).reshape(node["shape"])
     if "class" in node:
         return _CLASSES[node.pop("class")](**node)
-    return (
-        dict(node["pairs"])
-        if "pairs" in node
-        else tuple(node["items"])
-        if "items" in node
-        else node
-    )
+    if "pairs" in node:
+        return dict(node["pairs"])
+    return tuple(node["items"]) if "items" in node else node

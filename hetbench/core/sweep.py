@@ -180,7 +180,7 @@ class Sweep:
         return self.source_of(self.jobs[job])
 
     def final_fit(self, job: int) -> Any:
-        """A job's recipe fitted to its whole cohort, as `Exported`; or why it could not be."""
+        """A job's recipe fitted to its whole cohort, as `SavedModel`; or why it could not be."""
         assert self.fit_of is not None
         return self.fit_of(self.jobs[job])
 

@@ -2,8 +2,8 @@
 
 from threadpoolctl import threadpool_limits
 
-from hetbench.core.portable import Exported
 from hetbench.core.registry import Registry
+from hetbench.core.saved_model import SavedModel
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Job
 from hetbench.engine.attempt import Guard
@@ -12,7 +12,7 @@ from hetbench.engine.supply import Sources
 from hetbench.engine.training import Trainer
 
 
-def final_fit(registry: Registry, sources: Sources, job: Job) -> Exported | str:
+def final_fit(registry: Registry, sources: Sources, job: Job) -> SavedModel | str:
     """The fitted recipe, or the reason why there is none."""
     source = sources.of(job)
     draw = source.draw(0)
@@ -25,13 +25,7 @@ def final_fit(registry: Registry, sources: Sources, job: Job) -> Exported | str:
         return trained.attempt.reason
     pairs = zip(recipe.steps, trained.transforms, strict=True)
     transforms = tuple(transform for step, transform in pairs if step.at_test != "skip")
-    studies = () if cohort.study is None else tuple(dict.fromkeys(cohort.study.tolist()))
     horizons = (getattr(metric, "horizon", None) for metric in recipe.components)
-    return Exported(
-        cohort.features,
-        transforms,
-        trained.attempt.value,
-        cohort.outcome.kind,
-        studies,
-        next(filter(None, horizons), None),
+    return SavedModel.of(
+        transforms, trained.attempt.value, cohort, next(filter(None, horizons), None)
     )

@@ -5,8 +5,8 @@ import pytest
 
 from hetbench.api import component
 from hetbench.core.errors import UserError
-from hetbench.core.portable import Exported
 from hetbench.core.registry import Registry
+from hetbench.core.saved_model import SavedModel
 from hetbench.testing import check_component, example_cohort
 
 REGISTRY = Registry.discover()
@@ -51,13 +51,13 @@ def test_built_in(option):
 def test_a_saved_preprocessor_does_the_same(option):
     data = example_cohort()
     transform, test = built(option).fit(data.take(slice(60))), data.take(slice(60, None)).blind()
-    saved = Exported(data.features, (transform,), None, "survival", (), None).to_json()
-    assert np.array_equal(Exported.from_json(saved).transforms[0](test).x, transform(test).x)
+    saved = SavedModel(data.features, (transform,), None, "survival", (), None).to_json()
+    assert np.array_equal(SavedModel.from_json(saved).transforms[0](test).x, transform(test).x)
 
 
 def test_a_saved_model_can_name_only_known_classes():
     with pytest.raises(UserError, match="no model saved by hetbench"):
-        Exported.from_json(
+        SavedModel.from_json(
             '{"hetbench_model": 1, "fit": {"class": "os.system", "command": "true"}}'
         )
 

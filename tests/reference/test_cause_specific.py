@@ -13,8 +13,8 @@ from hetbench.components.models.cox_boost import CoxBoost
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.core.cohort import Outcome
 from hetbench.core.errors import collecting_notes
-from hetbench.core.portable import Exported
 from hetbench.core.prediction import Prediction
+from hetbench.core.saved_model import SavedModel
 from tests.reference.loading import assert_close, cohort_of, load, prediction_of
 
 CASE = load("cause_specific_auc")
@@ -35,7 +35,7 @@ def predicted(fit, test=TEST):
 
 
 def saved(fit):
-    return Exported(TRAIN.features, (), fit, "competing", (), 3.0).to_json()
+    return SavedModel(TRAIN.features, (), fit, "competing", (), 3.0).to_json()
 
 
 def test_given_risks_have_the_auc_of_risk_regression():
@@ -95,12 +95,12 @@ def test_too_few_competing_events_leave_the_order_of_the_own_hazard(competing, n
 
 def test_a_saved_model_keeps_its_score():
     fit = fitted(COX)
-    assert_close(Exported.from_json(saved(fit)).fit.score(TEST), fit.score(TEST), 1e-12)
+    assert_close(SavedModel.from_json(saved(fit)).fit.score(TEST), fit.score(TEST), 1e-12)
 
 
 def test_a_model_saved_as_a_linear_fit_is_ranked_by_its_risks():
     stored = json.loads(saved(fitted(COX)))
     stored["fit"]["class"] = "linear_fit"
     del stored["fit"]["horizon"]
-    fit = Exported.from_json(json.dumps(stored)).fit
+    fit = SavedModel.from_json(json.dumps(stored)).fit
     assert_close(AUC.score(predicted(fit)), CASE.expected["auc"], ESTIMATORS_DIFFER)

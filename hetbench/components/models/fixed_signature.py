@@ -14,8 +14,6 @@ from hetbench.core.errors import SettingError, note, some
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 
-_WEIGHT_COLUMNS = ("weight", "coefficient", "coef", "beta", "loghr")
-
 
 @component("model", "fixed_signature")
 class FixedSignature:
@@ -72,26 +70,11 @@ class FixedSignature:
         )
 
     def _read(self) -> dict[str, float]:
-        from hetbench.io.formats import read_tables
+        from hetbench.io.weights import read_weights
 
         if not (path := Path(str(self.path)).expanduser()).is_file():
             raise SettingError("path", self.path, "there is no such file.")
-        table = read_tables(path)[0]
-        numeric = [k for k in range(1, len(table.headers)) if table.numbers(k) is not None]
-        numeric = [k for k in numeric if table.keys[k] in _WEIGHT_COLUMNS] or numeric
-        if len(numeric) != 1:
-            raise SettingError(
-                "path",
-                self.path,
-                "needs feature names in its first column, and a column called weight.",
-            )
-        names, values = table.text(0).tolist(), np.asarray(table.numbers(numeric[0])).tolist()
-        first = replace(table, columns=table.header_as_column(numeric[0])).numbers(0)
-        if first is not None:  # there was no header
-            names, values = [table.headers[0], *names], [float(first[0]), *values]
-        if len(set(names)) < len(names) or not np.isfinite(values).all():
-            raise SettingError("path", self.path, "needs each feature once, and a weight for each.")
-        return dict(zip(names, values, strict=True))
+        return read_weights(path)
 
 
 @portable("recalibrated")

@@ -36,6 +36,10 @@ class HazardLink:
     strata: Strata = "none"
     labels: ndarray | None = None  # of the strata, in the baseline's order
 
+    @property
+    def learned_groups(self) -> dict[str, list[str]]:
+        return {} if self.labels is None else {self.strata: self.labels.tolist()}
+
     def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
         return -np.expm1(-self.cumulative_hazard(score, samples, times))
 

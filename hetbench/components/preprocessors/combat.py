@@ -7,7 +7,7 @@ from numpy import ndarray
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.core.cohort import Cohort, Rows, codes, rows_by_label
 from hetbench.core.component import component
-from hetbench.core.errors import FitFailed, SettingError, note, suggest
+from hetbench.core.errors import FitFailed, SettingError, counted, note, suggest
 from hetbench.core.portable import portable
 from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics import combat
@@ -62,6 +62,10 @@ class ComBat:
         anchor = None if self.reference is None else list(batches).index(self.reference)
         reference = combat.fit_reference(cohort.x, batch, covariates, anchor)
         lone = len(batches) > 1 and np.bincount(batch).min() == 1
+        if len(batches) == 1:
+            note("ComBat did nothing, since the training samples are of one batch.")
+        elif constant := int(np.sum(reference.scale == 0)):
+            note(f"ComBat left {counted(constant, 'feature')} unadjusted: constant in a batch.")
         fitted = FittedComBat(self, encoding, reference, {})
         for name, rows in batches.items():
             stays = len(batches) == 1 or name == self.reference
@@ -77,6 +81,17 @@ class FittedComBat:
     encoding: Encoding
     reference: combat.Reference
     effects: dict[str, combat.BatchEffect | None]
+
+    # A new batch borrows strength across features, but only from those that it has.
+    per_feature: ClassVar = True
+
+    @property
+    def adapts_to_new_studies(self) -> bool:
+        return self.settings.unseen == "align"
+
+    @property
+    def learned_groups(self) -> dict[str, list[str]]:
+        return {"batch": list(self.effects)}
 
     def estimate(self, x: ndarray, covariates: ndarray, lone: bool) -> combat.BatchEffect:
         if lone and not self.settings.mean_only:

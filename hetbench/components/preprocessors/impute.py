@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.covariates import is_missing
-from hetbench.core.cohort import Cohort, rows_by_label
+from hetbench.components.covariates import UNKNOWN
+from hetbench.core.cohort import Cohort, is_missing, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.portable import portable
 from hetbench.core.protocols import Transform
@@ -14,9 +14,10 @@ from hetbench.numerics.column_statistics import known_means
 
 @component("preprocessor", "impute")
 class Impute:
-    """Fill missing features with their study's training means, and covariates with the usual value.
+    """Fill missing features with their study's training means, and covariates with the cohort's.
 
-    Studies may be on different scales, so one that training never saw uses its own means.
+    Studies may be on different scales, so one that training never saw uses its own means. A
+    missing category becomes `unknown`, which models treat as the average of the known levels.
     """
 
     imputes: ClassVar = True
@@ -33,6 +34,11 @@ class Filling:
     usual: dict[str, Any]
 
     per_feature: ClassVar = True
+    imputes: ClassVar = True
+
+    @property
+    def learned_groups(self) -> dict[str, list[str]]:
+        return {"study": list(self.means)}
 
     def __call__(self, samples: Cohort) -> Cohort:
         x = samples.x
@@ -60,14 +66,9 @@ def _means(x: ndarray) -> ndarray:
     return means
 
 
-def _usual(values: ndarray) -> Any:
-    """The median, or the most frequent level."""
-    known = np.sort(values[~is_missing(values)])
-    if not len(known):
-        return 0.0 if values.dtype.kind == "f" else "unknown"
-    levels, counts = np.unique(known, return_counts=True)
-    return (
-        known[(len(known) - 1) // 2].item()
-        if values.dtype.kind == "f"
-        else levels[counts.argmax()].item()
-    )
+def _usual(values: ndarray) -> float | str:
+    """Unlike a median or a mode, these leave a covariate's effect to the samples that have it."""
+    if values.dtype.kind != "f":
+        return UNKNOWN
+    known = values[~is_missing(values)]
+    return float(known.mean()) if len(known) else 0.0

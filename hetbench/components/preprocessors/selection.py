@@ -21,5 +21,9 @@ class Selection:
     def of(cls, cohort: Cohort, columns: ndarray) -> "Selection":
         return cls(cohort.features[columns], columns)
 
+    @property
+    def reads(self) -> ndarray:
+        return self.names
+
     def __call__(self, samples: Cohort) -> Cohort:
         return samples.with_features(samples.locate(self.names, self.columns))

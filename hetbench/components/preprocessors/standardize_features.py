@@ -43,6 +43,10 @@ class Scaling:
     per_feature: ClassVar = True
     adapts_to_new_studies: ClassVar = True
 
+    @property
+    def learned_groups(self) -> dict[str, list[str]]:
+        return {} if self.within == "cohort" else {self.within: list(self.moments)}
+
     def __call__(self, samples: Cohort) -> Cohort:
         x = np.empty_like(samples.x)
         for name, rows in _groups(samples, self.within).items():

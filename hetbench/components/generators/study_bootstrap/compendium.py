@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.covariates import is_missing
 from hetbench.components.preprocessors.standardize_features import StandardizeFeatures
-from hetbench.core.cohort import Cohort, codes, rows_by_label
+from hetbench.core.cohort import Cohort, codes, is_missing, rows_by_label
 from hetbench.core.errors import Inapplicable, SettingError, note, some, suggest
 from hetbench.numerics.integrative_correlation import integrative_correlations
 

@@ -1,0 +1,1 @@
+"""Apply a saved model to new samples: `predictor` does it, with the checks of the other modules."""
