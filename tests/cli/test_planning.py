@@ -80,7 +80,7 @@ def test_a_bad_goal_stops_before_any_work(run, mistake, message):
 
 
 def test_validations_are_ranked_against_both_truths(run):
-    study = ("experiment=which_validation", "replicates=12", "validation.samples=4")
+    study = ("experiment=which_validation", "replicates=30", "validation.samples=4")
     results = run(*study, "model.penalty=0.03", "generator.center_effects=0.6")
     bias = results.tables["validation_ranking"].set_index(["truth", "method"])["bias"]
     assert bias["same_center", "bootstrap apparent"] > 0.1 > abs(bias["same_center", "kfold"])
@@ -89,6 +89,7 @@ def test_validations_are_ranked_against_both_truths(run):
         "For new patients from the same center",
         "For a new center",
     ]
+    assert all("trust" in line for line in results.answer)
     events = results.tables["resemblance"].iloc[0]
     assert events["simulated"] == pytest.approx(events["real"], abs=3 * 0.031 / 10**0.5)
 

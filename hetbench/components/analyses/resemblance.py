@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Resemblance:
             scores = estimation.as_scores(cohort)
             curves.append(_curves(cohort, scores))
             predicted = (
-                estimate.concordance
+                estimate.evidence.concordance
                 if index < 0
                 else estimation.cross_validated(estimate.probe, scores, 1)
             )
@@ -81,7 +82,8 @@ class Resemblance:
 
 def _twin(source: Any, replicate: int) -> Cohort:
     """A simulated cohort with the real one's centers and size, whatever the sweep asked for."""
-    draw = generator.Lookalike().draw(source.setup, Streams(source.seed, replicate))
+    likeliest = replace(source.setup, plausible_slopes=())
+    draw = generator.Lookalike().draw(likeliest, Streams(source.seed, replicate))
     return draw.train["study"]
 
 

@@ -85,7 +85,7 @@ def paired_errors(sweep: Sweep, time: float | None) -> Iterator["DataFrame"]:
         for other, targets in external.items():
             if against := _yardstick(job, sweep.jobs[other]):
                 yield _errors(at_horizon(rows, time), targets).assign(
-                    against=against, leak=job.leak
+                    against=against, leak=job.leak or job.setting("validation.tune") == "once"
                 )
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from hetbench.components.analyses.pilot import lack_of_signal, stated_signal
 from hetbench.components.analyses.shared import (
     besides_validation,
     check_metric,
@@ -15,7 +16,7 @@ from hetbench.core.sweep import Finding, Manifest, Sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 _METHODS = {
     "holdout": "a single train/test split",
@@ -30,6 +31,8 @@ _METHODS = {
     "bootstrap 632plus": "the .632+ bootstrap",
     "bootstrap optimism_corrected": "the optimism-corrected bootstrap",
 }
+# These estimators score the very patients that the model was fitted to.
+_ON_TRAINING_DATA = ("apparent", "original")
 # A method counts as being as good as the best only if its RMSE is also within this factor.
 _CLOSE = 1.2
 _ENOUGH_STUDIES = 30
@@ -39,6 +42,9 @@ _TRUTHS = {"same_center": "new patients from the same center", "new_center": "a 
 @component("analysis", "validation_ranking")
 class ValidationRanking:
     """The validations in order of how close they come to the fitted model's external score.
+
+    A validation that leaks or scores its training data is shown, but never ranked. Nothing is
+    ranked on fewer than 30 simulated studies, or for a cohort that cannot be told from noise.
 
     metric: by default the first of which more is better.
     time: where a curve is read; by default at its last time.
@@ -71,52 +77,87 @@ class ValidationRanking:
             title = ", ".join(
                 [_TRUTHS.get(truth, truth), *(f"{k}={label(v)}" for k, v in case.items())]
             )
-            table = _ranked(own, 1 if info.direction == "higher" else -1)
+            job = int(own["job"].iloc[0])
+            table = _errors(own, 1 if info.direction == "higher" else -1)
+            if obstacle := lack_of_signal(sweep, job) or _lack_of_candidates(table):
+                advice = f"no ranking, since {obstacle}"
+            else:
+                table = _ranked(table, own)
+                advice = _in_words(table, info.title, own["target"].mean())
+                advice = f"{advice} {stated_signal(sweep, job)}".rstrip()
             tables[title] = pd.DataFrame(case | {"truth": truth}, table.index).join(table)
-            lines.append(f"For {title}: {_in_words(table, info.title, own['target'].mean())}")
+            lines.append(f"For {title}: {advice}")
         if tables:
             yield Finding(
                 "validation_ranking",
-                f"The validations, best first: {info.title}",
+                f"The error of each validation: {info.title}",
                 "Each simulated study is validated in every way, and its model is then tested on "
                 "many new patients. A validation's error is its estimate minus that test's score. "
                 "The dot is the average error (`bias`) with its 95% interval; the pale bar reaches "
                 "one standard deviation of the errors (`spread`) either side. The typical error, "
-                "`rmse`, combines the two and sets the order. The test's own noise adds a little "
-                "to every method's.",
+                "`rmse`, combines the two and sets the rank. The test's own noise adds a little "
+                "to every method's. One that leaks or scores its training data gets no rank: it "
+                "can come close only by luck, when its optimism offsets another bias.",
                 pd.concat(tables.values(), ignore_index=True),
                 _figure(tables, info.title),
                 headline=lines,
             )
 
 
-def _ranked(errors: "DataFrame", sign: int) -> "DataFrame":
-    """`sign` is 1 if an estimate that is too high flatters the model."""
+def _errors(errors: "DataFrame", sign: int) -> "DataFrame":
+    """Each method's errors, unranked. `sign` is 1 if too high an estimate flatters the model."""
+    import pandas as pd
     from scipy.special import stdtrit
 
-    table = error_statistics(errors, ["method"]).sort_values("rmse", ignore_index=True)
-    squares = errors.pivot_table(index="replicate", columns="method", values="error") ** 2
-    behind = squares.sub(squares[table["method"][0]], axis=0)
+    table = error_statistics(errors, ["method"])
     table["margin"] = stdtrit(table["n"] - 1, 0.975) * table["bias_mcse"]
-    worse = behind.mean() > stdtrit(behind.count() - 1, 0.975) * behind.sem()
-    tied = ~table["method"].map(worse) & (table["rmse"] <= _CLOSE * table["rmse"][0])
     biased = table["bias"].abs() > table["margin"]
     leaning = (sign * table["bias"] > 0).map({True: "optimistic", False: "pessimistic"})
+    leaks = errors["leak"] | errors["estimator"].isin(_ON_TRAINING_DATA)
     table = table.assign(
-        rank=table.index + 1,
+        rank=pd.Series(pd.NA, table.index, "Int64"),
         description=table["method"].map(lambda name: _METHODS.get(name, name)),
         leaning=leaning.where(biased, "neither"),
-        as_good_as_best=tied,
-        leak=table["method"].map(errors.groupby("method")["leak"].any()),
+        as_good_as_best=False,
+        worse_than_best=False,
+        leak=table["method"].map(leaks.groupby(errors["method"]).any()),
     )
     columns = ["rank", "method", "description", "rmse", "rmse_mcse", "bias", "bias_mcse", "margin"]
-    return table[[*columns, "spread", "leaning", "as_good_as_best", "leak", "n"]]
+    verdicts = ["leaning", "as_good_as_best", "worse_than_best", "leak"]
+    return table[[*columns, "spread", *verdicts, "n"]]
+
+
+def _candidates(table: "DataFrame") -> "Series":
+    return ~table["leak"] & (table["n"] >= _ENOUGH_STUDIES)
+
+
+def _lack_of_candidates(table: "DataFrame") -> str:
+    if table["leak"].all():
+        return "each of these validations leaks or scores its training data. Add validation=kfold."
+    if not _candidates(table).any():
+        studies = table.loc[~table["leak"], "n"].max()
+        return (
+            f"the simulated studies are too few to tell: it takes {_ENOUGH_STUDIES}, and there "
+            f"are {studies}. Add more, as with replicates=100."
+        )
+    return ""
+
+
+def _ranked(table: "DataFrame", errors: "DataFrame") -> "DataFrame":
+    """The best first, and last those that may not be recommended."""
+    from scipy.special import stdtrit
+
+    rank = table["rmse"].where(_candidates(table)).rank(method="first").astype("Int64")
+    table = table.assign(rank=rank).sort_values(["rank", "rmse"], ignore_index=True)
+    squares = errors.pivot_table(index="replicate", columns="method", values="error") ** 2
+    behind = squares.sub(squares[table["method"][0]], axis=0)
+    worse = table["method"].map(behind.mean() > stdtrit(behind.count() - 1, 0.975) * behind.sem())
+    close = table["rmse"] <= _CLOSE * table["rmse"][0]
+    return table.assign(as_good_as_best=_candidates(table) & close & ~worse, worse_than_best=worse)
 
 
 def _in_words(table: "DataFrame", title: str, truth: float) -> str:
-    # A leak can offset another bias by luck, so it wins no tie.
-    best = table[table["as_good_as_best"]].sort_values("leak", kind="stable").iloc[0]
-    rest = table.drop(best.name)
+    best, rest = table.iloc[0], table.iloc[1:]
     text = (
         f"trust {best['description']} most. Its estimate of the {title[0].lower()}{title[1:]}, "
         f"which is truly about {truth:.2f}, is typically off by {best['rmse']:.3f}"
@@ -127,19 +168,20 @@ def _in_words(table: "DataFrame", title: str, truth: float) -> str:
         text += f", and {best['leaning']} by {abs(best['bias']):.3f} on average."
     if len(tied := rest[rest["as_good_as_best"]]):
         text += f" About as good: {', '.join(tied['description'])}."
-    if len(poor := rest[rest["rmse"] > 1.5 * best["rmse"]]):
-        faults = (
-            f"{row.description} ({row.leaning} by {abs(row.bias):.2f})"
-            if abs(row.bias) > row.spread
-            else f"{row.description} (erratic, off by {row.rmse:.2f})"
-            for row in poor.itertuples()
-        )
-        text += f" Avoid {', '.join(faults)}."
-    if best["n"] < _ENOUGH_STUDIES:
-        text += (
-            f" This rests on only {best['n']} simulated studies, so it is rough: add replicates."
-        )
+    far = rest["rank"].notna() & rest["worse_than_best"] & (rest["rmse"] > 1.5 * best["rmse"])
+    if len(poor := rest[far | rest["leak"]]):
+        text += f" Avoid {', '.join(map(_with_fault, poor.itertuples()))}."
+    if len(rare := rest[rest["rank"].isna() & ~rest["leak"]]):
+        text += f" Too few studies gave an estimate to judge {', '.join(rare['description'])}."
     return text
+
+
+def _with_fault(row: Any) -> str:
+    if abs(row.bias) > row.spread:
+        return f"{row.description} ({row.leaning} by {abs(row.bias):.2f})"
+    if row.leak:
+        return row.description
+    return f"{row.description} (erratic, off by {row.rmse:.2f})"
 
 
 def _figure(tables: dict[str, "DataFrame"], title: str) -> "Figure":
@@ -147,14 +189,18 @@ def _figure(tables: dict[str, "DataFrame"], title: str) -> "Figure":
     figure, axes = panels(len(tables), columns=1, height=height, width=8.5, sharex=True)
     for ax, (name, table) in zip(axes, tables.items(), strict=True):
         y, bias = table.index, table["bias"]
-        shades = [color(2 if tied else 0) for tied in table["as_good_as_best"]]
+        shades = [
+            "#888888" if row.leak else color(2 if row.as_good_as_best else 0)
+            for row in table.itertuples()
+        ]
         ax.hlines(y, bias - table["spread"], bias + table["spread"], shades, lw=7, alpha=0.2)
         ax.hlines(y, bias - table["margin"], bias + table["margin"], shades)
         ax.scatter(bias, y, 18, shades, zorder=3)
         ax.axvline(0, color="#555555", lw=0.8)
         ax.set_yticks(y, table["description"])
         ax.secondary_yaxis("right").set_yticks(y, [f"off by {r:.3f}" for r in table["rmse"]])
-        ax.set(title=f"For {name}; the best in green", ylim=(len(table) - 0.4, -0.6))
+        key = "the best in green" if table["rank"].notna().any() else "not ranked"
+        ax.set(title=f"For {name}; {key}; leaks in gray", ylim=(len(table) - 0.4, -0.6))
         ax.grid(False, axis="y")
     axes[-1].set_xlabel(f"Estimate minus truth: {title}")
     return figure

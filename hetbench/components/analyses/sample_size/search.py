@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -19,12 +20,13 @@ SEED_STEP = 1_000_000_007
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One design's simulated studies: their scores, and which met the goal."""
+    """One design's simulated studies: their scores, and which met the goal or selected nothing."""
 
     index: int
     job: Job
     scores: ndarray
     met: ndarray
+    empty: ndarray
 
     @property
     def n(self) -> int:
@@ -114,7 +116,8 @@ class Search:
             )
             if below and above and above[0] > _CLOSE * below[-1]:
                 n = _rounded_up(min(max(needed, 1.12 * below[-1]), above[0] / 1.12))
-                jobs += [trials[0].job.with_settings({PATIENTS: n})] * (n < above[0])
+                if n < above[0]:
+                    jobs.append(trials[0].job.with_settings({PATIENTS: n}))
         return jobs
 
     def _candidate(self, centers: int | None) -> int | None:
@@ -127,6 +130,10 @@ class Search:
         least = max(failed) * (1 + 0.1 * 2 ** (len(failed) - 1)) if failed else 0
         wanted = max(needed, least)
         return min(_rounded_up(wanted), largest) if wanted else trials[0].n
+
+
+# By the values of the sweep's other factors.
+Searches = dict[tuple[Any, ...], Search]
 
 
 def _rounded_up(n: float) -> int:

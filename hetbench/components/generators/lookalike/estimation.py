@@ -2,7 +2,8 @@
 
 A fitted model's own coefficients would give far too strong a signal. So they give only its
 direction, and its strength is the one at which the same model, trained on simulated patients,
-predicts as well as it does under cross-validation in the real ones.
+predicts as well as it does under cross-validation in the real ones. That is known only roughly,
+so the result is a range of strengths.
 """
 
 from dataclasses import dataclass, replace
@@ -11,22 +12,27 @@ import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
+from hetbench.components.generators.lookalike.evidence import (
+    Evidence,
+    concordance_in,
+    error_without_signal,
+    mean_concordance,
+)
 from hetbench.components.generators.lookalike.population import Center, Population
 from hetbench.components.generators.outcomes import Margin
-from hetbench.components.metrics.concordance import Concordance
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import Strata, shortage
 from hetbench.components.preprocessors.impute import Impute
 from hetbench.components.validations.kfold import KFold
 from hetbench.core.cohort import Cohort, rows_by_label
-from hetbench.core.errors import FitFailed, Undefined, UserError
+from hetbench.core.errors import FitFailed, UserError
 from hetbench.core.follow_up import supported_horizon
-from hetbench.core.prediction import Prediction
 from hetbench.core.protocols import Fit
 from hetbench.core.resampling import patients
 from hetbench.numerics.copula import Factors, Quantiles, normal_scores
 
 _FOLDS = 5
+_REPEATS = 4
 _SMALLEST_CENTER = 10
 _SLOPES = (0.25, 0.5, 0.75, 1, 1.4, 2, 3, 5, 10)
 _DRAWS = 8
@@ -40,7 +46,7 @@ class Estimate:
     population: Population
     scores: Cohort  # the real patients, as normal scores within center
     probe: ElasticNet
-    concordance: float  # the probe's, under cross-validation
+    evidence: Evidence  # the probe's C under cross-validation
 
     @classmethod
     def of(cls, cohort: Cohort) -> "Estimate":
@@ -52,9 +58,12 @@ class Estimate:
             "study" if cohort.outcome.kind == "survival" and len(centers) > 1 else "none"
         )
         probes = [ElasticNet(l1_ratio=r, folds=_FOLDS, strata=strata) for r in (0, 0.5)]
-        concordances = [cross_validated(probe, scores, repeats=4) for probe in probes]
+        concordances = [cross_validated(probe, scores, _REPEATS) for probe in probes]
         fits = [probe.fit(scores, rng) for probe in probes]
-        best = int(concordances[1] > concordances[0] and len(fits[1].signature) > 0)
+        weights = _fold_weights(scores, _REPEATS, np.random.default_rng(0))
+        error = error_without_signal(scores, [np.flatnonzero(own == 0) for own in weights])
+        # The better of two scores is partly luck, so the sparse probe must be clearly better.
+        best = int(concordances[1] > concordances[0] + error and len(fits[1].signature) > 0)
         coefficients = np.zeros(len(cohort.features))
         coefficients[fits[best].columns] = fits[best].signature.coefficients
         factors = Factors.of(scores.x)
@@ -69,7 +78,7 @@ class Estimate:
             floor=float(cohort.x.min()),
             shift_sd=_spread_of_means(centers),
         )
-        return cls(population, scores, probes[best], concordances[best])
+        return cls(population, scores, probes[best], Evidence(concordances[best], error))
 
     def transfer(self) -> tuple[float, float]:
         """The mean C of single centers' fits: in held-out patients, and in the other centers."""
@@ -87,17 +96,18 @@ class Estimate:
         within, across = np.average(table[:, :2], 0, table[:, 2]) if len(table) else (0.5, 0.5)
         return float(within), float(across)
 
-    def matching_slope(self, center_effects: float) -> tuple[float, float]:
-        """The slope at which the probe comes closest to its real C, and its C there."""
-        size, below = len(self.scores) * (_FOLDS - 1) // _FOLDS, (0.0, 0.5)
-        for slope in _SLOPES if self.concordance > 0.5 else ():
+    def matching_slopes(self, concordances: ndarray, center_effects: float) -> ndarray:
+        """The slopes at which the probe comes closest to each C in simulated patients."""
+        size, slopes, reached = len(self.scores) * (_FOLDS - 1) // _FOLDS, [0.0], [0.5]
+        for slope in _SLOPES:
+            if reached[-1] >= concordances.max():
+                break
             population = replace(self.population, slope=slope, center_effects=center_effects)
-            reached = float(np.nanmean([self._trial(population, size, k) for k in range(_DRAWS)]))
-            if reached >= self.concordance:
-                slope = float(np.interp(self.concordance, (below[1], reached), (below[0], slope)))
-                return slope, self.concordance
-            below = (slope, reached)
-        return below
+            trials = [self._trial(population, size, seed) for seed in range(_DRAWS)]
+            if (mean := mean_concordance(trials)) > reached[-1]:
+                slopes.append(slope)
+                reached.append(mean)
+        return np.interp(concordances, reached, slopes)
 
     def _trial(self, population: Population, size: int, seed: int) -> float:
         rng = np.random.default_rng(seed)
@@ -126,27 +136,26 @@ def as_scores(cohort: Cohort) -> Cohort:
 
 def cross_validated(probe: ElasticNet, cohort: Cohort, repeats: int) -> float:
     fits = _fold_fits(probe, cohort, repeats, np.random.default_rng(0))
-    scores = np.array([_concordance(fit, test) for fit, test in fits])
-    return float(np.nanmean(scores)) if np.isfinite(scores).any() else 0.5
+    return mean_concordance([_concordance(fit, test) for fit, test in fits])
+
+
+def _fold_weights(cohort: Cohort, repeats: int, rng: Rng) -> ndarray:
+    splits = KFold(folds=_FOLDS, repeats=repeats).splits(cohort, rng)
+    return np.array([split.weights for split in splits])
 
 
 def _fold_fits(
     probe: ElasticNet, cohort: Cohort, repeats: int, rng: Rng
 ) -> list[tuple[Fit, Cohort]]:
     """Each fit that succeeds, with the patients that it left out."""
-    weights = np.array(
-        [s.weights for s in KFold(folds=_FOLDS, repeats=repeats).splits(cohort, rng)]
-    )
+    weights = _fold_weights(cohort, repeats, rng)
     fits = probe.fit_many(cohort, weights, rng.spawn(len(weights)))
     pairs = zip(fits, weights, strict=True)
     return [(fit, cohort.take(own == 0)) for fit, own in pairs if not isinstance(fit, FitFailed)]
 
 
 def _concordance(fit: Fit, test: Cohort) -> float:
-    try:
-        return Concordance().score(Prediction(fit.score(test), test.outcome, test.study))
-    except Undefined:
-        return np.nan
+    return concordance_in(test, fit.score(test))
 
 
 def _check(cohort: Cohort) -> None:

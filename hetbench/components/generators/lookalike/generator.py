@@ -25,6 +25,8 @@ class _Known:
     populations: dict[Any, tuple[Population, list[str]]] = field(default_factory=dict)
 
 
+# The middles of equally likely parts of a distribution.
+_SHARES = (np.arange(101) + 0.5) / 101
 _KNOWN: WeakKeyDictionary[Dataset, _Known] = WeakKeyDictionary()
 
 
@@ -35,7 +37,8 @@ class Lookalike:
     Each study is a center, and keeps its features' distributions, its outcome's distribution and
     its censoring. Features correlate through the cohort's leading factors. The outcome follows a
     linear score, whose strength makes a penalized regression predict as well as it does under
-    cross-validation in the real cohort. Covariates and batches within a study are not simulated.
+    cross-validation in the real cohort. That C is uncertain, so each replicate draws a strength
+    from those that the cohort allows. Covariates and batches within a study are not simulated.
 
     Training draws one `study`. Tests draw new patients of the `same_center` and, if there are
     several centers or an assumption about them is stated, of a `new_center`.
@@ -89,7 +92,7 @@ class Lookalike:
         return _KNOWN[data].estimate
 
     def draw(self, setup: Population, streams: Streams) -> Draw:
-        rng = streams("centers")
+        setup, rng = setup.plausible(streams("strength")), streams("centers")
         if self.centers is None:
             centers = setup.known_centers(rng)
         else:
@@ -114,12 +117,14 @@ class Lookalike:
         margin = Margin.of(estimate.scores.outcome, None)
         state = np.random.default_rng(1).standard_normal(50_000)
         if self.concordance is None:
-            slope, reached = estimate.matching_slope(own)
+            slopes = estimate.matching_slopes(estimate.evidence.quantiles(_SHARES), own)
+            population = replace(population, plausible_slopes=tuple(slopes))
+            low, slope, high = np.quantile(slopes, [0.025, 0.5, 0.975]).tolist()
+            weak, strong = (concordance_at(end, margin, state, state) for end in (low, high))
             on_signal = (
-                f"A penalized regression has a cross-validated C of {estimate.concordance:.2f} in "
-                f"your data. It reaches {reached:.2f} in the simulation, whose true model has a C "
-                f"of {concordance_at(slope, margin, state, state):.2f}. That estimate is "
-                "uncertain; try others with generator.concordance=..."
+                f"A penalized regression has a {estimate.evidence} in your data. So the best "
+                f"possible score could have a C of {weak:.2f} to {strong:.2f}, and each simulated "
+                "study draws its own. To assume one, add generator.concordance=..."
             )
         else:
             found = slope_for(self.concordance, margin, state, state)
@@ -140,11 +145,12 @@ class Lookalike:
     def _center_effects(self, estimate: Estimate) -> tuple[float, str]:
         if self.center_effects is not None:
             return self.center_effects, ""
-        if len(estimate.population.centers) == 1:
+        several = len(estimate.population.centers) > 1
+        if not (several and estimate.evidence.shows_signal):
             return 0.0, (
-                "Your data hold one center, so they cannot show how centers differ, and the signal "
-                "is taken to be the same everywhere. To assume that 30% of it is a center's own, "
-                "add generator.center_effects=0.3."
+                f"Your data hold {'no clear signal' if several else 'one center'}, so they cannot "
+                "show how centers differ, and the signal is taken to be the same everywhere. To "
+                "assume that 30% of it is a center's own, add generator.center_effects=0.3."
             )
         within, across = estimate.transfer()
         own = float(np.clip(1 - (across - 0.5) / (within - 0.5), 0, 1)) if within > 0.5 else 0.0

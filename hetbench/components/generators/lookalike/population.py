@@ -38,6 +38,11 @@ class Population:
     shift_sd: ndarray  # of a new center's mean, per feature
     slope: float = 0.0
     center_effects: float = 0.0
+    plausible_slopes: tuple[float, ...] = ()  # equally likely, if `slope` is an estimate
+
+    def plausible(self, rng: Rng) -> "Population":
+        """One of the populations that the cohort could have come from."""
+        return replace(self, slope=rng.choice(self.plausible_slopes or [self.slope]))
 
     def known_centers(self, rng: Rng) -> list[Center]:
         return [replace(center, effects=self._own_effects(rng)) for center in self.centers]
