@@ -11,6 +11,7 @@ from hetbench.components.metrics.dynamic_auc import DynamicAuc
 from hetbench.components.models.cox import Cox
 from hetbench.components.models.cox_boost import CoxBoost
 from hetbench.components.models.elastic_net import ElasticNet
+from hetbench.components.models.hazards import ranked_by_risk
 from hetbench.core.cohort import Outcome
 from hetbench.core.errors import collecting_notes
 from hetbench.core.prediction import Prediction
@@ -104,3 +105,5 @@ def test_a_model_saved_as_a_linear_fit_is_ranked_by_its_risks():
     del stored["fit"]["horizon"]
     fit = SavedModel.from_json(json.dumps(stored)).fit
     assert_close(AUC.score(predicted(fit)), CASE.expected["auc"], ESTIMATORS_DIFFER)
+    upgraded = ranked_by_risk(fit, fitted(COX).horizon)
+    assert_close(upgraded.score(TEST), fitted(COX).score(TEST), 1e-12)

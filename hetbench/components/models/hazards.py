@@ -135,6 +135,13 @@ class CauseSpecificFit(LinearFit):
         return np.log(-np.log1p(-np.clip(risk, 1e-300, 1 - 1e-16)))
 
 
+def ranked_by_risk(fit: Any, horizon: float | None) -> Any:
+    """A saved model of format 1 scores the event's own hazard. Any other fit is returned as is."""
+    if type(fit) is LinearFit and isinstance(fit.link, Incidence):
+        return CauseSpecificFit(**vars(fit), horizon=horizon or fit.link.own.event_times[-1])
+    return fit
+
+
 @dataclass(frozen=True, eq=False)
 class _Rivals:
     cohort: Cohort
