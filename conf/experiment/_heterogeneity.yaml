@@ -10,6 +10,7 @@ defaults:
 
 replicates: 100
 presets:
+  study_bootstrap: {audit: false}  # as in the paper
   elastic_net: {folds: 5}
 
 hydra:

@@ -15,6 +15,7 @@ description: >-
 replicates: 1
 
 presets:
+  observed: {audit: false}  # as in the paper
   subsample: {samples: 10000}
   cox_boost: {mandatory: [age, prior_event]}
   per_feature_cox: {mandatory: [age, prior_event]}

@@ -15,6 +15,7 @@ description: >-
 replicates: 1
 
 presets:
+  observed: {audit: false}  # as in the paper
   subsample: {samples: 500, fraction: 0.632}
   cox_boost: {mandatory: [age, prior_event], cross_validate: true}
   cox: {mandatory: [age, prior_event]}

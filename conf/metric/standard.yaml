@@ -3,6 +3,7 @@ defaults:
   - mse@mse
   - correlation@correlation
   - concordance@concordance
+  - naive_concordance@naive_concordance
   - integrated_brier@integrated_brier
   - dynamic_auc@dynamic_auc
   - brier@brier

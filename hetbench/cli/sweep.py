@@ -173,6 +173,7 @@ def _manifest(
         jobs=[planned.job for planned in plan.jobs],
         metrics=plan.metrics,
         caveats=plan.caveats,
+        alerts=list(dict.fromkeys(alert for data in plan.datasets for alert in data.alerts)),
         skipped=plan.skipped,
         sources=[dataset.describe() for dataset in plan.datasets],
         versions={"hetbench": version("hetbench"), **library_versions()},

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 def show_results(results: Results) -> None:
     sweep = results.sweep
     table, legend = compact(sweep)
+    for alert in sweep.manifest.alerts:
+        print(f"\n{alert}")
     print()
     if not results.answer:
         print_table(table)
@@ -41,7 +43,8 @@ def show_results(results: Results) -> None:
         print("MLflow   at MLFLOW_TRACKING_URI")  # whose value may hold a password
     elif results.tracking_uri:
         output = str(sweep.folder.parents[1])
-        print("MLflow   hetbench ui" + f" output={shlex.quote(output)}" * (output != "outputs"))
+        setting = "" if output == "outputs" else f" output={shlex.quote(output)}"
+        print(f"MLflow   hetbench ui{setting}")
     sys.stdout.flush()
     for error in results.errors:
         print(f"Error: {error}", file=sys.stderr)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy import ndarray
 
-from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, rows_by_label
+from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, codes, rows_by_label
 from hetbench.core.portable import portable
 
 
@@ -40,7 +41,13 @@ class Prediction:
         return self.fit.probability(self.samples, times)[self.rows]
 
     def groups(self, within_study: bool = True) -> list[Rows]:
-        """Sets of rows whose scores may be compared with each other."""
-        if self.study is None or not within_study:
+        """Sets of rows whose scores may be compared with each other: those of one study and, if
+        batches differ in outcome, of one batch."""
+        if not within_study:
             return [slice(None)]
-        return list(rows_by_label(self.study).values())
+        labels = self.study
+        if self.samples is not None and self.samples.batch_confounded:
+            size = len(self.score)
+            batch = codes(np.asarray(self.samples.batch)[self.rows], size)
+            labels = codes(labels, size) * size + batch
+        return list(rows_by_label(labels).values())

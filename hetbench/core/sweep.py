@@ -112,6 +112,7 @@ class Manifest:
     seconds: float = 0.0
     computed: int = 0  # replicates, summed over jobs, that were not already stored
     format: int = FORMAT
+    alerts: list[str] = field(default_factory=list)  # findings in the data, which open the report
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")

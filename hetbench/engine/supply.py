@@ -13,6 +13,7 @@ from hetbench.core.registry import Registry
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Job
 from hetbench.engine.recipe import identity, needs, require_complete
+from hetbench.io.audit import audited
 
 
 @dataclass(eq=False)
@@ -43,23 +44,24 @@ class Source:
 class Sources:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self.loaded: dict[str, tuple[Dataset | None, str]] = {}
+        self.loaded: dict[tuple[str, bool], tuple[Dataset | None, str]] = {}
         self._prepared: dict[tuple[Any, ...], Source] = {}
 
     def key(self, job: Job) -> tuple[Any, ...]:
         """Equal for jobs that meet the same draws."""
         return (*map(identity, self._components(job)), job.config["seed"])
 
-    def dataset(self, data: Any) -> tuple[Dataset | None, str]:
-        """What a data component loads, and a digest of its contents."""
-        if identity(data) not in self.loaded:
-            self.loaded[identity(data)] = _load(data)
-        return self.loaded[identity(data)]
+    def dataset(self, data: Any, audit: bool = True) -> tuple[Dataset | None, str]:
+        """What a data component loads, after the audit, and a digest of its contents."""
+        if (key := (identity(data), audit)) not in self.loaded:
+            self.loaded[key] = _load(data, audit)
+        return self.loaded[key]
 
     def of(self, job: Job) -> Source:
         (data, generator), key = self._components(job), self.key(job)
         if key not in self._prepared:
-            self._prepared[key] = _prepare(generator, *self.dataset(data), seed=key[2])
+            loaded = self.dataset(data, getattr(generator, "audit", True))
+            self._prepared[key] = _prepare(generator, *loaded, seed=key[2])
         if job.data_digest not in ("", self._prepared[key].digest):
             raise UserError("the data have changed since this sweep was run; run it again")
         return self._prepared[key]
@@ -78,12 +80,13 @@ class Sources:
         return data, generator
 
 
-def _load(data: Any) -> tuple[Dataset | None, str]:
+def _load(data: Any, audit: bool) -> tuple[Dataset | None, str]:
     try:
         dataset = data.load()
     except SettingError as error:
         raise error.under("data") from None
-    told = dataset and replace(dataset, source="", remarks=(), details=())
+    dataset = dataset and audited(dataset, act=audit)
+    told = dataset and replace(dataset, source="", remarks=(), details=(), alerts=())
     return dataset, joblib.hash(told)
 
 

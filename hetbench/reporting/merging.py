@@ -100,6 +100,7 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
         jobs=jobs,
         metrics={name: info for manifest in manifests for name, info in manifest.metrics.items()},
         caveats=joined("caveats"),
+        alerts=joined("alerts"),
         skipped=joined("skipped"),
         sources=joined("sources"),
         started=datetime.now().astimezone().isoformat(timespec="seconds"),

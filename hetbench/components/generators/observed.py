@@ -12,16 +12,18 @@ from hetbench.core.streams import Streams
 
 @component("generator", "observed")
 class Observed:
-    """The loaded cohort, unchanged. Replicates differ only in their splits.
+    """The loaded cohort itself. Replicates differ only in their splits.
 
     endpoint: `original`, or the name of an alternative outcome in the data.
     outliers: ids of suspect samples; by default those that the data set marks.
     drop_outliers: leave them out of every fit and score. The splits stay the same.
+    audit: act on what the audit finds: duplicates, mismatched scales and confounded batches.
     """
 
     endpoint: str = "original"
     outliers: tuple[str, ...] = ()
     drop_outliers: bool = False
+    audit: bool = True
 
     needs: ClassVar = {"data"}
     observed: ClassVar = True

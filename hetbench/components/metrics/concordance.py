@@ -9,7 +9,7 @@ from numpy import ndarray
 from hetbench.components.metrics.follow_up import censoring_by_study
 from hetbench.core.cohort import TIMED, Cohort, Outcome
 from hetbench.core.component import Positive, component
-from hetbench.core.errors import Undefined
+from hetbench.core.errors import Inapplicable, Undefined
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.concordance import concordance_index, count_pairs
@@ -46,7 +46,7 @@ class Concordance(Ranking):
     outcome, has the higher score. For a binary outcome this is the AUC.
 
     within_study: compare only samples of the same study, so that telling studies apart earns
-        nothing.
+        nothing. If the audit finds batch associated with the outcome, also of the same batch.
     tied_times: whether an event is comparable with a censoring at the same time.
     tied_scores: count them half, or drop the pair. The R package survcomp uses `incomparable`
         and `drop`.
@@ -68,11 +68,35 @@ class Concordance(Ranking):
 
     def influence(self, prediction: Prediction) -> ndarray:
         outcome, strict = prediction.outcome, self.tied_times == "incomparable"
-        counts = pair_counts(_order(outcome), outcome.event, prediction.score, strict)
+        order, counts = _order(outcome), np.zeros((len(outcome.value), 3))
+        groups = prediction.groups(self.within_study)
+        for rows in groups:
+            counts[rows] = pair_counts(
+                order[rows], outcome.event[rows], prediction.score[rows], strict
+            )
         counts[:, 2] *= self.tied_scores == "half"
-        if outcome.kind == "binary":
+        if outcome.kind == "binary" and len(groups) == 1:
             return delong_influence(counts, outcome.event)
         return concordance_influence(counts, outcome.event)
+
+
+@component("metric", "naive_concordance")
+class NaiveConcordance(Ranking):
+    """Naive concordance, across batches
+
+    What the concordance would be if patients of different batches were compared. It is given only
+    where batch is associated with the outcome, and batch effects alone can lift it.
+    """
+
+    def check(self, cohort: Cohort) -> None:
+        if not cohort.batch_confounded:
+            raise Inapplicable("needs batches that differ in outcome. Use metric=concordance.")
+
+    def score(self, prediction: Prediction) -> float:
+        return Concordance().score(replace(prediction, samples=None))
+
+    def influence(self, prediction: Prediction) -> ndarray:
+        return Concordance().influence(replace(prediction, samples=None))
 
 
 @component("metric", "auc")
@@ -111,7 +135,7 @@ class UnoConcordance(Ranking):
 
     def score(self, prediction: Prediction) -> float:
         counts = np.zeros(3)
-        for rows, censoring in censoring_by_study(prediction):
+        for rows, censoring in censoring_by_study(prediction, for_pairs=True):
             time = prediction.outcome.value[rows]
             cases = prediction.outcome.event[rows] & (time <= (self.horizon or np.inf))
             weights = np.zeros(len(time))

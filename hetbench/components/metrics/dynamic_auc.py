@@ -43,7 +43,7 @@ class DynamicAuc(Ranking):
     def score(self, prediction: Prediction) -> ndarray:
         times, pairs = np.array(self.times, dtype=float), np.zeros((2, len(self.times)))
         ranking = rankings(prediction, times)
-        for rows, samples in weighted_by_study(prediction, times):
+        for rows, samples in weighted_by_study(prediction, times, for_pairs=True):
             own = self._pairs(samples, ranking[rows])
             pairs += np.where(own[1] > 0, own, 0)
         return pairs[0] / np.where(pairs[1] > 0, pairs[1], np.nan)

@@ -31,11 +31,13 @@ def check_times(times: tuple[float, ...]) -> None:
         raise SettingError("times", times, "a time is repeated. Give each once.")
 
 
-def censoring_by_study(prediction: Prediction) -> Iterator[tuple[Rows, Steps]]:
+def censoring_by_study(
+    prediction: Prediction, for_pairs: bool = False
+) -> Iterator[tuple[Rows, Steps]]:
     """Each study's test rows, with its censoring curve in the cohort that they come from.
 
     A fold alone would be too small for the curve, and the training cohort may be followed
-    differently.
+    differently. `for_pairs` gives only rows that may be compared: see `Prediction.groups`.
     """
     origin = prediction.origin
     outcome, study = (
@@ -46,13 +48,16 @@ def censoring_by_study(prediction: Prediction) -> Iterator[tuple[Rows, Steps]]:
             name: LifeTable(outcome.value[rows], outcome.status[rows]).censoring()
             for name, rows in rows_by_label(study).items()
         }
-    for name, rows in rows_by_label(prediction.study).items():
-        yield rows, _CURVES[outcome][name]
+    own = prediction.study
+    for rows in prediction.groups() if for_pairs else rows_by_label(own).values():
+        yield rows, _CURVES[outcome]["" if own is None else str(own[rows][0])]
 
 
-def weighted_by_study(prediction: Prediction, times: ndarray) -> Iterator[tuple[Rows, Weighted]]:
+def weighted_by_study(
+    prediction: Prediction, times: ndarray, for_pairs: bool = False
+) -> Iterator[tuple[Rows, Weighted]]:
     outcome = prediction.outcome
-    for rows, curve in censoring_by_study(prediction):
+    for rows, curve in censoring_by_study(prediction, for_pairs):
         yield rows, weigh(outcome.value[rows], outcome.status[rows], times, curve)
 
 

@@ -4,17 +4,21 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator as Rng
 
-from hetbench.components.covariates import Encoding, check_covariates
+from hetbench.components.covariates import Encoding, check_named
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import LinearFit
+from hetbench.components.models.no_covariates import Marginal, NoCovariates
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Positive, component
-from hetbench.core.errors import FitFailed, Inapplicable, note
+from hetbench.core.errors import Inapplicable, note
 
 
 @component("model", "clinical")
 class Clinical:
     """Linear, logistic or Cox regression on clinical covariates alone: the model to beat.
+
+    A missing value takes the training mean, so a covariate helps wherever it is known, even if a
+    whole study lacks it.
 
     covariates: by default those named in `data.covariates`, or else age, sex, stage and the like.
     penalty: a slight ridge penalty, so that a rare level cannot make the fit diverge.
@@ -37,12 +41,13 @@ class Clinical:
         return replace(self, covariates=names)
 
     def check(self, cohort: Cohort) -> None:
-        check_covariates("covariates", self.covariates or (), cohort)
+        check_named("covariates", self.covariates or (), cohort)
 
-    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
+    def fit(self, cohort: Cohort, rng: Rng) -> LinearFit | Marginal:
         encoding = Encoding.learn(cohort, self.covariates or ())
         if not encoding.columns:
-            raise FitFailed("no clinical covariate varies in the training set")
+            note("No clinical covariate varied in a training set, so all got the same prediction.")
+            return NoCovariates().fit(cohort, rng)
         design = replace(cohort, x=encoding(cohort), features=np.array(encoding.columns))
         fit = ElasticNet(l1_ratio=0, penalty=self.penalty).fit(design, rng)
         coefficients = np.bincount(fit.columns, fit.signature.coefficients, len(design.features))

@@ -9,6 +9,7 @@ from numpy.random import Generator as Rng
 from hetbench.components.models.linear import FitsMany
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import component
+from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 from hetbench.numerics.curves import LifeTable, Steps
 
@@ -30,6 +31,7 @@ class NoCovariates(FitsMany):
         return [Marginal(float(np.average(outcome.value, weights=w))) for w in weights]
 
 
+@portable("marginal")
 @dataclass(frozen=True, eq=False)
 class Marginal:
     mean: float

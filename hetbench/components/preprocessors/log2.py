@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,22 +11,31 @@ from hetbench.core.protocols import Transform
 
 @component("preprocessor", "log2")
 class Log2:
-    """Take log2(value + offset)."""
+    """Take log2(value + offset).
 
-    offset: NonNegative = 1.0
+    offset: by default 1, or one part per million for proportions and percentages, which 1 would
+        leave almost unchanged.
+    """
+
+    offset: NonNegative | None = None
 
     learns: ClassVar = False
     per_feature: ClassVar = True
 
+    def resolve(self, cohort: Cohort) -> "Log2":
+        from hetbench.io.audit.scales import Scale
+
+        return self if self.offset is not None else replace(self, offset=Scale.of(cohort.x).offset)
+
     def fit(self, cohort: Cohort) -> Transform:
-        return self
+        return self.resolve(cohort)
 
     def __call__(self, samples: Cohort) -> Cohort:
         self.check(samples)
-        return samples.with_values(np.log2(samples.x + self.offset))
+        return samples.with_values(np.log2(samples.x + self.resolve(samples).offset))
 
     def check(self, samples: Cohort) -> None:
-        if (bad := samples.x <= -self.offset).any():
+        if (bad := samples.x + self.resolve(samples).offset <= 0).any():
             column = bad.any(axis=0).argmax()
             raise SettingError(
                 "offset",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetbench.components.models.hazards import HazardLink
+from hetbench.components.models.hazards import CauseSpecificFit, HazardLink
 from hetbench.components.models.linear import LinearFit, LogisticLink
 from hetbench.components.preprocessors.selection import Selection
 from hetbench.components.preprocessors.standardize_features import Scaling
@@ -35,7 +35,8 @@ def equation_text(model: SavedModel) -> str:
     if not isinstance(model.fit, LinearFit):
         return "The weights apply to the preprocessed features."
     value = "(value − mean) / sd" if _scaling(model) else "preprocessed value"
-    sentences = [f"The score is the sum of each feature's weight times its {value}."]
+    total = "event's log hazard" if _rivals(model) else "score"
+    sentences = [f"The {total} is the sum of each feature's weight times its {value}."]
     if model.fit.encoding.levels:
         sentences.append(
             "Each clinical term adds its weight times its value, which for NAME=LEVEL is 1 or 0."
@@ -49,9 +50,11 @@ def equation_text(model: SavedModel) -> str:
         sentences.append(f"The risk by {horizon} is 1 − exp(−exp(score + baseline)).")
     elif _rivals(model):
         sentences.append(
-            "That sum is the event's log hazard, and the competing terms give that of the other "
-            "events. The risk needs both, and their baseline hazards in the saved model."
+            "The competing terms give the log hazard of the other events. The risk needs both, "
+            "and their baseline hazards in the saved model."
         )
+    if isinstance(model.fit, CauseSpecificFit):
+        sentences.append(f"The score is log(−log(1 − the risk by {model.fit.horizon:g})).")
     return " ".join(sentences)
 
 

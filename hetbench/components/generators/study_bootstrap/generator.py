@@ -50,6 +50,7 @@ class StudyBootstrap:
     same_coefficients: all studies borrow one study's coefficients.
     steps: of boosting, for the true models.
     true_models: `known` takes the coefficients that a synthetic compendium was made with.
+    audit: act on what the audit finds: duplicates, mismatched scales and confounded batches.
     """
 
     n: Annotated[int, Bounds(4, 1_000_000)] = 150
@@ -65,6 +66,7 @@ class StudyBootstrap:
     same_coefficients: bool = False
     steps: Annotated[int, Bounds(1, 100_000)] = 100
     true_models: Literal["fitted", "known"] = "fitted"
+    audit: bool = True
 
     needs: ClassVar = {"data"}
 

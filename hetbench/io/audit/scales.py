@@ -1,0 +1,167 @@
+"""What scale values are on, and what to do if the samples of one cohort differ in it.
+
+Standardizing within study undoes a shift or a factor, but not a logarithm. So unlogged values
+beside logged ones are logged, by a fixed rule that learns nothing from any sample.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy import ndarray
+
+from hetbench.core.cohort import Dataset, Rows, rows_by_label
+from hetbench.core.errors import UserError, counted, some
+
+_FEATURES_JUDGED, _SAMPLES_JUDGED = 1000, 500
+# No logarithm of a measurement is this large.
+_ABOVE_LOGS = 40
+_FEWEST_FEATURES_TO_JUDGE_A_SAMPLE = 5
+
+
+def spread_over(count: int, most: int) -> slice:
+    """At most `most` of `count` positions, evenly spaced."""
+    return slice(None, None, max(-(-count // most), 1))
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A summary of a matrix. `skew` and `variation`, which is the deviation over the mean, are
+    those of its typical abundant feature."""
+
+    low: float
+    middle: float
+    top: float  # the 99th percentile
+    high: float
+    skew: float
+    variation: float
+    spread: float
+    whole: bool
+    sums_to_100: bool
+
+    @classmethod
+    def of(cls, x: ndarray) -> "Scale":
+        x = x[spread_over(len(x), _SAMPLES_JUDGED)]
+        totals = np.nansum(x, axis=1)
+        values = np.ma.masked_invalid(x[:, spread_over(x.shape[1], _FEATURES_JUDGED)])
+        known = values.compressed() if values.count() else np.zeros(1)
+        means, spreads = values.mean(axis=0), values.std(axis=0)
+        z = (values - means) / spreads
+        # Logged counts are skewed too, where most of them are zero.
+        abundant = (means >= np.ma.median(means)).filled(False)
+        low, middle, top, high = np.quantile(known, [0, 0.5, 0.99, 1]).tolist()
+        return cls(
+            low,
+            middle,
+            top,
+            high,
+            skew=_typical((z * z * z).mean(axis=0)[abundant]),
+            variation=_typical((spreads / means)[abundant]),
+            spread=_typical(spreads),
+            whole=bool(np.all(known == np.round(known))),
+            sums_to_100=bool(totals.max() < 101 and np.median(totals) > 95 and np.ptp(totals) < 50),
+        )
+
+    @property
+    def kind(self) -> str:
+        if self.whole and self.low >= -2 and self.high <= 2:
+            return "indicators"
+        if self.low >= 0 and self.high <= 1:
+            return "proportions"
+        if self.low >= 0 and self.sums_to_100:
+            return "percentages"
+        long_tailed = self.low >= 0 and self.skew > 1 and self.variation > 0.4
+        # Subtracting a background leaves a few values below zero.
+        if (self.top > _ABOVE_LOGS and self.low > -self.top) or long_tailed:
+            return "unlogged counts" if self.whole else "unlogged values"
+        if self.low < 0 and abs(self.middle) < 0.5:
+            return "z-scores" if abs(self.spread - 1) < 0.1 else "log ratios"
+        return "log intensities" if self.top <= _ABOVE_LOGS else "unknown"
+
+    @property
+    def is_unlogged(self) -> bool:
+        return self.kind.startswith("unlogged") or self.kind in ("proportions", "percentages")
+
+    @property
+    def offset(self) -> float:
+        """What to add before a logarithm: one count, or one part per million."""
+        return {"proportions": 1e-6, "percentages": 1e-4}.get(self.kind, 1.0)
+
+    def logged(self, x: ndarray) -> ndarray:
+        return np.log2(np.maximum(x, 0) + self.offset)
+
+    def __str__(self) -> str:
+        return f"{self.kind} ({self.low:.3g} to {self.high:.3g})"
+
+
+def _typical(values: np.ma.MaskedArray) -> float:
+    return float(np.median(values.compressed())) if values.count() else 0.0
+
+
+def on_one_scale(dataset: Dataset) -> Dataset:
+    studies = rows_by_label(dataset.cohort.study)
+    for name, rows in studies.items():
+        dataset = _samples_on_one_scale(dataset, name or dataset.name, rows)
+    if len(studies) == 1:
+        return dataset
+    scales = {name: Scale.of(dataset.cohort.x[rows]) for name, rows in studies.items()}
+    # With a margin on both sides, so that like studies are never treated differently.
+    logged = [name for name, own in scales.items() if _is_clearly_logged(own)]
+    for name, own in scales.items():
+        x = dataset.cohort.x[studies[name]]
+        if logged and _is_clearly_unlogged(own):
+            alert = (
+                f"{name} holds {own}, beside logged values in {some(logged, 3)}. Its values were "
+                f"replaced by log2(value + {own.offset:g}); do the same to samples that you score."
+            )
+            dataset = _changed(dataset, studies[name], own.logged(x), alert)
+        elif own.kind == "percentages" and any(s.kind == "proportions" for s in scales.values()):
+            alert = f"{name} holds percentages, beside proportions. They were divided by 100."
+            dataset = _changed(dataset, studies[name], x / 100, alert)
+    return dataset
+
+
+def _is_clearly_logged(scale: Scale) -> bool:
+    if scale.kind == "log intensities":
+        return scale.skew < 0.6 or scale.variation < 0.3
+    return scale.kind in ("log ratios", "z-scores") and scale.skew < 1.2
+
+
+def _is_clearly_unlogged(scale: Scale) -> bool:
+    long_tailed = scale.skew > 1.3 and (scale.high > 20 or scale.offset < 1)
+    return scale.is_unlogged and (long_tailed or scale.top > 2 * _ABOVE_LOGS)
+
+
+def _samples_on_one_scale(dataset: Dataset, study: str, rows: Rows) -> Dataset:
+    """Within a study nothing is standardized apart, so logging must make its samples agree."""
+    cohort = dataset.cohort
+    if len(cohort.features) < _FEWEST_FEATURES_TO_JUDGE_A_SAMPLE:
+        return dataset
+    x = cohort.x[rows, spread_over(len(cohort.features), _FEATURES_JUDGED)]
+    rank = int(0.8 * x.shape[1])
+    levels = np.partition(np.nan_to_num(x, posinf=0, neginf=0), rank, axis=1)[:, rank]
+    large = levels > _ABOVE_LOGS
+    if large.all() or not large.any():
+        return dataset
+    raw, rest = Scale.of(x[large]), Scale.of(x[~large])
+    # Shallow libraries are small too, but they are whole numbers, and trail off without a gap.
+    apart = levels[large].min() > 3 * levels[~large].max()
+    could_be_logs = not rest.whole and rest.top <= _ABOVE_LOGS and levels[~large].any()
+    if not (apart and raw.is_unlogged and could_be_logs):
+        return dataset
+    found = f"In {study}, {counted(int(large.sum()), 'sample')} hold {raw}, and the rest {rest}."
+    after = Scale.of(raw.logged(x[large]))
+    if abs(after.middle - rest.middle) > max(after.spread, rest.spread, 1):
+        raise UserError(
+            f"{found} A logarithm does not make them agree. Put them on one scale, or tell them "
+            "apart in a column named by data.study=..., so that each set is standardized alone. "
+            f"The large ones are {some(cohort.samples[rows][large], 5)}."
+        )
+    chosen = np.arange(len(cohort))[rows][large]
+    alert = f"{found} The former were replaced by log2(value + {raw.offset:g})."
+    return _changed(dataset, chosen, raw.logged(cohort.x[chosen]), alert)
+
+
+def _changed(dataset: Dataset, rows: Rows, values: ndarray, alert: str) -> Dataset:
+    x = dataset.cohort.x.copy()
+    x[rows] = values
+    return replace(dataset, cohort=dataset.cohort.with_values(x), alerts=(*dataset.alerts, alert))
