@@ -113,7 +113,8 @@ class SavedModel:
     @property
     def needed_features(self) -> ndarray:
         """Those of `features` that can affect the risk."""
-        needed = self.signature_features if hasattr(self.fit, "signature") else None
+        names_them = hasattr(self.fit, "signature") or hasattr(self.fit, "importances")
+        needed = self.signature_features if names_them else None
         if any(hasattr(part, "transforms") for part in self.parts):  # a recipe within the recipe
             needed = None
         for transform in reversed(self.transforms):
@@ -125,9 +126,11 @@ class SavedModel:
 
     @property
     def signature_features(self) -> ndarray:
-        """A fit may hold several signatures, as a cause-specific one does."""
+        """Those that the fit reads. It may hold several signatures, as a cause-specific one does,
+        or name its features in `importances`, as trees do."""
         found = [getattr(self.fit, "signature", None), *self.parts]
         names = [part.features for part in found if isinstance(part, Signature)]
+        names += [np.array(list(getattr(part, "importances", ())), str) for part in self.parts]
         return np.concatenate([np.empty(0, str), *names])
 
     def to_json(self) -> str:

@@ -42,7 +42,10 @@ def built(option):
 @pytest.mark.parametrize("option", BUILT_IN)
 def test_built_in(option):
     narrow = option in ("model=cox", "model=adaptive_lasso")
-    check_component(built(option), example_cohort(features=6) if narrow else None)
+    cohort = example_cohort(features=6) if narrow else None
+    if option == "metric=naive_concordance":
+        cohort = replace(example_cohort(), batch_confounded=True)
+    check_component(built(option), cohort)
 
 
 @pytest.mark.parametrize(
