@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from os import PathLike
 
-    from hetbench.cli.forecast import Forecast
-    from hetbench.cli.sweep import Results
     from hetbench.components.scoring.predictor import Predictor
+    from hetbench.running.forecast import Forecast
+    from hetbench.running.sweep import Results
 
 
 def run(*overrides: str, progress: bool = False) -> "Results | Forecast":
@@ -15,7 +15,7 @@ def run(*overrides: str, progress: bool = False) -> "Results | Forecast":
 
     A mistake in the overrides or the data raises `UserError` before any work.
     """
-    from hetbench.cli.sweep import run_sweep
+    from hetbench.running.sweep import run_sweep
 
     return run_sweep(list(overrides), quiet=not progress)
 

@@ -17,7 +17,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from hetbench.components.metrics.concordance import Concordance
+from hetbench.config.building import Builder
+from hetbench.core.checking import checked, first_gap
 from hetbench.core.cohort import Cohort, Outcome, numbered
+from hetbench.core.contracts import signature_of
 from hetbench.core.errors import UserError, suggest
 from hetbench.core.prediction import Prediction
 from hetbench.core.registry import COMPONENT, Registry
@@ -93,18 +96,13 @@ class _Wrapper(BaseEstimator):
         )
 
     def _component(self, cohort: Cohort) -> Any:
-        component = _registry().build(self.kind, {COMPONENT: self.name} | self._settings, self.name)
-        if not getattr(component, "imputes", False) and not np.isfinite(cohort.x).all():
+        node = {COMPONENT: self.name} | self._settings
+        component = Builder(_registry()).build(self.kind, node, self.name)
+        if not component.imputes and first_gap(cohort):
             raise UserError(
                 "X holds missing or infinite values. Begin with Preprocessor('impute')."
             )
-        if cohort.labels is not None and cohort.outcome.kind not in getattr(
-            component, "outcomes", [cohort.outcome.kind]
-        ):
-            raise UserError(f"{self.name} is not for a {cohort.outcome.kind} outcome.")
-        component = component.resolve(cohort) if hasattr(component, "resolve") else component
-        getattr(component, "check", lambda _: None)(cohort)
-        return component
+        return checked(component, cohort)
 
 
 class Preprocessor(_Wrapper):
@@ -141,7 +139,7 @@ class Model(_Wrapper):
     def fit(self, X: Any, y: Any) -> Self:
         cohort = self._cohort(X, y)
         self.fit_ = self._component(cohort).fit(cohort, np.random.default_rng(self.random_state))
-        if (signature := getattr(self.fit_, "signature", None)) is not None:
+        if (signature := signature_of(self.fit_)) is not None:
             self.coef_ = np.bincount(
                 cohort.locate(signature.features), signature.coefficients, len(cohort.features)
             )

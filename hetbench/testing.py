@@ -13,12 +13,13 @@ from numpy.random import default_rng
 
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import LinearFit
-from hetbench.core.cohort import TIMED, Cohort, Dataset, Outcome, Truth, numbered
+from hetbench.core.checking import Situation, checked
+from hetbench.core.cohort import Cohort, Dataset, Outcome, Truth, numbered
+from hetbench.core.contracts import BatchedModel, CohortMethod, Recorder
 from hetbench.core.errors import FitFailed, Inapplicable, Note
 from hetbench.core.prediction import Prediction, Signature
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Sweep
-from hetbench.engine.scoring import bounds_of
 
 
 def example_cohort(
@@ -60,7 +61,7 @@ def check_component(
     handles. An analysis needs a `sweep`, as in `hetbench.run(...).sweep`.
     """
     kind = component.component_kind
-    handled = sorted(getattr(component, "outcomes", ["continuous", "binary", *TIMED]))
+    handled = sorted(component.outcomes)
     cohorts = (
         [cohort]
         if cohort
@@ -69,20 +70,22 @@ def check_component(
             for outcome in (["survival"] if kind in ("data", "generator", "analysis") else handled)
         ]
     )
-    checked = 0
+    assert sweep or kind != "analysis", "an analysis needs sweep=hetbench.run(...).sweep"
+    passed = 0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", Note)
         for own in cohorts:
+            ready = component
             try:
-                ready = component.resolve(own) if hasattr(component, "resolve") else component
-                subject = sweep if kind == "analysis" else own
-                assert subject is not None, "an analysis needs sweep=hetbench.run(...).sweep"
-                getattr(ready, "check", lambda _: None)(getattr(subject, "manifest", subject))
+                if isinstance(component, CohortMethod):
+                    ready = checked(component, Situation((own,), frozenset(component.needs)))
+                elif sweep and kind == "analysis":
+                    component.check(sweep.manifest)
             except Inapplicable:
                 continue
-            _check_repeatable(ready, subject, _EXERCISES[kind])
-            checked += 1
-    assert checked, "it applies to none of the cohorts; pass one that suits it"
+            _check_repeatable(ready, sweep if kind == "analysis" else own, _EXERCISES[kind])
+            passed += 1
+    assert passed, "it applies to none of the cohorts; pass one that suits it"
 
 
 def _check_repeatable(component: Any, subject: Any, exercise: Callable[[Any, Any], Any]) -> None:
@@ -118,14 +121,14 @@ def _data(data: Any, _: Cohort) -> Any:
 
 
 def _generator(generator: Any, cohort: Cohort) -> Any:
-    data = Dataset(cohort, "example") if "data" in getattr(generator, "needs", ()) else None
+    data = Dataset(cohort, "example") if "data" in generator.needs else None
     setup = pickle.loads(pickle.dumps(generator.setup(data, default_rng(0))))
     draws = [generator.draw(setup, Streams(0, replicate)) for replicate in (0, 1)]
     first, second = (
         [*map(_values, d.train.values()), *(_values(make[0]()) for make in d.external.values())]
         for d in draws
     )
-    assert getattr(generator, "observed", False) or first != second, "its replicates are all alike"
+    assert generator.observed or first != second, "its replicates are all alike"
     return first
 
 
@@ -141,7 +144,7 @@ def _preprocessor(preprocessor: Any, cohort: Cohort) -> Any:
         assert np.allclose(alone.x, together.x[rows], rtol=1e-10, atol=1e-10), (
             "it is not frozen: a sample's values depend on the other test samples"
         )
-    if not getattr(preprocessor, "learns", True):
+    if not preprocessor.learns:
         assert np.array_equal(preprocessor.fit(test)(test).x, together.x), (
             "it learns, though it says that it does not"
         )
@@ -156,7 +159,7 @@ def _model(model: Any, cohort: Cohort) -> Any:
     assert np.allclose(fit.score(blind.take(slice(5))), score[:5]), (
         "a score depends on the other test samples"
     )
-    if hasattr(model, "fit_many"):
+    if isinstance(model, BatchedModel):
         weights = 1.0 * (default_rng(1).random((3, len(cohort))) < [[0.9], [0.8], [0.7]])
         for own, batched in zip(
             weights, model.fit_many(cohort, weights, [default_rng(2) for _ in weights]), strict=True
@@ -199,17 +202,12 @@ def _metric(metric: Any, cohort: Cohort) -> Any:
         origin=replace(cohort, truth=None),
     )
     prediction.score.flags.writeable = False
-    if hasattr(metric, "record"):
+    if isinstance(metric, Recorder):
         record = metric.record(prediction)
         assert len({len(column) for column in record.values()}) == 1, "its columns differ in length"
         return [column.tobytes() for column in record.values()]
-    values, (low, high) = np.ravel(metric.score(prediction)), bounds_of(metric)
-    assert getattr(metric, "direction", None) in ("higher", "lower", None), (
-        "its direction is unknown"
-    )
-    assert len(values) == len(getattr(metric, "times", None) or "1"), (
-        "it does not give one value per time"
-    )
+    values, (low, high) = np.ravel(metric.score(prediction)), metric.bounds
+    assert len(values) == (len(metric.times or ()) or 1), "it does not give one value per time"
     assert not ((values < low) | (values > high)).any(), "it leaves its bounds"
     return values.tobytes()
 

@@ -1,27 +1,27 @@
 """The command `check`: audit the data, and check the configuration, without fitting anything."""
 
 from hetbench.cli.terminal import print_table
+from hetbench.config.building import build_data
 from hetbench.config.composition import compose_sweep
 from hetbench.config.options import Options
 from hetbench.core.cohort import Dataset
 from hetbench.core.errors import NoOutcome, counted
-from hetbench.engine.plan import make_plan
-from hetbench.engine.supply import Sources
 from hetbench.reporting.audit import audit
+from hetbench.running.workbench import Workbench
 
 
 def check(overrides: list[str], options: Options) -> None:
     keys = {override.partition("=")[0] for override in overrides}
     if any(key.split(".")[0] == "data" for key in keys) and not keys & {"experiment", "generator"}:
         overrides = ["experiment=evaluate", *["data=files"] * ("data.path" in keys), *overrides]
-    jobs, sources = compose_sweep(overrides, options).jobs, Sources(options.registry)
-    data = options.registry.build("data", jobs[0].config["data"], "data")
+    jobs, workbench = compose_sweep(overrides, options).jobs, Workbench(options.registry)
+    data = build_data(jobs[0], options.registry)
     try:
-        _show(sources.dataset(data)[0])
+        _show(workbench.sources.dataset(data)[0])
     except NoOutcome:
         _show(data.read_unlabelled())
         raise
-    plan = make_plan(jobs, options.registry, sources)
+    plan = workbench.plan(jobs)
     for line in plan.skipped:
         print(f"Skipped {line}")
     print(f"The configuration is sound: {counted(len(plan.jobs), 'job')}.")

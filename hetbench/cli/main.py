@@ -95,8 +95,8 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def _sweep(overrides: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.forecast import Forecast
-    from hetbench.cli.sweep import compute_only, run_sweep
+    from hetbench.running.forecast import Forecast
+    from hetbench.running.sweep import compute_only, run_sweep
 
     if any(text.startswith("replay=") for text in overrides):
         return _replay(overrides, folders)
@@ -124,15 +124,14 @@ def _replay(overrides: list[str], folders: list[Path]) -> int:
     from hetbench.config.composition import compose_sweep
     from hetbench.config.options import load_options
     from hetbench.engine.execution import replay
-    from hetbench.engine.plan import make_plan
-    from hetbench.engine.supply import Sources
+    from hetbench.running.workbench import Workbench
 
     options = load_options(folders, overrides)
     jobs = compose_sweep(overrides, options).jobs
-    plan = make_plan(jobs, options.registry, Sources(options.registry))
+    plan = Workbench(options.registry).plan(jobs)
     try:
         failures = replay(plan, jobs[0].config["replay"] or 0)
-    except Exception:
+    except (Exception, SystemExit):
         traceback.print_exc()
         return 1
     print("\n".join(failures) or "The replicate ran without a failure.")
@@ -185,12 +184,12 @@ def _describe(words: list[str], folders: list[Path]) -> int:
 
 
 def _report(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.progress import Progress
-    from hetbench.cli.sweep import join_sweeps, publish
     from hetbench.cli.terminal import show_results
     from hetbench.config.options import load_options
     from hetbench.core.sweep import Sweep
-    from hetbench.engine.supply import Sources
+    from hetbench.running.progress import Progress
+    from hetbench.running.sweep import join_sweeps, publish
+    from hetbench.running.workbench import Workbench
 
     _expect(bool(words), "report DIR [DIR ...], where DIR is like outputs/EXPERIMENT/TIMESTAMP")
     sweeps = [Sweep.open(Path(word).expanduser()) for word in words]
@@ -198,7 +197,7 @@ def _report(words: list[str], folders: list[Path]) -> int:
     with Progress(quiet=False) as progress:
         plugins = [name for name in sweep.config["plugins"] if Path(name).is_file()]
         registry = load_options(folders, [f"plugins=[{','.join(plugins)}]"]).registry
-        results = publish(sweep, registry, Sources(registry), progress)
+        results = publish(sweep, Workbench(registry), progress)
     show_results(results)
     return int(bool(results.errors))
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from hetbench.cli.progress import say
 from hetbench.components.scoring.predictor import Predictor
+from hetbench.config.building import Builder
 from hetbench.config.composition import compose_sweep
 from hetbench.config.options import Options
 from hetbench.core.errors import SettingError, UserError, collecting_notes, suggest
+from hetbench.running.progress import say
 
 _SWITCHES = ("new_study", "impute", "extrapolate")
 _KEYS = ("like", "times", *_SWITCHES)
@@ -28,7 +29,7 @@ def score_samples(file: Path, words: list[str], options: Options) -> pd.DataFram
         else:
             raise UserError(f"score has no setting {key}. {suggest(key, [*_KEYS, 'data.path'])}")
     config = compose_sweep(["data=files", *overrides], options).jobs[0].config
-    data = options.registry.build("data", config["data"], "data")
+    data = Builder(options.registry).build("data", config["data"], "data")
     with collecting_notes() as notes:
         table = predictor.predict(data, **arguments)
     if predictor.model.unit and table.columns[-1].startswith("risk_by"):

@@ -6,11 +6,11 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
-from hetbench.cli.forecast import Forecast
-from hetbench.cli.progress import clock
-from hetbench.cli.sweep import Results
 from hetbench.reporting.published import tally
 from hetbench.reporting.tables import caveats, compact
+from hetbench.running.forecast import Forecast
+from hetbench.running.progress import clock
+from hetbench.running.sweep import Results
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -1,58 +1,41 @@
 """What the adapters for scikit-learn's estimators and transformers share."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from hetbench.core.cohort import TIMED, Outcome
 from hetbench.core.errors import SettingError
-from hetbench.sources import source_digest
 
 
-def instantiate(config: dict[str, Any], seed: int = 0) -> Any:
-    """Build the `_target_`, and seed every part of it that is not seeded."""
-    from hydra.errors import InstantiationException
-    from hydra.utils import instantiate as build
-
-    if "_target_" not in config:
-        raise SettingError(
-            "estimator", config, "needs a _target_, such as sklearn.linear_model.Ridge."
-        )
-    try:
-        estimator = build(config, _convert_="all")
-    except InstantiationException as error:
-        reason = str(error.__cause__ or error).partition("\n")[0]
-        raise SettingError("_target_", config["_target_"], f"cannot be built: {reason}") from None
+def require_estimator(estimator: Any) -> None:
     if not hasattr(estimator, "get_params"):
-        raise SettingError("_target_", config["_target_"], "is not a scikit-learn estimator.")
+        raise SettingError(
+            "_target_",
+            type(estimator).__name__,
+            "must be a scikit-learn estimator, such as sklearn.linear_model.Ridge.",
+        )
+
+
+def seeded_copy(estimator: Any, seed: int = 0) -> Any:
+    """An unfitted copy, in which every part that has no seed gets this one."""
+    from sklearn.base import clone
+
     unseeded = [
         key
         for key, value in estimator.get_params().items()
         if key.endswith("random_state") and value is None
     ]
-    return estimator.set_params(**dict.fromkeys(unseeded, seed))
-
-
-def code_version(config: dict[str, Any]) -> str:
-    """So that stored results are not reused after the estimator's code has changed."""
-    module = type(instantiate(config)).__module__
-    return getattr(sys.modules[module.partition(".")[0]], "__version__", None) or source_digest(
-        module
-    )
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
 def target_of(outcome: Outcome | None) -> Any:
     """The outcome as scikit-learn or scikit-survival takes it. Competing events are censored."""
-    if outcome is None or outcome.kind not in TIMED:
-        return (
-            None
-            if outcome is None
-            else outcome.status.copy()
-            if outcome.kind == "binary"
-            else outcome.value.copy()
+    if outcome is None:
+        return None
+    if outcome.kind in TIMED:
+        return np.array(
+            list(zip(outcome.event, outcome.value, strict=True)),
+            dtype=[("event", bool), ("time", float)],
         )
-    return np.array(
-        list(zip(outcome.event, outcome.value, strict=True)),
-        dtype=[("event", bool), ("time", float)],
-    )
+    return (outcome.status if outcome.kind == "binary" else outcome.value).copy()

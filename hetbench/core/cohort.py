@@ -10,10 +10,10 @@ from numpy import ndarray
 from hetbench.core.errors import FitFailed, some
 
 if TYPE_CHECKING:
-    from hetbench.core.protocols import Fit
+    from hetbench.core.contracts import Fit
 
 OutcomeKind = Literal["continuous", "binary", "survival", "competing"]
-TIMED = frozenset({"survival", "competing"})
+TIMED: frozenset[OutcomeKind] = frozenset({"survival", "competing"})
 Rows = ndarray | slice
 
 

@@ -3,7 +3,7 @@
 import math
 import types
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import (
     Annotated,
@@ -17,13 +17,16 @@ from typing import (
     get_type_hints,
 )
 
-from hetbench.core.errors import SettingError, suggest
+from hetbench.core.contracts import CONTRACTS, Component
+from hetbench.core.errors import SettingError, UserError, suggest
 from hetbench.core.function_components import class_for
 from hetbench.core.portable import portable
+from hetbench.core.traits import with_contract
 
-KINDS = ("data", "generator", "preprocessor", "model", "validation", "metric", "analysis")
+KINDS = tuple(CONTRACTS)
 
 Class = TypeVar("Class", bound=Callable[..., Any])
+Held = TypeVar("Held", bound=Component)
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,16 @@ Fraction = Annotated[float, Bounds(0, 1, exclusive=True)]
 def component(kind: str, name: str, **traits: Any) -> Callable[[Class], Class]:
     """Make a class a frozen dataclass whose fields are the settings of the option `kind=name`.
 
-    A function works too, with keyword-only parameters as its settings. `traits` become class
-    attributes, such as a metric's `direction`.
+    The class gets its kind's contract as a base, unless it has it already. A function works too,
+    with keyword-only parameters as its settings. `traits` are those of the contract, such as a
+    metric's `direction`.
     """
     if kind not in KINDS:
-        raise ValueError(f"There is no kind of component called {kind}. {suggest(kind, KINDS)}")
+        raise UserError(f"There is no kind of component called {kind}. {suggest(kind, KINDS)}")
 
     def declare(cls: Any) -> Any:
         cls = cls if isinstance(cls, type) else class_for(kind, cls)
-        for trait, value in traits.items():
-            setattr(cls, trait, value)
+        cls = with_contract(cls, f"{kind}={name}", kind, traits)
         own_checks = getattr(cls, "__post_init__", None)
 
         def check(self: Any) -> None:
@@ -89,8 +92,37 @@ def settings_of(cls: type) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in fields(cls)}
 
 
-def name_of(instance: Any) -> str:
-    return getattr(instance, "component_name", type(instance).__name__)
+def with_parts(holder: Held, change: Callable[[Component], Component]) -> Held:
+    """A copy in which `change` was applied, in order, to each component in its settings."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, Component):
+            return change(value)
+        if isinstance(value, tuple) and any(isinstance(item, Component) for item in value):
+            return tuple(map(visit, value))
+        if isinstance(value, dict) and any(isinstance(v, Component) for v in value.values()):
+            return {name: visit(item) for name, item in value.items()}
+        return value
+
+    settings = {field.name: getattr(holder, field.name) for field in fields(holder)}
+    changed = {name: new for name, old in settings.items() if (new := visit(old)) is not old}
+    return replace(holder, **changed) if changed else holder
+
+
+def components_within(root: Component) -> list[Component]:
+    """A component, and all that it holds, however deeply."""
+    found = [root]
+    for field in fields(root):
+        value = getattr(root, field.name)
+        items = value.values() if isinstance(value, dict) else value
+        for item in items if isinstance(value, dict | tuple) else [value]:
+            if isinstance(item, Component):
+                found += components_within(item)
+    return found
+
+
+def name_of(instance: Component) -> str:
+    return instance.component_name
 
 
 def without_none(annotation: Any) -> Any:

@@ -23,6 +23,11 @@ class _ScoredBy:
     score: Callable[[Cohort], ndarray]
 
 
+def as_fit(fitted: Any) -> Any:
+    """A fit as it is, or a scoring function as a fit."""
+    return fitted if hasattr(fitted, "score") else _ScoredBy(fitted)
+
+
 def class_for(kind: str, function: Callable[..., Any]) -> type:
     """It takes the function's name, so that it can be pickled."""
     if kind == "validation":
@@ -38,7 +43,7 @@ def class_for(kind: str, function: Callable[..., Any]) -> type:
         result = function(
             *arguments, **{field.name: getattr(self, field.name) for field in fields(self)}
         )
-        return _ScoredBy(result) if kind == "model" and not hasattr(result, "score") else result
+        return as_fit(result) if kind == "model" else result
 
     def draw(self: Any, setup: None, streams: Any) -> Draw:
         def cohort(name: str) -> Cohort:

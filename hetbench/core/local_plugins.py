@@ -1,4 +1,4 @@
-"""Plugins that are a single file, named in `plugins=[...]`."""
+"""Plugins that are a single file, named in `plugins=[...]`, and the modules beside them."""
 
 import hashlib
 import importlib.util
@@ -8,35 +8,63 @@ from pathlib import Path
 from types import ModuleType
 
 from hetbench.core.errors import UserError
+from hetbench.sources import imported_by
+
+# The modules that plugins imported from beside them, each with its text at that time.
+_helpers: dict[str, tuple[Path, bytes]] = {}
 
 
 def load_file(path: Path) -> ModuleType:
-    """Import the file under a name that changes with its contents."""
+    """Import the file, as Python would a script. An edit to it or a helper loads it anew."""
     import cloudpickle
 
     if not path.is_file():
         raise UserError(f"plugins: there is no file {path}.")
-    source = path.read_bytes()
+    source, folder = path.read_bytes(), path.resolve().parent
     name = f"hetbench_local_{hashlib.sha256(source).hexdigest()[:16]}"
+    if sys.path[:1] != [str(folder)]:
+        sys.path.insert(0, str(folder))
+    if any(_is_outdated(*helper, folder) for helper in _helpers.values()):
+        _forget_all()
     if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path.resolve())
-        if spec is None:
-            raise UserError(f"plugins: {path} is not a Python file.")
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            # Bytecode is checked by time and size alone, and can miss a quick edit.
-            exec(compile(source, str(path), "exec"), vars(module))
-        except Exception as error:
-            del sys.modules[name]
-            lines = [
-                frame.lineno
-                for frame in traceback.extract_tb(error.__traceback__)
-                if frame.filename == str(path)
-            ]
-            place = f", line {lines[-1]}" if lines else ""
-            raise UserError(
-                f"The plugin {path}{place} could not be loaded. {type(error).__name__}: {error}"
-            ) from None
-        # Workers, perhaps on other machines, cannot import it.
-        cloudpickle.register_pickle_by_value(module)
+        _execute(name, path, source)
+        for own, file in imported_by(name)[0]:
+            top = own.partition(".")[0]
+            beside = file == folder / f"{top}.py" or file.is_relative_to(folder / top)
+            if own == name or (beside and top != "hetbench"):
+                _helpers[own] = file, file.read_bytes()
+                if own in sys.modules:  # workers, perhaps on other machines, cannot import it
+                    cloudpickle.register_pickle_by_value(sys.modules[own])
     return sys.modules[name]
+
+
+def _is_outdated(file: Path, text: bytes, folder: Path) -> bool:
+    """Whether it was edited, or the next plugin has a helper of the same name."""
+    rival = folder / file.name
+    return not file.is_file() or any(f.read_bytes() != text for f in (file, rival) if f.is_file())
+
+
+def _forget_all() -> None:
+    for name, (file, _) in _helpers.items():
+        sys.modules.pop(name, None)
+        # Bytecode is checked by time and size alone, and can miss a quick edit.
+        Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
+    _helpers.clear()
+
+
+def _execute(name: str, path: Path, source: bytes) -> None:
+    spec = importlib.util.spec_from_file_location(name, path.resolve())
+    if spec is None:
+        raise UserError(f"plugins: {path} is not a Python file.")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    importlib.invalidate_caches()
+    try:
+        exec(compile(source, str(path), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        place = f", line {lines[-1]}" if lines else ""
+        raise UserError(
+            f"The plugin {path}{place} could not be loaded. {type(error).__name__}: {error}"
+        ) from None

@@ -1,7 +1,7 @@
-"""Finding components by name, and building them from resolved configuration."""
+"""Finding components by name."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -10,18 +10,20 @@ from typing import Any, cast
 import pluggy
 
 from hetbench.core import hooks
-from hetbench.core.component import KINDS, settings_of
-from hetbench.core.errors import SettingError, UserError, suggest
+from hetbench.core.component import KINDS
+from hetbench.core.errors import UserError
 
 # The key that says which component a configuration node describes.
 COMPONENT = "_component_"
 # Every model option may hold, under this key, preprocessing steps of its own.
 OWN_STEPS = "first"
+# A node with this key stands for a Python object in the registry's `objects`.
+OBJECT = "_object_"
 
 
 def components_in(module: ModuleType) -> list[type]:
     classes = (value for value in vars(module).values() if isinstance(value, type))
-    return [cls for cls in classes if "component_kind" in vars(cls)]
+    return [cls for cls in classes if "component_name" in vars(cls)]
 
 
 def nodes_in(node: Mapping[str, Any], key: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -41,6 +43,7 @@ class Registry:
     owners: dict[type, str]
     config_dirs: list[Path]
     broken: dict[str, str]  # why each plugin that failed to load did
+    objects: dict[str, Any] = field(default_factory=dict)  # given from Python, by fingerprint
 
     @classmethod
     def discover(cls, extra: Mapping[str, object] | None = None) -> "Registry":
@@ -53,7 +56,7 @@ class Registry:
         for point in points:
             try:
                 _register(manager, point.name, point.load())
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 broken[point.name] = f"{type(error).__name__}: {error}"
         for name, plugin in (extra or {}).items():
             _register(manager, name, plugin)
@@ -77,33 +80,6 @@ class Registry:
                 "Rename one of the two, or uninstall its plugin."
             )
         self.owners.setdefault(cls, owner)
-
-    def build(self, kind: str, node: Mapping[str, Any], key: str) -> Any:
-        """The component that `node` describes; `key` is the node's place in the configuration."""
-        settings = dict(node)
-        name = settings.pop(COMPONENT)
-        if kind == "model":
-            settings.pop(OWN_STEPS, None)
-        if name not in self.classes[kind]:
-            raise UserError(
-                f"There is no {kind} called {name}. {suggest(name, self.classes[kind])}"
-            )
-        cls = self.classes[kind][name]
-        for field in settings.keys() - settings_of(cls).keys():
-            remedy = suggest(field, settings_of(cls))
-            raise UserError(f"{key}.{field}: {name} has no such setting. {remedy}")
-        for declared in fields(cls):
-            needed = declared.default is MISSING and declared.default_factory is MISSING
-            if needed and settings.get(declared.name, "???") == "???":
-                raise UserError(f"{kind}={name} needs a value: add {key}.{declared.name}=...")
-        try:
-            return cls(**settings)
-        except SettingError as error:
-            raise error.under(key) from None
-
-    def build_all(self, kind: str, node: Mapping[str, Any], key: str = "") -> dict[str, Any]:
-        """Each component of an option that may be a chain or a set, under its key."""
-        return {at: self.build(kind, inner, at) for at, inner in nodes_in(node, key or kind)}
 
 
 def _register(manager: pluggy.PluginManager, name: str, plugin: Any) -> None:

@@ -1,12 +1,14 @@
 """Splits of a cohort. Training sets are weight vectors, so that many can share one matrix."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.cohort import Cohort, codes
+from hetbench.core.cohort import Cohort, Draw, codes
 from hetbench.core.errors import SettingError
+from hetbench.core.streams import Streams
 
 # The role in which a metric gives the score to expect if predictions and outcomes were unrelated.
 NO_INFORMATION = "no_information"
@@ -43,6 +45,17 @@ class Split:
             t if t.rows is None else replace(t, rows=t.rows[~excluded[t.rows]]) for t in self.tests
         )
         return Split(self.weights * ~excluded, tuple(tests), self.name)
+
+
+def all_splits(
+    splits_of: Callable[[Cohort, np.random.Generator], Iterable[Split]],
+    draw: Draw,
+    streams: Streams,
+) -> Iterator[tuple[str, Split]]:
+    """Every training cohort's splits, each with the cohort's name."""
+    for name, cohort in draw.train.items():
+        for split in splits_of(cohort, streams("splits", name)):
+            yield name, split if cohort.excluded is None else split.without(cohort.excluded)
 
 
 def patients(cohort: Cohort) -> ndarray:

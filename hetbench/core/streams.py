@@ -12,8 +12,12 @@ class Streams:
 
     seed: int
     replicate: int
+    file_name: str | None = None  # a cohort's name that must not matter, as a file may be renamed
 
     def __call__(self, *purpose: str | int) -> np.random.Generator:
-        name = "\x1f".join(map(str, (self.seed, self.replicate, *purpose)))
+        words = (
+            "cohort" if k and word == self.file_name else word for k, word in enumerate(purpose)
+        )
+        name = "\x1f".join(map(str, (self.seed, self.replicate, *words)))
         entropy = int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])
         return np.random.Generator(np.random.SFC64(entropy))

@@ -1,1 +1,1 @@
-"""Plans, runs and stores a sweep. It knows components only through the registry."""
+"""Plans, runs and stores workflows. It knows components only by their contracts."""

@@ -3,19 +3,27 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from hetbench.core.errors import FitFailed, Undefined, UserError
+from hetbench.core.errors import FitFailed, Note, Undefined, UserError
+from hetbench.engine.watch import Watch
+
+
+class Remark(NamedTuple):
+    """`state` is `note`, or `warning` for any other Python warning, which may name a patient."""
+
+    state: str
+    text: str
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """`state` is `ok`, `undefined`, `failed`, or `crashed` for an exception that nobody meant."""
+    """`state` is `ok`, `undefined`, `failed`, or `crashed` for a fault that nobody meant."""
 
     value: Any = None
     state: str = "ok"
     reason: str = ""
-    notes: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -25,8 +33,8 @@ class Attempt:
 class Guard:
     """A context in which `run` catches errors and warnings. With `strict`, failures propagate."""
 
-    def __init__(self, strict: bool = False) -> None:
-        self._strict = strict
+    def __init__(self, watch: Watch | None = None, strict: bool = False) -> None:
+        self._watch, self._strict = watch, strict
         self._catcher = warnings.catch_warnings(record=True)
 
     def __enter__(self) -> "Guard":
@@ -38,20 +46,27 @@ class Guard:
     def __exit__(self, *error: Any) -> None:
         self._catcher.__exit__(*error)
 
-    def run(self, function: Callable[..., Any], *arguments: Any) -> Attempt:
+    def run(self, function: Callable[..., Any], *arguments: Any, fits: int = 0) -> Attempt:
+        """`fits` is how many fits the call makes, for the time limit."""
+        if self._watch and (fatal := self._watch.begin_call(fits)):
+            return Attempt(None, "crashed", fatal)
         value, state, reason = None, "ok", ""
         try:
             value = function(*arguments)
         except Undefined as error:
             state, reason = "undefined", str(error)
-        except (FitFailed, UserError) as error:
+        except (Exception, SystemExit) as error:
             if self._strict:
                 raise
-            state, reason = "failed", str(error)
-        except Exception as error:
-            if self._strict:
-                raise
-            state, reason = "crashed", f"{type(error).__name__}: {error}"
-        notes = tuple(dict.fromkeys(str(warning.message) for warning in self._warnings))
+            if isinstance(error, FitFailed | UserError):
+                state, reason = "failed", str(error)
+            else:
+                state, reason = "crashed", f"{type(error).__name__}: {error}"
+        if self._watch:
+            self._watch.end_call()
+        remarks = dict.fromkeys(
+            Remark("note" if warning.category is Note else "warning", str(warning.message))
+            for warning in self._warnings
+        )
         self._warnings.clear()
-        return Attempt(value, state, reason, notes)
+        return Attempt(value, state, reason, tuple(remarks))

@@ -9,7 +9,6 @@ import pandas as pd
 
 from hetbench.core.sweep_tables import TableWriter
 from hetbench.engine.plan import Plan, Planned
-from hetbench.engine.recipe import needs
 from hetbench.engine.store import Store
 from hetbench.engine.summary import SUMMARY_ROW, summarize
 
@@ -32,7 +31,7 @@ def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> 
                 writer.add("replicates", index, own[_ESTIMATE])
                 if "scores" in extras:
                     writer.add("scores", index, scores)
-                for name in planned.recipe.recorders:
+                for name in planned.workflow.recorders:
                     if (records := store.read(planned, block, name)) is not None:
                         writer.add_unlabelled(name, index, records)
                 estimates.append(own)
@@ -51,13 +50,13 @@ def _blocks(planned: Planned) -> list[range]:
 
 
 def _estimates(planned: Planned, scores: pd.DataFrame) -> pd.DataFrame:
-    metrics = planned.recipe.metrics
-    of_the_fit = [name for name, metric in metrics.items() if needs(metric, "signature")]
-    directions = {name: getattr(metric, "direction", None) for name, metric in metrics.items()}
+    metrics = planned.workflow.metrics
+    of_the_fit = [name for name, metric in metrics.items() if "signature" in metric.needs]
+    directions = {name: metric.direction for name, metric in metrics.items()}
     described = scores.assign(
         direction=scores["metric"].map(directions), of_fit=scores["metric"].isin(of_the_fit)
     )
-    estimates = planned.recipe.validation.combine(described)
+    estimates = planned.workflow.validation.combine(described)
     estimates = estimates.reindex(columns=[*_ESTIMATE, "patient_se", "patient_df"])
     # In a simulation the replicates already sample patients.
     without = estimates["metric"].isin(of_the_fit) | (not planned.job.observed)

@@ -1,71 +1,92 @@
-"""Run tasks in parallel, and estimate how long that will take."""
+"""Decide where work runs, run it, and store what it yields."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from typing import Any, cast
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from hetbench.core.errors import counted
+from hetbench.core.errors import UserError, counted
 from hetbench.core.memory import memory_limit, require_memory
-from hetbench.core.streams import Streams
 from hetbench.engine.attempt import Guard
-from hetbench.engine.executors import run_here, run_on_dask
+from hetbench.engine.cluster import run_on_dask
 from hetbench.engine.plan import Plan, Planned
-from hetbench.engine.replicate import Replicate
-from hetbench.engine.scoring import Sheet
+from hetbench.engine.rehearsal import compile_here
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Source
-from hetbench.engine.tasks import Task, run_task
+from hetbench.engine.tasks import Task, Work, run_task
+from hetbench.engine.workers import Errand, carry_out, run_in_workers
 
-# A worker holds about five copies of a cohort: drawn, split, preprocessed and laid out to fit.
-_BYTES_PER_CELL = 40
+# A worker holds about six copies of a cohort: sent, drawn, split, preprocessed and laid out to fit.
+_BYTES_PER_CELL = 48
 _BYTES_TO_START = 3e8
 
 
+@dataclass(frozen=True)
+class Executor:
+    """Where work runs. `address` is a Dask scheduler's; `time_limit` is in seconds per fit."""
+
+    workers: int = 1
+    backend: str = "local"
+    address: str | None = None
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_limit and self.backend == "dask":
+            raise UserError(
+                "fit_timeout cannot stop a Dask worker. Leave it out, or use one machine."
+            )
+
+    def run(
+        self, errands: list[Errand], sources: Mapping[str, Source], jobs: Iterable[Planned]
+    ) -> Generator[tuple[Errand, Any], None, None]:
+        """Foreign code runs apart even with one worker, so that it cannot end this process."""
+        count = min(self.workers, len(errands))
+        foreign = [part for job in jobs for part in job.workflow.components if part.is_foreign]
+        obstacle = _why_not_sendable(foreign)
+        if obstacle and (count > 1 or self.time_limit or self.backend == "dask"):
+            raise UserError(f"A plugin cannot be sent to a worker: {obstacle}. Use workers=1.")
+        if count and self.backend == "dask":
+            yield from run_on_dask(errands, sources, count, self.address)
+        elif count > 1 or self.time_limit or (foreign and not obstacle):
+            yield from run_in_workers(errands, sources, count, self.time_limit, bool(foreign))
+        else:
+            yield from ((errand, carry_out(errand, sources)) for errand in errands)
+
+
 def execute(
-    tasks: list[Task],
-    store: Store,
-    workers: int,
-    executor: dict[str, Any],
-    done: Callable[[float], None],
+    tasks: list[Task], plan: Plan, store: Store, executor: Executor, done: Callable[[float], None]
 ) -> None:
     """Run the tasks and store their shards. `done` hears the cost of each finished task."""
-    workers = min(workers, len(tasks))
-    if workers > 1 and not executor.get("address"):
-        _compile_here(tasks)
-    on_dask = tasks and executor["backend"] == "dask"
-    finished = (
-        run_on_dask(tasks, workers, executor["address"]) if on_dask else run_here(tasks, workers)
-    )
-    with closing(cast(Any, finished)):
-        for cost, shards in finished:
+    if (min(executor.workers, len(tasks)) > 1 or executor.time_limit) and not executor.address:
+        compile_here(tasks, plan.sources)
+    costs = {Errand(partial(run_task, task), task.source_keys): task.cost for task in tasks}
+    jobs = {work.planned for task in tasks for work in task.work}
+    with closing(executor.run(list(costs), plan.sources, jobs)) as finished:
+        for errand, shards in finished:
             for shard in shards:
-                store.write(shard.key, shard.units, shard.tables, shard.crashed)
-            done(cost)
+                store.write(shard)
+            done(costs[errand])
 
 
 def replay(plan: Plan, replicate: int) -> list[str]:
     """Run one replicate here, letting exceptions through; return any other failures."""
-    reasons = []
-    for source, jobs in plan.groups.items():
-        work = tuple((p, range(replicate * p.parts, (replicate + 1) * p.parts)) for p in jobs)
-        with threadpool_limits(1):
-            shards = run_task(Task({p.job.key: source for p in jobs}, work), strict=True)
-        rows = (row for shard in shards for row in shard.tables["scores"].to_pylist())
-        reasons += [
-            f"split {row['split']} failed: {row['reason']}"
-            for row in rows
-            if row["state"] == "failed"
-        ]
-    return list(dict.fromkeys(reasons))
+    work = (
+        Work(job, range(replicate * job.parts, (replicate + 1) * job.parts)) for job in plan.jobs
+    )
+    with threadpool_limits(1), Guard(strict=True) as guard:
+        shards = run_task(Task(tuple(work)), plan.sources, guard)
+    rows = (row for shard in shards for row in shard.tables["scores"].to_pylist())
+    failures = (f"split {r['split']} failed: {r['reason']}" for r in rows if r["state"] == "failed")
+    return list(dict.fromkeys(failures))
 
 
 def affordable_workers(plan: Plan, workers: int, chosen: bool) -> int:
     """As many of the workers as fit in memory; a number that the user has `chosen` must fit."""
-    cells = max(source.cells for source in plan.groups)
-    shared, each = 16 * cells + _BYTES_TO_START, _BYTES_PER_CELL * cells + _BYTES_TO_START
+    cells = max(planned.cells for planned in plan.jobs)
+    shared, each = 8 * cells + _BYTES_TO_START, _BYTES_PER_CELL * cells + _BYTES_TO_START
     fitting = workers if chosen else max(min(workers, int((memory_limit() - shared) / each)), 1)
     remedy = (
         "Lower workers=..."
@@ -80,51 +101,11 @@ def affordable_workers(plan: Plan, workers: int, chosen: bool) -> int:
     return fitting
 
 
-def estimate_seconds(tasks: list[Task]) -> float:
-    """CPU time of the tasks, projected from the first few splits of each source's jobs."""
-    _compile_here(tasks)
-    seconds = 0.0
-    for source, validations in _grouped(tasks).items():
-        start = time.perf_counter()
-        with threadpool_limits(1):
-            source.draw(0)
-        drawing = time.perf_counter() - start
-        seconds += drawing * max(max(jobs.values()) for jobs in validations.values())
-        for jobs in validations.values():
-            splits = next(iter(jobs)).splits
-            spent = _rehearse(source, list(jobs), min(splits, 4)) - drawing
-            seconds += max(spent, 0) * splits / min(splits, 4) * max(jobs.values())
-    return seconds
+def _why_not_sendable(components: list[Any]) -> str | None:
+    import cloudpickle
 
-
-def _grouped(tasks: list[Task]) -> dict[Source, dict[str, dict[Planned, float]]]:
-    """The replicates left to do, by source, validation and job."""
-    groups: dict[Source, dict[str, dict[Planned, float]]] = {}
-    for task in tasks:
-        for planned, units in task.work:
-            jobs = groups.setdefault(task.sources[planned.job.key], {}).setdefault(
-                planned.recipe.validation_key, {}
-            )
-            jobs[planned] = jobs.get(planned, 0) + len(units) / planned.parts
-    return groups
-
-
-def _compile_here(tasks: list[Task]) -> None:
-    """Try each kind of recipe once, so that workers find numba's cache filled."""
-    seen: set[type] = set()
-    for source, validations in sorted(_grouped(tasks).items(), key=lambda item: item[0].cells):
-        for planned in (planned for jobs in validations.values() for planned in jobs):
-            recipe = planned.recipe
-            kinds = {type(c) for c in recipe.components if c is not recipe.validation}
-            if not kinds <= seen:
-                _rehearse(source, [planned], 1)
-                seen |= kinds
-
-
-def _rehearse(source: Source, jobs: list[Planned], splits: int) -> float:
-    start = time.perf_counter()
-    with threadpool_limits(1), Guard() as guard:
-        replicate = Replicate(source.draw(0), Streams(source.seed, 0), guard, {})
-        replicate.run([Sheet(planned.recipe) for planned in jobs], 0, splits)
-        replicate.finish()
-    return time.perf_counter() - start
+    try:
+        cloudpickle.dumps(components)
+    except Exception as error:
+        return str(error)
+    return None

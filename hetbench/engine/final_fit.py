@@ -1,31 +1,37 @@
 """A job's recipe, fitted to its whole first cohort."""
 
-from threadpoolctl import threadpool_limits
+from collections.abc import Mapping
+from functools import partial
 
-from hetbench.core.registry import Registry
+from hetbench.core.pipeline import for_test_samples
 from hetbench.core.saved_model import SavedModel
-from hetbench.core.streams import Streams
-from hetbench.core.sweep import Job
 from hetbench.engine.attempt import Guard
-from hetbench.engine.recipe import build_recipe
-from hetbench.engine.supply import Sources
+from hetbench.engine.execution import Executor
+from hetbench.engine.plan import Plan, Planned
+from hetbench.engine.supply import Source
 from hetbench.engine.training import Trainer
+from hetbench.engine.workers import Errand
 
 
-def final_fit(registry: Registry, sources: Sources, job: Job) -> SavedModel | str:
-    """The fitted recipe, or the reason why there is none."""
-    source = sources.of(job)
-    draw = source.draw(0)
-    recipe, (name, cohort) = build_recipe(job, registry, draw), next(iter(draw.train.items()))
-    if any(step.at_test == "refit" for step in recipe.steps):
+def final_fit(plan: Plan, executor: Executor) -> SavedModel | str:
+    """The fitted recipe of a plan's only job, or the reason why there is none."""
+    (planned,) = plan.jobs
+    if any(step.at_test == "refit" for step in planned.recipe.steps):
         return "a step with at_test=refit is not frozen"
-    with threadpool_limits(1), Guard() as guard:
-        trained = Trainer(name, cohort, Streams(source.seed, 0), guard).fit_whole(recipe, {})
+    errand = Errand(partial(_fit, planned), frozenset({planned.source_key}))
+    ((_, fitted),) = executor.run([errand], plan.sources, plan.jobs)
+    return fitted
+
+
+def _fit(planned: Planned, sources: Mapping[str, Source], guard: Guard) -> SavedModel | str:
+    source, recipe, workflow = sources[planned.source_key], planned.recipe, planned.workflow
+    name, cohort = next(iter(source.draw(0).train.items()))
+    trained = Trainer(name, cohort, source.streams(0), guard).fit_whole(recipe)
     if not trained.attempt.ok:
         return trained.attempt.reason
-    pairs = zip(recipe.steps, trained.transforms, strict=True)
-    transforms = tuple(transform for step, transform in pairs if step.at_test != "skip")
-    horizons = (getattr(metric, "horizon", None) for metric in recipe.components)
+    horizons = [metric.horizon for metric in workflow.metrics.values()]
+    horizons += [recorder.horizon for recorder in workflow.recorders.values()]
+    transforms = for_test_samples(recipe.steps, trained.transforms)
     return SavedModel.of(
         transforms, trained.attempt.value, cohort, next(filter(None, horizons), None)
     )

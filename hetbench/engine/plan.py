@@ -1,26 +1,30 @@
-"""Check a whole sweep before any work, and group its jobs by the data that they share."""
+"""Check a whole sweep before any work, and give each job its key in the store."""
 
-import hashlib
 import inspect
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib import import_module
 from importlib.metadata import version
-from typing import Any
+from typing import TypeVar
 
+from hetbench.core.checking import Situation, checked
 from hetbench.core.cohort import Dataset, Draw
-from hetbench.core.errors import Inapplicable, UserError, counted
-from hetbench.core.registry import Registry
-from hetbench.core.streams import Streams
+from hetbench.core.contracts import CohortMethod
+from hetbench.core.errors import Inapplicable, UserError, collecting_notes, counted, note
+from hetbench.core.fingerprint import fingerprint
+from hetbench.core.resampling import all_splits
 from hetbench.core.sweep import FORMAT, Job, MetricInfo
-from hetbench.engine import replicate
-from hetbench.engine.recipe import Recipe, build_recipe, identity
-from hetbench.engine.scoring import bounds_of
+from hetbench.core.workflow import Workflow
 from hetbench.engine.supply import Source, Sources
+from hetbench.engine.training import Recipe, tunes_anything
 from hetbench.sources import source_digest
 
+Scoring = TypeVar("Scoring", bound=CohortMethod)
+
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "scikit-survival")
+# Through its imports, this module stands for all the engine's code that can affect a score.
+_ENGINE = "hetbench.engine.tasks"
 _LEAK = (
     "Leak: with tune=once ({}) the model is tuned on the whole cohort before it is validated, so "
     "the test samples have influenced it and those estimates are optimistic."
@@ -29,13 +33,25 @@ _LEAK = (
 
 @dataclass(frozen=True, eq=False)
 class Planned:
-    """A job that passed its checks. Each replicate's `splits` fall into `parts` of fixed size,
-    which are the units of work: what is fitted together never depends on who else is running."""
+    """A job that passed its checks.
+
+    A replicate's splits are cut into `parts` of fixed size: 100 bootstrap samples make four parts
+    of 25. One part of one replicate is a unit of work, and its splits are fitted together,
+    whatever the number of workers. Unit u is part u % parts of replicate u // parts.
+    """
 
     job: Job
+    workflow: Workflow
     recipe: Recipe
-    splits: int
-    replicates: int
+    source_key: str
+    validation_key: str
+    splits: int  # per replicate
+    cells: int  # of the largest training matrix
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def replicates(self) -> int:
+        return self.workflow.replicates
 
     @property
     def part_size(self) -> int:
@@ -48,8 +64,8 @@ class Planned:
 
 @dataclass
 class Plan:
-    groups: dict[Source, list[Planned]] = field(default_factory=dict)  # jobs that share draws
     jobs: list[Planned] = field(default_factory=list)
+    sources: dict[str, Source] = field(default_factory=dict)  # as they are sent to workers
     datasets: list[Dataset] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
@@ -57,11 +73,10 @@ class Plan:
     def caveats(self) -> list[str]:
         found = [remark for dataset in self.datasets for remark in dataset.remarks]
         found += [f"The data are synthetic. {d.source}" for d in self.datasets if d.synthetic]
-        found += [remark for source in self.groups for remark in source.remarks]
-        found += [getattr(source.generator, "caveat", "") for source in self.groups]
+        found += [remark for source in self.sources.values() for remark in source.remarks]
         for planned in self.jobs:
-            found += [getattr(c, "caveat", "") for c in planned.recipe.components]
-            found += planned.recipe.remarks
+            found += [part.caveat for part in planned.workflow.components]
+            found += planned.remarks
         if leaking := dict.fromkeys(p.job.labels["validation"] for p in self.jobs if p.job.leak):
             found.append(_LEAK.format(f"validation={','.join(leaking)}"))
         return [caveat for caveat in dict.fromkeys(found) if caveat]
@@ -71,11 +86,11 @@ class Plan:
         return {
             name: MetricInfo(
                 (inspect.getdoc(metric) or name).partition("\n")[0],
-                getattr(metric, "direction", None),
-                *(bound if math.isfinite(bound) else None for bound in bounds_of(metric)),
+                metric.direction,
+                *(bound if math.isfinite(bound) else None for bound in metric.bounds),
             )
             for planned in self.jobs
-            for name, metric in planned.recipe.metrics.items()
+            for name, metric in planned.workflow.metrics.items()
         }
 
 
@@ -84,81 +99,123 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
-def make_plan(jobs: list[Job], registry: Registry, sources: Sources) -> Plan:
+def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
     """Raise a `UserError` for the first mistake; skip combinations that cannot exist."""
-    groups: dict[tuple[Any, ...], list[tuple[int, Job]]] = {}
-    for position, job in enumerate(jobs):
-        groups.setdefault(sources.key(job), []).append((position, job))
-    plan, placed = Plan(), {}
-    refusals: list[tuple[Job, Inapplicable]] = []
-    for members in groups.values():
+    sharing_draws: dict[Source, list[Workflow]] = {}
+    refusals: dict[Workflow, Inapplicable] = {}
+    for workflow in workflows:
         try:
-            source = sources.of(members[0][1])
+            sharing_draws.setdefault(sources.of(workflow), []).append(workflow)
         except Inapplicable as refusal:
-            refusals += [(job, refusal) for _, job in members]
-            continue
-        draw, siblings = source.draw(0), list[Planned]()
-        source.cells = max(cohort.x.size for cohort in draw.train.values())
-        for position, member in members:
-            job = replace(member, observed=getattr(source.generator, "observed", False))
+            refusals[workflow] = refusal
+    plan, accepted = Plan(datasets=sources.datasets), {}
+    for source, members in sharing_draws.items():
+        planner = Planner(source)
+        for workflow in members:
             try:
-                recipe = build_recipe(job, registry, draw)
+                accepted[workflow] = planner.plan(workflow)
+                plan.sources[source.key] = replace(source, dataset=None)
             except Inapplicable as refusal:
-                refusals.append((job, refusal))
-                continue
-            placed[position] = _plan_job(job, recipe, source, draw, siblings)
-            siblings.append(placed[position])
-        plan.groups |= {source: siblings} if siblings else {}
-    if not placed:
-        raise refusals[0][1]
-    plan.jobs = [placed[position] for position in sorted(placed)]
-    plan.datasets = [dataset for dataset, _ in sources.loaded.values() if dataset is not None]
+                refusals[workflow] = refusal
+    if not accepted:
+        raise refusals[workflows[0]]
+    plan.jobs = [accepted[workflow] for workflow in workflows if workflow in accepted]
     plan.skipped = _describe_skips(refusals)
     return plan
 
 
-def _plan_job(
-    job: Job, recipe: Recipe, source: Source, draw: Draw, siblings: list[Planned]
-) -> Planned:
-    same = (p.splits for p in siblings if p.recipe.validation_key == recipe.validation_key)
-    every = replicate.all_splits(recipe.validation, draw, Streams(source.seed, 0))
-    splits = next(same, 0) or sum(1 for _ in every)
-    components = [source.generator, *recipe.components]
-    ingredients = (
-        FORMAT,
-        source.seed,
-        source.digest,
-        [(identity(c), source_digest(type(c).__module__)) for c in components],
-        [step.at_test for step in recipe.steps],
-        [*recipe.metrics, *recipe.recorders],
-        source_digest(replicate.__name__),
-        # A plugin may build on anything in the public interface.
-        any(not type(c).__module__.startswith("hetbench.") for c in components)
-        and source_digest(import_module("hetbench.api").__name__),
-        library_versions(),
-    )
-    job = replace(
-        job,
-        key=hashlib.sha256(repr(ingredients).encode()).hexdigest()[:24],
-        leak=recipe.tunes_once and getattr(recipe.model, "tunes", True),
-        features=len(next(iter(draw.train.values())).features),
-        data_digest=source.digest,
-        private=[f"generator.{name}" for name in getattr(source.generator, "private", ())],
-        fits=splits * job.config["replicates"],
-    )
-    if swept := set(job.private) & set(job.labels):
-        raise UserError(
-            f"{min(swept)} names patients, so it cannot label a sweep. "
-            "Give it one value per command."
+class Planner:
+    """Checks the workflows of one source against its first draw."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._draw: Draw = source.draw(0)
+        self._situation = Situation(
+            tuple(self._draw.train.values()),
+            offers=frozenset({"external"} if self._draw.external else ()),
+            simulated=not source.generator.observed,
         )
-    return Planned(job, recipe, splits, job.config["replicates"])
+        self._splits: dict[str, int] = {}
+
+    def plan(self, given: Workflow) -> Planned:
+        with collecting_notes() as remarks:
+            workflow = self._checked(given)
+        source, validation, cohorts = self._source, workflow.validation, self._situation.cohorts
+        validation_key = fingerprint(validation)
+        if validation_key not in self._splits:
+            splits = all_splits(validation.splits, self._draw, source.streams(0))
+            self._splits[validation_key] = sum(1 for _ in splits)
+        recipe = Recipe.of(workflow.recipe, tune_once=validation.tune == "once")
+        code = FORMAT, source_digest(_ENGINE), library_versions()
+        scoring = dict(workflow.metrics), dict(workflow.recorders)
+        job = replace(
+            workflow.job,
+            key=fingerprint((code, source.key, workflow.recipe, validation_key, scoring)),
+            observed=source.generator.observed,
+            leak=recipe.tune_once and tunes_anything(recipe, cohorts[0]),
+            features=len(cohorts[0].features),
+            data_digest=source.digest,
+            private=[f"generator.{name}" for name in source.generator.private],
+            fits=self._splits[validation_key] * workflow.replicates,
+        )
+        if swept := set(job.private) & set(job.labels):
+            raise UserError(
+                f"{min(swept)} names patients, so it cannot label a sweep. "
+                "Give it one value per command."
+            )
+        return Planned(
+            job=job,
+            workflow=workflow,
+            recipe=recipe,
+            source_key=source.key,
+            validation_key=validation_key,
+            splits=self._splits[validation_key],
+            cells=max(cohort.x.size for cohort in cohorts),
+            remarks=tuple(remarks),
+        )
+
+    def _checked(self, workflow: Workflow) -> Workflow:
+        folds = workflow.validation.inner_folds
+        situation = replace(self._situation, tuning_folds=folds, origins=workflow.origins)
+        recipe = checked(workflow.recipe, situation).flattened()
+        validation = checked(workflow.validation, situation)
+        situation = replace(situation, offers=situation.offers | set(recipe.provides))
+        metrics, refusals = _applicable(workflow.metrics, situation)
+        recorders, more = _applicable(workflow.recorders, situation)
+        if not metrics:
+            nothing = UserError("metric holds nothing that scores. Try metric=standard.")
+            raise next(iter(refusals.values()), nothing)
+        for name, refusal in (refusals | more).items():
+            if name in workflow.named_metrics:
+                note(f"Left out where it cannot apply: {refusal}")
+        return replace(
+            workflow,
+            data=None,  # it is loaded, and may be too large to travel with every task
+            recipe=recipe,
+            validation=validation,
+            metrics=metrics,
+            recorders=recorders,
+        )
 
 
-def _describe_skips(refusals: list[tuple[Job, Inapplicable]]) -> list[str]:
+def _applicable(
+    metrics: Mapping[str, Scoring], situation: Situation
+) -> tuple[dict[str, Scoring], dict[str, Inapplicable]]:
+    """A set of metrics keeps those that apply, so one set serves every kind of outcome."""
+    kept, refusals = {}, {}
+    for name, metric in metrics.items():
+        try:
+            kept[name] = checked(metric, situation)
+        except Inapplicable as refusal:
+            refusals[name] = refusal
+    return kept, refusals
+
+
+def _describe_skips(refusals: dict[Workflow, Inapplicable]) -> list[str]:
     """One line per reason, with the labels that its jobs have in common."""
     by_reason: dict[str, list[Job]] = {}
-    for job, refusal in refusals:
-        by_reason.setdefault(str(refusal), []).append(job)
+    for workflow, refusal in refusals.items():
+        by_reason.setdefault(str(refusal), []).append(workflow.job)
     lines = []
     for reason, jobs in by_reason.items():
         shared = [

@@ -1,7 +1,7 @@
 """Carry test samples through a fitted recipe, score them, and collect the rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from hetbench.core.cohort import Cohort
+from hetbench.core.contracts import Fit, Metric
 from hetbench.core.errors import FitFailed
+from hetbench.core.pipeline import for_test_samples
 from hetbench.core.prediction import Prediction
 from hetbench.core.resampling import NO_INFORMATION
-from hetbench.engine.attempt import Attempt, Guard
-from hetbench.engine.recipe import Recipe, needs
-from hetbench.engine.training import Trained
+from hetbench.engine.attempt import Attempt, Guard, Remark
+from hetbench.engine.plan import Planned
+from hetbench.engine.training import Recipe, Trained
 
 SCHEMA = pa.schema(
     {
@@ -46,52 +48,43 @@ class Place(NamedTuple):
     test_share: float = math.nan
 
 
-def bounds_of(metric: Any) -> tuple[float, float]:
-    return getattr(metric, "bounds", (-math.inf, math.inf))
-
-
 class TestSamples:
     """Test samples, and what each chain of transforms has made of them so far."""
 
     def __init__(self, cohort: Cohort, guard: Guard) -> None:
         self.cohort, self._guard = cohort, guard
-        self._done: dict[tuple[Any, ...], Attempt] = {(): Attempt(cohort.blind())}
+        self._done: dict[tuple[str | int, ...], Attempt] = {(): Attempt(cohort.blind())}
 
-    def through(self, recipe: Recipe, trained: Trained) -> Attempt:
-        prefix: tuple[Any, ...] = ()
-        for step, transform in zip(recipe.steps, trained.transforms, strict=True):
+    def predict(self, planned: Planned, trained: Trained) -> Attempt:
+        if not trained.attempt.ok:
+            return replace(trained.attempt, remarks=())
+        values = self._transformed(planned.recipe, trained)
+        if not values.ok:
+            return values
+        fit = trained.attempt.value
+        predicted = self._guard.run(predict, planned, fit, values.value, self.cohort)
+        return replace(predicted, remarks=values.remarks + predicted.remarks)
+
+    def _transformed(self, recipe: Recipe, trained: Trained) -> Attempt:
+        prefix: tuple[str | int, ...] = ()
+        for step, key, learned in zip(
+            recipe.steps, recipe.step_keys, trained.transforms, strict=True
+        ):
             before = self._done[prefix]
-            if step.at_test == "skip" or not before.ok:
-                continue
-            refit = step.at_test == "refit"
-            prefix += (step.key if refit or not step.learns else _Same(transform),)
-            if prefix not in self._done:
-                run = _refitted(step.method) if refit else transform
-                after = self._guard.run(run, before.value)
-                self._done[prefix] = replace(after, notes=before.notes + after.notes)
+            for transform in for_test_samples([step], [learned]) if before.ok else ():
+                # What a step learned is that fit's own, and the fit outlives these samples.
+                prefix += (id(learned) if step.learns and transform is learned else key,)
+                if prefix not in self._done:
+                    after = self._guard.run(transform, before.value)
+                    self._done[prefix] = replace(after, remarks=before.remarks + after.remarks)
         return self._done[prefix]
 
 
-@dataclass(frozen=True, eq=False)
-class _Same:
-    """A dictionary key that matches only this very object."""
-
-    thing: object
-
-    def __hash__(self) -> int:
-        return id(self.thing)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.thing is self.thing
-
-
-def _refitted(method: Any) -> Callable[[Cohort], Cohort]:
-    return lambda samples: method.fit(samples)(samples)
-
-
-def predict(fit: Any, samples: Cohort, cohort: Cohort) -> Prediction:
+def predict(planned: Planned, fit: Fit, samples: Cohort, cohort: Cohort) -> Prediction:
     """`samples` is `cohort`, blinded and transformed."""
-    score = np.asarray(fit.score(samples), dtype=float)
+    score = np.zeros(len(samples))
+    if planned.workflow.reads_scores:
+        score = np.asarray(fit.score(samples), dtype=float)
     if score.shape != (len(samples),):
         raise ValueError(f"the model gave scores of shape {score.shape} for {len(samples)} samples")
     if not np.isfinite(score).all():
@@ -99,43 +92,49 @@ def predict(fit: Any, samples: Cohort, cohort: Cohort) -> Prediction:
     return Prediction(score, cohort.outcome, cohort.study, fit, samples)
 
 
-@dataclass
+@dataclass(eq=False)
 class Sheet:
-    """One job's score rows."""
+    """One job's score rows. A row without a metric holds a remark or a failure."""
 
-    recipe: Recipe
+    planned: Planned
     rows: list[tuple[Any, ...]] = field(default_factory=list)
     records: dict[str, dict[Any, tuple[Place, dict[str, Any]]]] = field(default_factory=dict)
     crashed: bool = False
 
-    def note(self, place: Place, notes: tuple[str, ...]) -> None:
-        self.rows += [(*place, "", math.nan, math.nan, "note", text) for text in notes]
+    def remark(self, place: Place, remarks: Iterable[Remark]) -> None:
+        self.rows += [(*place, "", math.nan, math.nan, *remark) for remark in remarks]
+
+    def report(self, place: Place, attempt: Attempt) -> None:
+        """Add the remarks and any failure of something that is no score."""
+        self.remark(place, attempt.remarks)
+        if not attempt.ok:
+            self.crashed |= attempt.state == "crashed"
+            self.remark(place, [Remark(attempt.state, attempt.reason)])
 
     def score(self, place: Place, predicted: Attempt, cohort: Cohort, guard: Guard) -> None:
         """Add each metric's rows for a prediction, or for the failure to make one."""
-        self.note(place, predicted.notes)
+        self.remark(place, predicted.remarks)
         if predicted.ok:
             plain = replace(predicted.value, origin=replace(cohort, truth=None))
             informed = replace(plain, truth=cohort.truth)
             self._record(place, informed, guard)
-        for name, metric in self.recipe.metrics.items():
-            result = predicted
-            if place.role == NO_INFORMATION and not hasattr(metric, NO_INFORMATION):
+        for name, metric in self.planned.workflow.metrics.items():
+            measure = metric.no_information if place.role == NO_INFORMATION else metric.score
+            if measure is None:
                 continue
+            result, times = predicted, metric.times or (math.nan,)
             if predicted.ok:
-                seen = informed if needs(metric, "truth") else plain
-                result = guard.run(_measure, name, metric, seen, place.role)
-                self.note(place, result.notes)
-            times = getattr(metric, "times", None) or (math.nan,)
+                seen = informed if "truth" in metric.needs else plain
+                result = guard.run(_measure, name, metric, measure, seen)
+                self.remark(place, result.remarks)
             self.crashed |= result.state == "crashed"
-            if not result.ok:
-                self.rows += [
-                    (*place, name, t, math.nan, result.state, result.reason) for t in times
-                ]
-                continue
-            for time, value in zip(times, result.value, strict=True):
-                why = getattr(metric, "undefined_reason", "not a number") * (value != value)
-                self.rows.append((*place, name, time, value, "undefined" if why else "ok", why))
+            for index, time in enumerate(times):
+                value = result.value[index] if result.ok else math.nan
+                if result.ok and math.isnan(value):
+                    state, reason = "undefined", metric.undefined_reason
+                else:
+                    state, reason = result.state, result.reason
+                self.rows.append((*place, name, time, value, state, reason))
 
     def tables(self) -> dict[str, pa.Table]:
         """`scores`, and the table of each recording metric that had anything to record."""
@@ -154,26 +153,26 @@ class Sheet:
         return tables
 
     def _record(self, place: Place, prediction: Prediction, guard: Guard) -> None:
-        for name, recorder in self.recipe.recorders.items():
-            key = place[:2] if getattr(recorder, "once_per_fit", False) else place[:6]
-            if key in self.records.get(name, ()) or place.role not in getattr(
-                recorder, "roles", [place.role]
-            ):
+        for name, recorder in self.planned.workflow.recorders.items():
+            key = place[:2] if recorder.once_per_fit else place[:6]
+            wanted = recorder.roles is None or place.role in recorder.roles
+            if not wanted or key in self.records.get(name, ()):
                 continue
-            seen = prediction if needs(recorder, "truth") else replace(prediction, truth=None)
+            seen = prediction if "truth" in recorder.needs else replace(prediction, truth=None)
             if (result := guard.run(recorder.record, seen)).ok:
                 self.records.setdefault(name, {})[key] = place, result.value
             else:
-                self.crashed |= result.state == "crashed"
-                self.rows.append((*place, "", math.nan, math.nan, result.state, result.reason))
+                self.report(place, result)
 
 
-def _measure(name: str, metric: Any, prediction: Prediction, role: str) -> list[float]:
-    result = (metric.no_information if role == NO_INFORMATION else metric.score)(prediction)
+def _measure(
+    name: str, metric: Metric, measure: Callable[[Prediction], Any], prediction: Prediction
+) -> list[float]:
+    result = measure(prediction)
     values = (
         [float(result)] if isinstance(result, float) else np.ravel(result).astype(float).tolist()
     )
-    expected, (low, high) = len(getattr(metric, "times", None) or "1"), bounds_of(metric)
+    expected, (low, high) = len(metric.times or ()) or 1, metric.bounds
     if len(values) != expected:
         raise ValueError(f"the metric {name} returned {len(values)} values, not {expected}")
     for value in values:

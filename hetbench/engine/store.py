@@ -1,9 +1,11 @@
 """Scores on disk: one folder per job key, one Parquet shard per range of units."""
 
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,44 +20,49 @@ from hetbench.engine.plan import Planned
 _RETRY = ".retry"
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that becomes `path` on success, so that no reader sees half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        yield draft
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+@dataclass(frozen=True)
+class Shard:
+    """The results of a range of one job's units: `scores`, and the recorders' tables."""
+
+    key: str
+    units: range
+    tables: dict[str, pa.Table]
+    crashed: bool = False
 
 
 class Store:
-    def __init__(self, output: Path) -> None:
-        self._root, self._fresh = output / "store", set[Path]()
+    def __init__(self, output: Path, recompute: bool = False) -> None:
+        """With `recompute`, earlier commands' shards do not count, and new ones replace them."""
+        self._root, self._recompute = output / "store", recompute
+        self._trusted: set[Path] = set()  # written or verified by this command
+        self._written_keys: set[str] = set()
         self._stamp = self._root / "FORMAT"
-        if self._stamp.exists():
-            require_known_format(int(self._stamp.read_text()), self._root)
+        if self._stamp.exists() and (found := self._stamp.read_bytes().strip()).isdigit():
+            require_known_format(int(found), self._root)
 
     def create(self) -> None:
         if not self._stamp.exists():
-            with replacing(self._stamp) as draft:
-                draft.write_text(f"{FORMAT}\n")
+            _write_whole(self._stamp, f"{FORMAT}\n".encode())
 
     def stored(self, key: str, units: int) -> np.ndarray:
-        """Which of a job's first units are in a readable shard."""
+        """Which of a job's first units are in an undamaged shard."""
         found = np.zeros(units, dtype=bool)
         for held, _ in self._shards(key, range(units)):
             found[held.start : held.stop] = True
         return found
 
-    def write(self, key: str, units: range, tables: dict[str, pa.Table], crashed: bool) -> None:
-        path = self._root / key / f"{units.start}-{units.stop}{_RETRY * crashed}.parquet"
+    def write(self, shard: Shard) -> None:
+        if self._recompute and shard.key not in self._written_keys:
+            shutil.rmtree(self._root / shard.key, ignore_errors=True)
+        self._written_keys.add(shard.key)
         # The scores come last, since they mark the units as done.
-        for name in sorted(tables, key=lambda name: name == "scores"):
-            with replacing(_table_of(path, name)) as draft:
-                pq.write_table(tables[name], draft, compression="zstd")
-        self._fresh.add(path)
+        names = [*sorted(shard.tables.keys() - {"scores"}), "scores"]
+        contents = [_encoded(shard.tables[name]) for name in names]
+        stem = f"{shard.units.start}-{shard.units.stop}.{_checksum(contents)}"
+        path = self._root / shard.key / f"{stem}{_RETRY if shard.crashed else ''}.parquet"
+        for name, content in zip(names, contents, strict=True):
+            _write_whole(_table_of(path, name), content)
+        self._trusted.add(path)
 
     def read(self, planned: Planned, replicates: range, name: str = "scores") -> pa.Table | None:
         """A job's table, with each row once, in an order that does not depend on the shards."""
@@ -64,7 +71,7 @@ class Store:
         taken = np.arange(units.stop) < units.start
         for held, path in self._shards(planned.job.key, units):
             if not taken[held.start : held.stop].all() and _table_of(path, name).exists():
-                table = pq.ParquetFile(_table_of(path, name)).read()
+                table = pq.ParquetFile(pa.BufferReader(_table_of(path, name).read_bytes())).read()
                 part = np.minimum(table["split"].to_numpy() // planned.part_size, parts - 1)
                 unit = table["replicate"].to_numpy().astype(np.int64) * parts + part
                 pieces.append(table.filter((unit < len(taken)) & ~taken.take(unit, mode="clip")))
@@ -74,12 +81,18 @@ class Store:
 
     def _shards(self, key: str, units: range) -> list[tuple[range, Path]]:
         """The usable ones that hold any of these units."""
-        shards, others = [], [path.name for path in (self._root / key).glob("*/") if path.is_dir()]
-        for path in (self._root / key).glob("*-*.parquet"):
-            held = range(*map(int, path.name.partition(".")[0].split("-")))
+        folder, shards = self._root / key, []
+        names = [*sorted(path.name for path in folder.glob("*/") if path.is_dir()), "scores"]
+        for path in folder.glob("[0-9]*-*.*.parquet"):
+            span, checksum = path.name.split(".")[:2]
+            held = range(*map(int, span.split("-")))
             if held.stop <= units.start or units.stop <= held.start:
                 continue
-            if path in self._fresh or (_RETRY not in path.name and _is_whole(path, others)):
+            if not (path in self._trusted or self._recompute or _RETRY in path.name):
+                files = (_table_of(path, name) for name in names)
+                if _checksum(file.read_bytes() for file in files if file.exists()) == checksum:
+                    self._trusted.add(path)
+            if path in self._trusted:
                 shards.append((held, path))
         return sorted(shards, key=lambda shard: (shard[0].start, -shard[0].stop))
 
@@ -88,11 +101,22 @@ def _table_of(shard: Path, name: str) -> Path:
     return shard if name == "scores" else shard.parent / name / shard.name
 
 
-def _is_whole(shard: Path, others: list[str]) -> bool:
+def _encoded(table: pa.Table) -> bytes:
+    stream = pa.BufferOutputStream()
+    pq.write_table(table, stream, compression="zstd")
+    return stream.getvalue().to_pybytes()
+
+
+def _checksum(contents: Iterable[bytes]) -> str:
+    return f"{zlib.crc32(b''.join(contents)):08x}"
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    """So that no reader sees half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        for path in [shard, *(_table_of(shard, name) for name in others)]:
-            if path.exists():
-                pq.read_metadata(path)
-    except (pa.ArrowInvalid, OSError):
-        return False
-    return True
+        draft.write_bytes(content)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,105 +1,93 @@
 """Load each data set and set up each generator once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import joblib
 from threadpoolctl import threadpool_limits
 
+from hetbench.core.checking import first_gap
 from hetbench.core.cohort import Dataset, Draw
-from hetbench.core.component import name_of
+from hetbench.core.contracts import Data, Generator
 from hetbench.core.errors import SettingError, UserError, collecting_notes
-from hetbench.core.registry import Registry
+from hetbench.core.fingerprint import fingerprint
 from hetbench.core.streams import Streams
-from hetbench.core.sweep import Job
-from hetbench.engine.recipe import identity, needs, require_complete
+from hetbench.core.workflow import Workflow
 from hetbench.io.audit import audited
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Source:
-    """A generator, ready to draw."""
+    """A generator, set up on its data and ready to draw."""
 
-    generator: Any
+    key: str  # equal for sources that make the same draws
+    family: str  # equal for those with the same training cohorts, whose fits are then shared
+    generator: Generator
     setup: Any
     seed: int
     digest: str  # of the data's contents
     dataset: Dataset | None = None
+    file_name: str | None = None  # the data set's name, if it is only that of a file
     remarks: tuple[str, ...] = ()
-    cells: int = 0  # of one training matrix
 
-    @property
-    def family(self) -> tuple[Any, ...]:
-        """Equal for sources with the same training cohorts, whose fits are then shared."""
-        return (
-            self.digest,
-            self.seed,
-            identity(getattr(self.generator, "training_part", self.generator)),
-        )
+    def streams(self, replicate: int) -> Streams:
+        return Streams(self.seed, replicate, self.file_name)
 
     def draw(self, replicate: int) -> Draw:
-        return self.generator.draw(self.setup, Streams(self.seed, replicate))
+        return self.generator.draw(self.setup, self.streams(replicate))
 
 
 class Sources:
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-        self.loaded: dict[tuple[str, bool], tuple[Dataset | None, str]] = {}
-        self._prepared: dict[tuple[Any, ...], Source] = {}
+    def __init__(self) -> None:
+        self._loaded: dict[tuple[str, bool], tuple[Dataset | None, str]] = {}
+        self._prepared: dict[tuple[str, str], Source] = {}
 
-    def key(self, job: Job) -> tuple[Any, ...]:
-        """Equal for jobs that meet the same draws."""
-        return (*map(identity, self._components(job)), job.config["seed"])
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [dataset for dataset, _ in self._loaded.values() if dataset is not None]
 
-    def dataset(self, data: Any, audit: bool = True) -> tuple[Dataset | None, str]:
+    def dataset(self, data: Data | None, audit: bool = True) -> tuple[Dataset | None, str]:
         """What a data component loads, after the audit, and a digest of its contents."""
-        if (key := (identity(data), audit)) not in self.loaded:
-            self.loaded[key] = _load(data, audit)
-        return self.loaded[key]
+        if (key := (fingerprint(data), audit)) not in self._loaded:
+            try:
+                dataset = data.load() if data else None
+            except SettingError as error:
+                raise error.under("data") from None
+            dataset = dataset and audited(dataset, act=audit)
+            self._loaded[key] = dataset, fingerprint(dataset and _contents(dataset))
+        return self._loaded[key]
 
-    def of(self, job: Job) -> Source:
-        (data, generator), key = self._components(job), self.key(job)
+    def of(self, workflow: Workflow) -> Source:
+        dataset, digest = self.dataset(workflow.data, workflow.generator.audit)
+        key = digest, fingerprint((workflow.generator, workflow.seed))
         if key not in self._prepared:
-            loaded = self.dataset(data, getattr(generator, "audit", True))
-            self._prepared[key] = _prepare(generator, *loaded, seed=key[2])
-        if job.data_digest not in ("", self._prepared[key].digest):
-            raise UserError("the data have changed since this sweep was run; run it again")
+            self._prepared[key] = _prepare(workflow, dataset, digest)
         return self._prepared[key]
 
-    def _components(self, job: Job) -> tuple[Any, Any]:
-        data = self._registry.build("data", job.config["data"], "data")
-        generator = self._registry.build("generator", job.config["generator"], "generator")
-        given, name = name_of(data) != "none", name_of(generator)
-        if needs(generator, "data") and not given:
-            raise UserError(f"generator={name} needs a cohort. Add data=files data.path=FOLDER.")
-        if given and not needs(generator, "data"):
-            raise UserError(
-                f"generator={name} simulates its own samples and would ignore "
-                f"data={name_of(data)}. To study that cohort, add experiment=evaluate."
-            )
-        return data, generator
+
+def _contents(dataset: Dataset) -> list[Any]:
+    """Only values that can affect a score, so that a later version finds the same digest."""
+    cohort = dataset.cohort
+    samples = vars(cohort) | {"labels": cohort.labels and vars(cohort.labels)}
+    return [
+        dataset.name,
+        {name: value for name, value in samples.items() if value is not None},
+        {name: vars(outcome) for name, outcome in dataset.endpoints.items()},
+        dataset.outliers,
+        dict(dataset.coefficients),
+    ]
 
 
-def _load(data: Any, audit: bool) -> tuple[Dataset | None, str]:
-    try:
-        dataset = data.load()
-    except SettingError as error:
-        raise error.under("data") from None
-    dataset = dataset and audited(dataset, act=audit)
-    told = dataset and replace(dataset, source="", remarks=(), details=(), alerts=())
-    return dataset, joblib.hash(told)
-
-
-def _prepare(generator: Any, data: Dataset | None, digest: str, seed: int) -> Source:
+def _prepare(workflow: Workflow, data: Dataset | None, digest: str) -> Source:
+    generator, seed = workflow.generator, workflow.seed
     if data is not None and not len(data.cohort.features):
         raise UserError(
             f"{data.name} describes {len(data.cohort):,} samples, but no features were found. Put "
             "their table in the same folder, and name that folder with data.path=..."
         )
-    takes_gaps = getattr(generator, "observed", False) or getattr(generator, "imputes", False)
-    if data is not None and not takes_gaps:
-        require_complete(
-            data.cohort, f"generator={name_of(generator)} needs complete data: fill it in."
+    if data and not (generator.observed or generator.imputes) and (gap := first_gap(data.cohort)):
+        raise UserError(
+            f"{gap} generator={generator.component_name} needs complete data: fill it in. "
+            "Or drop such features with data.missing=drop_features."
         )
     try:
         # More BLAS threads would change the last bits.
@@ -107,6 +95,17 @@ def _prepare(generator: Any, data: Dataset | None, digest: str, seed: int) -> So
             setup = generator.setup(data, Streams(seed, -1)("setup"))
     except SettingError as error:
         raise error.under("generator") from None
-    if hasattr(generator, "inputs"):
-        digest += joblib.hash(generator.inputs(setup))
-    return Source(generator, setup, seed, digest, data, tuple(remarks))
+    if (inputs := generator.inputs(setup)) is not None:
+        digest = fingerprint((digest, inputs))
+    file_name = data.name if data and workflow.data and workflow.data.named_after_files else None
+    return Source(
+        key=fingerprint((digest, seed, file_name, generator)),
+        family=fingerprint((digest, seed, file_name, generator.training_part)),
+        generator=generator,
+        setup=setup,
+        seed=seed,
+        digest=digest,
+        dataset=data,
+        file_name=file_name,
+        remarks=tuple(remarks),
+    )

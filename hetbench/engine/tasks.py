@@ -1,19 +1,18 @@
-"""Cut the missing work into tasks, and carry one out."""
+"""Cut the work that the store lacks into tasks, and carry one out."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
+from numpy import ndarray
 
-from hetbench.core.streams import Streams
 from hetbench.engine.attempt import Guard
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
-from hetbench.engine.store import Store
+from hetbench.engine.store import Shard, Store
 from hetbench.engine.supply import Source
 from hetbench.engine.training import Trainer
 
@@ -21,130 +20,110 @@ from hetbench.engine.training import Trainer
 _CELLS_PER_TASK = 2e7
 _MOST_REPLICATES_PER_TASK = 100
 
+# For each job, which of its units are missing, as an array of replicates × parts.
+Missing = dict[Planned, ndarray]
+
+
+class Work(NamedTuple):
+    """A range of one job's units."""
+
+    planned: Planned
+    units: range
+
+
+class Batch(NamedTuple):
+    """Splits that the jobs of one source and one validation are fitted to together."""
+
+    validation_key: str
+    part: int
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Units of jobs that share training. Unit u is part u % parts of replicate u // parts."""
+    """Work of jobs that share their training cohorts."""
 
-    sources: dict[str, Source]  # by job key
-    work: tuple[tuple[Planned, range], ...]
+    work: tuple[Work, ...]
 
     @property
-    def fits(self) -> float:
-        return sum(len(units) * planned.splits / planned.parts for planned, units in self.work)
+    def source_keys(self) -> frozenset[str]:
+        return frozenset(planned.source_key for planned, _ in self.work)
 
     @property
     def cost(self) -> float:
-        return self.fits * next(iter(self.sources.values())).cells
-
-
-@dataclass(frozen=True)
-class Shard:
-    """The results of a range of one job's units."""
-
-    key: str
-    units: range
-    tables: dict[str, pa.Table]
-    crashed: bool
+        """The matrix cells of all its fits."""
+        return sum(len(units) / job.parts * job.splits * job.cells for job, units in self.work)
 
 
 def missing_tasks(plan: Plan, store: Store, workers: int) -> list[Task]:
     """Tasks for everything that the store lacks."""
-    families: dict[Any, dict[Planned, np.ndarray]] = {}
-    sources = {}
-    for source, siblings in plan.groups.items():
-        bare = replace(source, dataset=None)
-        # Jobs that differ only in a label, or in their number of replicates, are one computation.
-        by_size = sorted(siblings, key=lambda planned: planned.replicates)
-        for key, planned in {planned.job.key: planned for planned in by_size}.items():
-            lacking = ~store.stored(key, planned.replicates * planned.parts)
-            if key not in sources:
-                families.setdefault(source.family, {})[planned] = lacking.reshape(-1, planned.parts)
-                sources[key] = bare
-    todo = {
-        family: sorted(
-            {int(r) for lacking in jobs.values() for r in np.flatnonzero(lacking.any(1))}
-        )
-        for family, jobs in families.items()
-    }
-    total, tasks = sum(map(len, todo.values())), []
-    for family, jobs in families.items():
-        fits = {(p.recipe.fit_key, p.recipe.validation_key): p.splits for p in jobs}
-        cost, replicates = (
-            sources[next(iter(jobs)).job.key].cells * sum(fits.values()),
-            todo[family],
-        )
-        if total < 2 * workers or (cost > 500 * _CELLS_PER_TASK and len(replicates) < 2 * workers):
-            blocks = _by_part(jobs, replicates)
-        else:
-            size = min(_CELLS_PER_TASK / cost, total / (4 * workers), _MOST_REPLICATES_PER_TASK)
-            blocks = _by_replicates(jobs, replicates, max(int(size), 1))
-        tasks += [
-            Task({p.job.key: sources[p.job.key] for p, _ in work}, tuple(work))
-            for work in blocks
-            if work
-        ]
-    return tasks
+    families: dict[str, Missing] = defaultdict(dict)
+    # Jobs that differ only in a label, or in their number of replicates, are one computation.
+    by_size = sorted(plan.jobs, key=lambda planned: planned.replicates)
+    for key, planned in {planned.job.key: planned for planned in by_size}.items():
+        missing = ~store.stored(key, planned.replicates * planned.parts)
+        family = plan.sources[planned.source_key].family
+        families[family][planned] = missing.reshape(-1, planned.parts)
+    total = sum(len(_replicates_in(missing)) for missing in families.values())
+    cuts = (work for missing in families.values() for work in _cut(missing, total, workers))
+    return [Task(tuple(work)) for work in cuts if work]
 
 
-def _by_replicates(
-    jobs: dict[Planned, np.ndarray], replicates: list[int], size: int
-) -> Iterator[list[tuple[Planned, range]]]:
+def _replicates_in(missing: Missing) -> list[int]:
+    return sorted({int(r) for units in missing.values() for r in np.flatnonzero(units.any(1))})
+
+
+def _cut(missing: Missing, total: int, workers: int) -> Iterator[list[Work]]:
+    """Into runs of whole replicates or, if there are too few to busy the workers, into parts."""
+    replicates = _replicates_in(missing)
+    fits = {(job.recipe.key, job.validation_key): job.splits * job.cells for job in missing}
+    cost = sum(fits.values())
+    if total < 2 * workers or (cost > 500 * _CELLS_PER_TASK and len(replicates) < 2 * workers):
+        for replicate in replicates:
+            for part in range(max(planned.parts for planned in missing)):
+                yield _work_in(missing, slice(replicate, replicate + 1), slice(part, part + 1))
+        return
+    size = int(min(_CELLS_PER_TASK / cost, total / (4 * workers), _MOST_REPLICATES_PER_TASK)) or 1
     for start in range(0, len(replicates), size):
-        first, last = replicates[start], replicates[min(start + size, len(replicates)) - 1]
-        yield [
-            (planned, units)
-            for planned, lacking in jobs.items()
-            for units in _runs(np.flatnonzero(lacking[first : last + 1]) + first * planned.parts)
-        ]
+        chosen = replicates[start : start + size]
+        yield _work_in(missing, slice(chosen[0], chosen[-1] + 1), slice(0, None))
 
 
-def _by_part(
-    jobs: dict[Planned, np.ndarray], replicates: list[int]
-) -> Iterator[list[tuple[Planned, range]]]:
-    for replicate in replicates:
-        for part in range(max(planned.parts for planned in jobs)):
-            yield [
-                (planned, range(unit := replicate * planned.parts + part, unit + 1))
-                for planned, lacking in jobs.items()
-                if lacking[replicate : replicate + 1, part : part + 1].any()
-            ]
+def _work_in(missing: Missing, replicates: slice, parts: slice) -> list[Work]:
+    """Each job's runs of missing units within a window."""
+    work = []
+    for planned, lacking in missing.items():
+        replicate, part = np.nonzero(lacking[replicates, parts])
+        units = (replicate + replicates.start) * planned.parts + part + parts.start
+        runs = np.split(units, np.flatnonzero(np.diff(units) > 1) + 1)
+        work += [Work(planned, range(run[0], run[-1] + 1)) for run in runs if len(run)]
+    return work
 
 
-def _runs(units: np.ndarray) -> list[range]:
-    pieces = np.split(units, np.flatnonzero(np.diff(units) > 1) + 1)
-    return [range(piece[0], piece[-1] + 1) for piece in pieces if len(piece)]
-
-
-def run_task(task: Task, strict: bool = False) -> list[Shard]:
-    sheets = [Sheet(planned.recipe) for planned, _ in task.work]
-    sources = list(dict.fromkeys(task.sources.values()))
-    steps = sorted(
-        (
-            unit // p.parts,
-            sources.index(task.sources[p.job.key]),
-            p.recipe.validation_key,
-            unit % p.parts,
-            index,
-        )
-        for index, (p, units) in enumerate(task.work)
-        for unit in units
-    )
-    with Guard(strict) as guard:
-        for number, its_steps in groupby(steps, key=lambda step: step[0]):
-            trainers: dict[str, Trainer] = {}
-            for position, own_steps in groupby(its_steps, key=lambda step: step[1]):
-                source = sources[position]
-                replicate = Replicate(
-                    source.draw(number), Streams(source.seed, number), guard, trainers
-                )
-                for (_, part), together in groupby(own_steps, key=lambda step: step[2:4]):
-                    indices = [step[-1] for step in together]
-                    planned = task.work[indices[0]][0]
-                    stop = None if part == planned.parts - 1 else (part + 1) * planned.part_size
-                    replicate.run([sheets[i] for i in indices], part * planned.part_size, stop)
-                replicate.finish()
+def run_task(task: Task, sources: Mapping[str, Source], guard: Guard) -> list[Shard]:
+    sheets = {Sheet(planned): units for planned, units in task.work}
+    for number, by_source in sorted(_schedule(sheets).items()):
+        trainers: dict[str, dict[str, Trainer]] = defaultdict(dict)
+        for key, batches in by_source.items():
+            replicate = Replicate(sources[key], number, guard, trainers[sources[key].family])
+            for batch, together in sorted(batches.items()):
+                planned = together[0].planned
+                start = batch.part * planned.part_size
+                # A later draw may have more splits than the first; the last part takes them.
+                stop = None if batch.part == planned.parts - 1 else start + planned.part_size
+                replicate.run(together, start, stop)
+            replicate.finish()
     return [
-        Shard(planned.job.key, units, sheet.tables(), sheet.crashed)
-        for (planned, units), sheet in zip(task.work, sheets, strict=True)
+        Shard(sheet.planned.job.key, units, sheet.tables(), sheet.crashed)
+        for sheet, units in sheets.items()
     ]
+
+
+def _schedule(sheets: dict[Sheet, range]) -> dict[int, dict[str, dict[Batch, list[Sheet]]]]:
+    """The sheets to fill, by replicate, source and batch."""
+    schedule: dict[int, dict[str, dict[Batch, list[Sheet]]]] = defaultdict(dict)
+    for sheet, units in sheets.items():
+        for unit in units:
+            number, part = divmod(unit, sheet.planned.parts)
+            batches = schedule[number].setdefault(sheet.planned.source_key, {})
+            batches.setdefault(Batch(sheet.planned.validation_key, part), []).append(sheet)
+    return schedule

@@ -2,18 +2,56 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import Cohort
+from hetbench.core.contracts import (
+    BatchedModel,
+    Model,
+    Preprocessor,
+    Transform,
+    notes_of,
+    tuned_model_of,
+)
 from hetbench.core.errors import FitFailed
-from hetbench.core.protocols import Transform
+from hetbench.core.fingerprint import fingerprint
+from hetbench.core.pipeline import Pipeline, fit_weighted, transformed, visible_to
 from hetbench.core.streams import Streams
-from hetbench.engine.attempt import Attempt, Guard
-from hetbench.engine.recipe import Recipe, Step, needs
+from hetbench.engine.attempt import Attempt, Guard, Remark
+
+# What each prefix of steps, named by their keys, has made of the training rows.
+Prefixes = dict[tuple[str, ...], Attempt]
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A job's pipeline, with keys by which it shares work with others."""
+
+    steps: tuple[Preprocessor, ...]
+    model: Model
+    step_keys: tuple[str, ...]
+    key: tuple[str, ...]  # equal for recipes that train alike
+    tune_once: bool
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, tune_once: bool = False) -> "Recipe":
+        keys = tuple(map(_training_key, pipeline.steps))
+        whole = (*keys, fingerprint(pipeline.model))
+        return cls(pipeline.steps, pipeline.model, keys, whole, tune_once)
+
+    @property
+    def fits_in_place(self) -> bool:
+        """Whether all splits can be fitted together, as weights over one matrix."""
+        return isinstance(self.model, BatchedModel) and not any(s.learns for s in self.steps)
+
+
+def _training_key(step: Preprocessor) -> str:
+    """Steps that differ only in `at_test` share their training."""
+    settable = "at_test" in {field.name for field in fields(step)}
+    return fingerprint(replace(step, at_test="frozen") if settable else step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,25 +61,14 @@ class Prepared:
     cohort: Cohort
     weights: ndarray | None  # None until a step learns: the cohort is whole and serves all splits
     transforms: tuple[Transform, ...] = ()
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """A fit, or the reason why there is none, and the transforms that lead up to it."""
+    """A fit, or the reason why there is none, and what each step learned on the way to it."""
 
     attempt: Attempt
     transforms: tuple[Transform, ...] = ()
-
-
-def visible_to(component: Any, cohort: Cohort) -> Cohort:
-    hidden = cohort.truth is not None and not needs(component, "truth")
-    return replace(cohort, truth=None) if hidden else cohort
-
-
-def apply(transform: Transform, cohort: Cohort) -> Cohort:
-    """Transform a cohort without showing its outcome."""
-    return replace(transform(cohort.blind()), labels=cohort.labels, truth=cohort.truth)
 
 
 class Trainer:
@@ -50,26 +77,22 @@ class Trainer:
     def __init__(self, name: str, cohort: Cohort, streams: Streams, guard: Guard) -> None:
         self.name, self.cohort, self._streams, self._guard = name, cohort, streams, guard
         self._everyone = np.ones(len(cohort)) if cohort.excluded is None else 1.0 - cohort.excluded
-        self._unlearned: dict[tuple[str, ...], Attempt] = {}
+        self._unlearned: Prefixes = {}
         self._whole: dict[tuple[str, ...], Trained] = {}
 
     def train(
         self, recipes: Sequence[Recipe], weights: Sequence[ndarray]
-    ) -> Iterator[tuple[int, list[Trained]]]:
-        """Yield each split's index, with every recipe's fit to it."""
-        distinct = {recipe.fit_key: recipe for recipe in recipes}
-        models = {key: self._model_for_splits(recipe) for key, recipe in distinct.items()}
-        resampled = [
-            index for index, counts in enumerate(weights) if np.any(counts != self._everyone)
-        ]
+    ) -> Iterator[list[Trained]]:
+        """Yield every recipe's fit to each split in turn."""
+        distinct = {recipe.key: recipe for recipe in recipes}
+        resampled = [k for k, counts in enumerate(weights) if np.any(counts != self._everyone)]
         batched = {}
         for key, recipe in distinct.items():
-            batchable = hasattr(models[key], "fit_many") and not any(s.learns for s in recipe.steps)
-            if batchable and resampled:
-                fits = self._fit(recipe.steps, models[key], [weights[i] for i in resampled], {})
+            if recipe.fits_in_place and resampled:
+                fits = self._fit_resamples(recipe, [weights[k] for k in resampled], {})
                 batched[key] = dict(zip(resampled, fits, strict=True))
         for index, counts in enumerate(weights):
-            learned: dict[tuple[str, ...], Attempt] = {}
+            learned: Prefixes = {}
             trained = {}
             for key, recipe in distinct.items():
                 if index not in resampled:
@@ -77,52 +100,32 @@ class Trainer:
                 elif key in batched:
                     trained[key] = batched[key].pop(index)
                 else:
-                    trained[key] = self._fit(recipe.steps, models[key], [counts], learned)[0]
-            yield index, [trained[recipe.fit_key] for recipe in recipes]
+                    trained[key] = self._fit_resamples(recipe, [counts], learned)[0]
+            yield [trained[recipe.key] for recipe in recipes]
 
-    def unlearned_values(self, steps: Sequence[Step]) -> Cohort:
+    def fit_whole(self, recipe: Recipe, learned: Prefixes | None = None) -> Trained:
+        if recipe.key not in self._whole:
+            learned = {} if learned is None else learned
+            self._whole[recipe.key] = self._fit(recipe, [self._everyone], learned)[0]
+        return self._whole[recipe.key]
+
+    def unlearned_values(self, recipe: Recipe) -> Cohort:
         """The whole cohort after steps that learn nothing."""
-        return self._prepare(steps, np.ones(len(self.cohort)), {}).value.cohort
+        return self._prepare(recipe, np.ones(len(self.cohort)), {}).value.cohort
 
-    def _model_for_splits(self, recipe: Recipe) -> Any:
-        """The model itself, its tuned copy, or the failed attempt to tune it."""
-        if not recipe.tunes_once:
-            return recipe.model
-        attempt = self.fit_whole(recipe, {}).attempt
-        return (getattr(attempt.value, "tuned", None) or recipe.model) if attempt.ok else attempt
-
-    def fit_whole(self, recipe: Recipe, learned: dict[tuple[str, ...], Attempt]) -> Trained:
-        if recipe.fit_key not in self._whole:
-            ones = [self._everyone]
-            self._whole[recipe.fit_key] = self._fit(recipe.steps, recipe.model, ones, learned)[0]
-        return self._whole[recipe.fit_key]
-
-    def _prepare(
-        self, steps: Sequence[Step], counts: ndarray, learned: dict[tuple[str, ...], Attempt]
-    ) -> Attempt:
-        attempt = Attempt(Prepared(self.cohort, None))
-        for depth, step in enumerate(steps, start=1):
-            prefix = tuple(earlier.key for earlier in steps[:depth])
-            memo = learned if any(s.learns for s in steps[:depth]) else self._unlearned
-            if prefix not in memo:
-                memo[prefix] = fresh = self._guard.run(_advance, attempt.value, step, counts)
-                if fresh.ok:
-                    notes = attempt.value.notes + fresh.notes
-                    memo[prefix] = Attempt(replace(fresh.value, notes=notes))
-            attempt = memo[prefix]
-            if not attempt.ok:
-                break
-        return attempt
-
-    def _fit(
-        self,
-        steps: Sequence[Step],
-        model: Any,
-        weights: list[ndarray],
-        learned: dict[tuple[str, ...], Attempt],
+    def _fit_resamples(
+        self, recipe: Recipe, weights: list[ndarray], learned: Prefixes
     ) -> list[Trained]:
+        if recipe.tune_once:
+            whole = self.fit_whole(recipe).attempt
+            if not whole.ok:
+                return [Trained(whole)] * len(weights)
+            recipe = replace(recipe, model=tuned_model_of(whole.value) or recipe.model)
+        return self._fit(recipe, weights, learned)
+
+    def _fit(self, recipe: Recipe, weights: list[ndarray], learned: Prefixes) -> list[Trained]:
         """Several weight vectors may be given only if no step learns."""
-        ready = model if isinstance(model, Attempt) else self._prepare(steps, weights[0], learned)
+        ready = self._prepare(recipe, weights[0], learned)
         if not ready.ok:
             return [Trained(ready)] * len(weights)
         prepared: Prepared = ready.value
@@ -130,29 +133,49 @@ class Trainer:
         digests = [hashlib.sha256(counts.astype(float).tobytes()).hexdigest() for counts in weights]
         rngs = [self._streams("fit", self.name, digest) for digest in digests]
         matrix = np.array(weights if prepared.weights is None else [prepared.weights], dtype=float)
-        batch = self._guard.run(_fit_all, model, visible_to(model, prepared.cohort), matrix, rngs)
+        batch = self._guard.run(
+            fit_weighted, recipe.model, prepared.cohort, matrix, rngs, fits=len(weights)
+        )
         if not batch.ok:
             return [Trained(batch)] * len(weights)
-        attempts = [
-            Attempt(None, "failed", str(fit))
-            if isinstance(fit, FitFailed)
-            else Attempt(fit, notes=prepared.notes + batch.notes + getattr(fit, "notes", ()))
-            for fit in batch.value
-        ]
-        return [Trained(attempt, prepared.transforms) for attempt in attempts]
+        trained = []
+        for fit in batch.value:
+            if isinstance(fit, FitFailed):
+                attempt = Attempt(None, "failed", str(fit))
+            else:
+                own = tuple(Remark("note", text) for text in notes_of(fit))
+                attempt = Attempt(fit, remarks=ready.remarks + batch.remarks + own)
+            trained.append(Trained(attempt, prepared.transforms))
+        return trained
+
+    def _prepare(self, recipe: Recipe, counts: ndarray, learned: Prefixes) -> Attempt:
+        """Fit the steps. Those before the first that learns are shared by all splits."""
+        attempt, memo = Attempt(Prepared(self.cohort, None)), self._unlearned
+        for depth, step in enumerate(recipe.steps, start=1):
+            prefix, memo = recipe.step_keys[:depth], learned if step.learns else memo
+            if prefix not in memo:
+                fresh = self._guard.run(_advance, attempt.value, step, counts, fits=1)
+                memo[prefix] = replace(fresh, remarks=attempt.remarks + fresh.remarks)
+            attempt = memo[prefix]
+            if not attempt.ok:
+                break
+        return attempt
 
 
-def _advance(prepared: Prepared, step: Step, counts: ndarray) -> Prepared:
+def _advance(prepared: Prepared, step: Preprocessor, counts: ndarray) -> Prepared:
     cohort, weights = prepared.cohort, prepared.weights
     if step.learns and weights is None:
         used = np.flatnonzero(counts)
         cohort, weights = cohort if len(used) == len(cohort) else cohort.take(used), counts[used]
     training = cohort.resample(weights) if step.learns and weights is not None else cohort
-    transform = step.method.fit(visible_to(step.method, training))
-    return Prepared(apply(transform, cohort), weights, (*prepared.transforms, transform))
+    transform = step.fit(visible_to(step, training))
+    return Prepared(transformed(transform, cohort), weights, (*prepared.transforms, transform))
 
 
-def _fit_all(model: Any, cohort: Cohort, weights: ndarray, rngs: list[Any]) -> list[Any]:
-    if hasattr(model, "fit_many"):
-        return list(model.fit_many(cohort, weights, rngs))
-    return [model.fit(cohort.resample(weights[0]), rngs[0])]
+def tunes_anything(recipe: Recipe, cohort: Cohort) -> bool:
+    """Whether `tune=once` would carry settings from the whole cohort into the splits."""
+    if recipe.model.tunes is not None:
+        return recipe.model.tunes
+    with Guard() as guard:
+        trial = Trainer("", cohort, Streams(0, 0), guard).fit_whole(recipe).attempt
+    return not trial.ok or tuned_model_of(trial.value) not in (None, recipe.model)

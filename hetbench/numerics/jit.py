@@ -1,10 +1,17 @@
 """The one way that this package compiles a function."""
 
+import atexit
+import os
+import shutil
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import platformdirs
 from numba.core.compiler import Compiler
 
 from hetbench.sources import source_digest
@@ -57,13 +64,27 @@ class _Compiler(Compiler):
         return super().compile_extra(function)
 
 
+@cache
+def _cache_folder(chosen: str) -> Path:
+    """The first that can be written: NUMBA_CACHE_DIR, beside this file, or the user's cache."""
+    usual = [Path(__file__).parent / "__pycache__", platformdirs.user_cache_path("hetbench")]
+    for folder in [Path(chosen), *usual] if chosen else usual:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    # Workers inherit the variable, so that each command compiles only once.
+    scratch = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="hetbench")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return Path(scratch)
+
+
 def _compiled(function: Function, **options: bool) -> Function:
     # numba's cache misses edits to callees in other files, so each state of a module and its
     # imports gets a cache folder of its own.
     config: Any = numba.config
     chosen = config.CACHE_DIR
-    root = Path(chosen or Path(__file__).parent / "__pycache__")
-    config.CACHE_DIR = str(root / source_digest(function.__module__))
+    config.CACHE_DIR = str(_cache_folder(chosen) / source_digest(function.__module__))
     try:
         njit: Any = numba.njit
         compiler = njit(

@@ -1,10 +1,10 @@
 """Run a sweep's analyses, and the comparisons that every sweep gets."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import matplotlib as mpl
 
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import STYLE
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.differences import paired_differences
@@ -12,7 +12,7 @@ from hetbench.reporting.nested_loop import nested_loops
 from hetbench.reporting.published import compare
 
 
-def analyze(sweep: Sweep, analyses: dict[str, Any]) -> tuple[list[Finding], list[str]]:
+def analyze(sweep: Sweep, analyses: dict[str, Analysis]) -> tuple[list[Finding], list[str]]:
     """The findings, and a message for each analysis that failed; the others still run."""
     runs: dict[str, Callable[[Sweep], Iterable[Finding]]] = {k: a.run for k, a in analyses.items()}
     runs |= {"The nested-loop plot": nested_loops, "Pairing the methods": paired_differences}
@@ -22,7 +22,7 @@ def analyze(sweep: Sweep, analyses: dict[str, Any]) -> tuple[list[Finding], list
         try:
             with mpl.rc_context(STYLE):
                 findings.extend(run(sweep))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             errors.append(f"{key} failed: {type(error).__name__}: {error}")
     tables = {finding.name: finding.table for finding in findings if finding.table is not None}
     published = compare(sweep, tables | {"summary": sweep.summary})

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hetbench.config.building import build_analyses
 from hetbench.config.options import BUNDLED
 from hetbench.core.registry import Registry
 from hetbench.testing import check_component
@@ -56,9 +57,7 @@ def test_toy(run, name):
     results = run(f"experiment={name}", *TOYS[name])
     assert not results.errors
     assert results.summary.groupby("model")["n"].max().min() > 0
-    for analysis in (
-        Registry.discover().build_all("analysis", results.sweep.config["analysis"]).values()
-    ):
+    for analysis in build_analyses(results.sweep.jobs[0], Registry.discover()).values():
         check_component(analysis, sweep=results.sweep)
 
 

@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
+from sksurv.ensemble import RandomSurvivalForest
 
-from hetbench.api import component
+from hetbench.api import ElasticNet, UnivariateScreen, component
 from hetbench.core.errors import UserError
 from hetbench.core.registry import Registry
 from hetbench.core.saved_model import SavedModel
@@ -20,7 +22,8 @@ SETTINGS = {
     "fixed_signature": {"weights": {"gene01": 1, "gene02": 0.5}},
     "univariate_screen": {"keep": 5},
     "cox": {"mandatory": ["sex"], "rescue_ridge": 1},
-    "scikit": {"estimator": {"_target_": "sklearn.decomposition.PCA", "n_components": 3}},
+    "pipeline": {"steps": [UnivariateScreen(keep=5)], "model": ElasticNet(penalty=0.1)},
+    "scikit": {"estimator": PCA(3)},
 }
 NEED_FILES = ("files", "mskcc", "ovarian", "breast", "gut_t2d", "bladder")
 BUILT_IN = {
@@ -33,9 +36,7 @@ BUILT_IN = {
 
 def built(option):
     if option == "model=scikit":
-        return BUILT_IN[option](
-            estimator={"_target_": "sksurv.ensemble.RandomSurvivalForest", "n_estimators": 3}
-        )
+        return BUILT_IN[option](estimator=RandomSurvivalForest(3))
     return BUILT_IN[option](**SETTINGS.get(option.partition("=")[2], {}))
 
 

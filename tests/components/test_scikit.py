@@ -28,7 +28,7 @@ def test_shipped_estimators_are_oriented_and_give_curves(run):
 
 
 def test_targets_in_a_users_own_options(run, tmp_path):
-    from hetbench.cli.sweep import run_sweep
+    from hetbench.running.sweep import run_sweep
 
     for kind, text in (
         ("model", "sksurv.svm.FastSurvivalSVM\nrank_ratio: 0\nfit_intercept: true"),

@@ -82,12 +82,9 @@ def test_a_metric_outside_its_range_is_an_error(run):
 def test_a_dying_worker_gives_a_clear_message(run, monkeypatch):
     import os
 
-    from joblib.externals.loky import get_reusable_executor
-
     monkeypatch.setenv("PARENT", str(os.getpid()))
-    get_reusable_executor().shutdown()
-    with pytest.raises(UserError, match="worker process died"):
-        run(*WITH_PLUGIN, "model=first_feature", "model.fault=die", "workers=2")
+    (error,) = run(*WITH_PLUGIN, "model=first_feature", "model.fault=die", "replicates=1").errors
+    assert "its process died" in error
 
 
 def test_a_plugin_that_fails_to_import_is_named_and_left_out(monkeypatch, capsys):

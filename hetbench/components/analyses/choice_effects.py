@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.components.analyses.selections import Selections, selections_of
 from hetbench.core.component import Fraction, Share, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.cox_regression import wald_p
@@ -16,7 +17,7 @@ _MOST_GROUPS = 40
 
 
 @component("analysis", "choice_effects")
-class ChoiceEffects:
+class ChoiceEffects(Analysis):
     """A binomial regression of each feature's inclusion on the swept choices and their pairs.
 
     threshold: features that reach this frequency in some arm are modelled.
@@ -26,7 +27,7 @@ class ChoiceEffects:
     threshold: Share = 0.1
     level: Fraction = 0.05
 
-    reads: ClassVar = {"signatures"}
+    reads = {"signatures"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd

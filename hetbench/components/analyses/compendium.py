@@ -6,13 +6,14 @@ import numpy as np
 from hetbench.components.generators.study_bootstrap.compendium import levels_of
 from hetbench.components.generators.study_bootstrap.generator import Sources
 from hetbench.core.component import Count, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, label, legend, panels
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.curves import LifeTable
 
 
 @component("analysis", "compendium")
-class Compendium:
+class Compendium(Analysis):
     """A study bootstrap's sources: covariates, true models, and how well they are copied.
 
     draws: replicates whose Kaplan-Meier curves are drawn beside the observed ones.

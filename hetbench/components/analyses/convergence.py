@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.errors import NOT_CONVERGED
 from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "convergence")
-class Convergence:
+class Convergence(Analysis):
     """The share of each job's fits that failed, did not converge, or selected nothing.
 
     The last needs the metric `non_empty`.

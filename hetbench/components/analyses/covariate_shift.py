@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hetbench.components.analyses.shared import add_labels, leading_metric
 from hetbench.components.generators.study_bootstrap.compendium import levels_of
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Job, Sweep
 from hetbench.numerics.cox_regression import wald_p
 from hetbench.numerics.mixed_model import fit_random_slopes
@@ -18,7 +19,7 @@ _FEWEST_REPLICATES = 10
 
 
 @component("analysis", "covariate_shift")
-class CovariateShift:
+class CovariateShift(Analysis):
     """A mixed model of how cross-study scores change when a covariate's shares are balanced.
 
     It pairs jobs that differ only in `generator.balance`. The change in a pair of studies' score
@@ -30,7 +31,7 @@ class CovariateShift:
 
     metric: str | None = None
 
-    reads: ClassVar = {"scores"}
+    reads = {"scores"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd

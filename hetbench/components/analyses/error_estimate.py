@@ -1,12 +1,12 @@
 from collections.abc import Iterator
-from typing import ClassVar
 
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "error_estimate")
-class ErrorEstimate:
+class ErrorEstimate(Analysis):
     """How far one external cohort's score is from the fit's true score.
 
     truth: the external cohort that is large enough to stand for the truth.
@@ -14,7 +14,7 @@ class ErrorEstimate:
 
     truth: str = "population"
 
-    reads: ClassVar = {"scores"}
+    reads = {"scores"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from hetbench.components.analyses.shared import job_title
 from hetbench.components.scoring.equation import equation_table, equation_text
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.portable import NotPortable
 from hetbench.core.saved_model import SavedModel
 from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "export")
-class Export:
+class Export(Analysis):
     """Fit each recipe to all samples, and save it for `hetbench score`."""
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:

@@ -6,13 +6,14 @@ from hetbench.components.analyses.shared import add_labels, whole_cohort
 from hetbench.components.models.per_feature_cox import PerFeatureCox
 from hetbench.core.cohort import TIMED
 from hetbench.core.component import Fraction, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.cox_regression import wald_p
 from hetbench.numerics.multiple_testing import benjamini_hochberg
 
 
 @component("analysis", "fdr_list")
-class FdrList:
+class FdrList(Analysis):
     """The features that pass a false discovery rate in per-feature Cox models on the whole cohort.
 
     The models are adjusted for each job's mandatory covariates, and use its hazard.

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hetbench.components.analyses.shared import job_title
 from hetbench.core.component import Folds, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import MOST_PANELS, color, legend, panels
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.curves import LifeTable
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @component("analysis", "held_out_plots")
-class HeldOutPlots:
+class HeldOutPlots(Analysis):
     """Calibration, and survival by risk group, from each patient's mean held-out prediction.
 
     groups: of the calibration plot. The survival plot has three.
@@ -22,7 +23,7 @@ class HeldOutPlots:
 
     groups: Folds = 5
 
-    reads: ClassVar = {"predictions"}
+    reads = {"predictions"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         patients: dict[str, DataFrame] = {}

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
-from typing import ClassVar
 
 import numpy as np
 
 from hetbench.components.analyses.selections import Selections, selections_of
 from hetbench.core.component import Share, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import heat_map, panels
 from hetbench.core.sweep import Finding, Sweep
 
@@ -15,7 +15,7 @@ _STABLE = 0.6
 
 
 @component("analysis", "inclusion")
-class Inclusion:
+class Inclusion(Analysis):
     """How often each feature is selected across resamples, and how stable the signature is.
 
     threshold: features that reach this frequency in some arm are shown side by side.
@@ -23,7 +23,7 @@ class Inclusion:
 
     threshold: Share = 0.2
 
-    reads: ClassVar = {"signatures"}
+    reads = {"signatures"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd

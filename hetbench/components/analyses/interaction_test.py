@@ -1,19 +1,19 @@
 from collections.abc import Iterator
-from typing import ClassVar
 
 from hetbench.components.analyses.shared import add_labels
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "interaction_test")
-class InteractionTest:
+class InteractionTest(Analysis):
     """Whether the clinical and molecular parts of a score interact.
 
     It needs mandatory covariates, and a validation that fits everyone: bootstrap or subsample.
     """
 
-    reads: ClassVar = {"interaction"}
+    reads = {"interaction"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy import ndarray
@@ -7,6 +7,7 @@ from numpy import ndarray
 from hetbench.components.analyses.selections import Selections, selections_of
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Fraction, Share, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, heat_map, legend, panels
 from hetbench.core.sweep import Finding, Sweep
 
@@ -17,7 +18,7 @@ _MOST_FEATURES = 30
 
 
 @component("analysis", "joint_selection")
-class JointSelection:
+class JointSelection(Analysis):
     """Which features are selected together or instead of each other, and samples that may be why.
 
     It looks at the sweep's first arm. A feature that keeps others out may owe its place to a few
@@ -30,7 +31,7 @@ class JointSelection:
     threshold: Share = 0.1
     odds_ratio: Fraction = 0.5
 
-    reads: ClassVar = {"signatures"}
+    reads = {"signatures"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd

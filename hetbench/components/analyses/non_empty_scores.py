@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "non_empty_scores")
-class NonEmptyScores:
+class NonEmptyScores(Analysis):
     """Each metric among the replicates whose signature is not empty. Needs `signature_size`."""
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:

@@ -4,12 +4,13 @@ import numpy as np
 
 from hetbench.components.analyses.shared import leading_metric
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, facets, label, legend
 from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "percentile_ranges")
-class PercentileRanges:
+class PercentileRanges(Analysis):
     """Means with the 2.5th and 97.5th percentiles of the replicates, across a swept key.
 
     across: the key on the horizontal axis.

@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 from itertools import combinations
-from typing import ClassVar
 
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, facets, legend
 from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "prediction_error")
-class PredictionError:
+class PredictionError(Analysis):
     """Brier curves of the models side by side, and Wilcoxon tests between them across resamples.
 
     estimator: the curves that are drawn.
@@ -18,7 +18,7 @@ class PredictionError:
     estimator: str = "632plus"
     metric: str = "integrated_brier"
 
-    reads: ClassVar = {"scores"}
+    reads = {"scores"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd

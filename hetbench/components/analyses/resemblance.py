@@ -8,6 +8,7 @@ from numpy import ndarray
 from hetbench.components.generators.lookalike import estimation, generator
 from hetbench.core.cohort import Cohort, rows_by_label
 from hetbench.core.component import Count, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, legend, panels
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Finding, Sweep
@@ -23,7 +24,7 @@ Curves = dict[tuple[str, str, str], tuple[ndarray, ndarray]]  # by title and axi
 
 
 @component("analysis", "resemblance")
-class Resemblance:
+class Resemblance(Analysis):
     """How well `generator=lookalike` imitates the real cohort. For others it does nothing.
 
     draws: simulated cohorts to compare it with.

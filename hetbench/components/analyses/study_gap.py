@@ -5,6 +5,7 @@ import numpy as np
 
 from hetbench.components.analyses.shared import leading_metric
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, facets, label, legend
 from hetbench.core.sweep import Finding, Sweep
 
@@ -15,7 +16,7 @@ _ESTIMATORS = ["within", "across"]
 
 
 @component("analysis", "study_gap")
-class StudyGap:
+class StudyGap(Analysis):
     """The gap between within- and across-study scores, and how much of it each scenario removes.
 
     by: the swept key of the scenarios. Its first value is the reference.

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.shared import leading_metric
 from hetbench.components.validations.studies import ALL_OTHERS
 from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import facets, heat_map
 from hetbench.core.sweep import Finding, Sweep
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @component("analysis", "study_matrix")
-class StudyMatrix:
+class StudyMatrix(Analysis):
     """The study × study matrix of a cross-study validation, as a heat map.
 
     metric: by default the sweep's first measure of discrimination.
@@ -20,7 +21,7 @@ class StudyMatrix:
 
     metric: str | None = None
 
-    reads: ClassVar = {"scores"}
+    reads = {"scores"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         metric = self.metric or leading_metric(sweep)

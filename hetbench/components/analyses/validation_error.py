@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 from hetbench.components.analyses.shared import at_horizon, method_names
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import dot_panels
 from hetbench.core.sweep import Finding, Job, Sweep
 
@@ -13,7 +14,7 @@ FITTED, _TRUE = "fitted model", "true model"
 
 
 @component("analysis", "validation_error")
-class ValidationError:
+class ValidationError(Analysis):
     """Bias, spread and RMSE of each internal validation, against external scores.
 
     The sweep must include `validation=external`. A validation estimates the *fitted* model's

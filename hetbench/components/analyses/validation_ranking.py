@@ -10,6 +10,7 @@ from hetbench.components.analyses.shared import (
 )
 from hetbench.components.analyses.validation_error import FITTED, error_statistics, paired_errors
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError
 from hetbench.core.plotting import color, label, panels
 from hetbench.core.sweep import Finding, Manifest, Sweep
@@ -40,7 +41,7 @@ _TRUTHS = {"same_center": "new patients from the same center", "new_center": "a 
 
 
 @component("analysis", "validation_ranking")
-class ValidationRanking:
+class ValidationRanking(Analysis):
     """The validations in order of how close they come to the fitted model's external score.
 
     A validation that leaks or scores its training data is shown, but never ranked. Nothing is

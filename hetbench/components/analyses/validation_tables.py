@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.shared import at_horizon, besides_validation, method_names
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, facets, label, legend
 from hetbench.core.sweep import Finding, Sweep
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @component("analysis", "validation_tables")
-class ValidationTables:
+class ValidationTables(Analysis):
     """Validations side by side: tables of mean (SD), and discrimination against error.
 
     across: the swept key whose values are the columns.

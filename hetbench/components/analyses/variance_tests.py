@@ -5,12 +5,13 @@ import numpy as np
 
 from hetbench.components.analyses.shared import at_horizon, besides_validation, method_names
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.multiple_testing import holm
 
 
 @component("analysis", "variance_tests")
-class VarianceTests:
+class VarianceTests(Analysis):
     """Bartlett's test that validations are equally variable, and pairwise F tests.
 
     metric: the one that is compared.

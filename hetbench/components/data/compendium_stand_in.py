@@ -7,12 +7,13 @@ from numpy.random import Generator as Rng
 from hetbench.components.generators.limits import check_size
 from hetbench.core.cohort import Cohort, Dataset, Outcome, numbered
 from hetbench.core.component import Bounds, NonNegative, Share, Size, component
+from hetbench.core.contracts import Data
 
 _PATHWAYS, _GENES_PER_EFFECT, _LOADING = 12, 8, 0.6
 
 
 @component("data", "compendium_stand_in")
-class CompendiumStandIn:
+class CompendiumStandIn(Data):
     """Synthetic studies that differ in known ways. Genes follow twelve independent pathways.
 
     n: patients per study.

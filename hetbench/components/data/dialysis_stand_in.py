@@ -5,6 +5,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Dataset, Outcome, numbered
 from hetbench.core.component import Bounds, Size, component
+from hetbench.core.contracts import Data
 from hetbench.core.follow_up import two_digit_horizon
 
 _N, _YEARS = 321, 2.0
@@ -12,7 +13,7 @@ _PLANTED = ("true1", "true2", "true3", "fades", "emerges", "artifact1", "artifac
 
 
 @component("data", "dialysis_stand_in")
-class DialysisStandIn:
+class DialysisStandIn(Data):
     """A synthetic cohort of 321 patients with competing risks, two endpoints and three outliers.
 
     It has the size and event counts of a dialysis cohort, which is not

@@ -5,11 +5,12 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Dataset
 from hetbench.core.component import component
+from hetbench.core.contracts import Data
 from hetbench.core.errors import SettingError
 
 
 @component("data", "files")
-class Files:
+class Files(Data):
     """Your own cohorts, from CSV, TSV, Excel, Parquet, AnnData, R, GEO, cBioPortal or Xena files.
 
     Samples are joined by id and features by name. Settings that are null are found by their usual
@@ -57,6 +58,8 @@ class Files:
     repeated_samples: Literal["refuse", "first"] = "refuse"
     negative_times: Literal["refuse", "drop"] = "refuse"
     missing: Literal["keep", "drop_features"] = "keep"
+
+    named_after_files = True
 
     def __post_init__(self) -> None:
         if not self.path and self.tables is None:

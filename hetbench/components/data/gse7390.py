@@ -2,10 +2,11 @@ import numpy as np
 
 from hetbench.core.cohort import Cohort, Dataset, Outcome, numbered
 from hetbench.core.component import component
+from hetbench.core.contracts import Data
 
 
 @component("data", "gse7390")
-class Gse7390:
+class Gse7390(Data):
     """198 breast cancer patients and 76 genes, as shipped with scikit-survival. No download."""
 
     def load(self) -> Dataset:

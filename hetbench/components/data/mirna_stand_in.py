@@ -5,10 +5,11 @@ import numpy as np
 from hetbench.components.generators.limits import check_size
 from hetbench.core.cohort import Cohort, Dataset, Outcome, numbered
 from hetbench.core.component import Bounds, Size, component
+from hetbench.core.contracts import Data
 
 
 @component("data", "mirna_stand_in")
-class MirnaStandIn:
+class MirnaStandIn(Data):
     """Synthetic log2 microRNA arrays: most markers at background, and a few abundant ones.
 
     Overall expression differs between samples and bears on survival, as it does in real ovarian

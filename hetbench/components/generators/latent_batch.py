@@ -16,6 +16,7 @@ from hetbench.components.generators.outcomes import (
 )
 from hetbench.core.cohort import Cohort, Draw, Outcome, Truth, numbered
 from hetbench.core.component import Bounds, Count, Fraction, NonNegative, Share, Size, component
+from hetbench.core.contracts import Generator, computed
 from hetbench.core.errors import SettingError, note
 from hetbench.core.streams import Streams
 
@@ -35,7 +36,7 @@ class _Design:
 
 
 @component("generator", "latent_batch")
-class LatentBatch:
+class LatentBatch(Generator):
     """Single- and multi-center cohorts with center shifts, latent factors and noise scales.
 
     Feature g of sample i in center j is α_g + β_g a_ij + γ_jg + Σ_l b_jgl Z_ijl + δ_jg ε_ijg, and
@@ -101,7 +102,7 @@ class LatentBatch:
             problem = "cannot be combined with center_share, case_mix or center_effects. Use 0."
             raise SettingError("population", self.population, problem)
 
-    @property
+    @computed
     def caveat(self) -> str:
         if self.cohorts == "contrast" or self.outcome == "continuous" or not self._transfers:
             return ""

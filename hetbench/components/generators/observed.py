@@ -1,17 +1,17 @@
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator as Rng
 
 from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.component import component
+from hetbench.core.contracts import Generator
 from hetbench.core.errors import Inapplicable, SettingError, some
 from hetbench.core.streams import Streams
 
 
 @component("generator", "observed")
-class Observed:
+class Observed(Generator):
     """The loaded cohort itself. Replicates differ only in their splits.
 
     endpoint: `original`, or the name of an alternative outcome in the data.
@@ -25,9 +25,9 @@ class Observed:
     drop_outliers: bool = False
     audit: bool = True
 
-    needs: ClassVar = {"data"}
-    observed: ClassVar = True
-    private: ClassVar = {"outliers"}
+    needs = {"data"}
+    observed = True
+    private = {"outliers"}
 
     def setup(self, data: Dataset, rng: Rng) -> Draw:
         cohort, outliers = data.cohort, self.outliers or data.outliers

@@ -11,6 +11,7 @@ from hetbench.components.generators.limits import check_informative, check_size
 from hetbench.components.models.linear import LinearFit
 from hetbench.core.cohort import Cohort, Draw, Outcome, Truth, numbered
 from hetbench.core.component import Bounds, Count, NonNegative, Size, component
+from hetbench.core.contracts import Generator
 from hetbench.core.prediction import Signature
 from hetbench.core.streams import Streams
 
@@ -32,7 +33,7 @@ class _Population:
 
 
 @component("generator", "transcriptome")
-class Transcriptome:
+class Transcriptome(Generator):
     """Independent skewed transcripts, four clinical variables, and Cox survival times in years.
 
     It imitates a head and neck cancer cohort. The clinical variables

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -10,6 +9,7 @@ from numpy import ndarray
 from hetbench.components.metrics import follow_up
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, NonNegative, Positive, component
+from hetbench.core.contracts import Metric
 from hetbench.core.errors import SettingError, Undefined
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
@@ -41,11 +41,11 @@ def _influences(prediction: Prediction, times: ndarray) -> ndarray:
     return np.column_stack(columns)
 
 
-class _SquaredError:
-    needs: ClassVar = {"probability"}
-    direction: ClassVar = "lower"
+class _SquaredError(Metric):
+    needs = {"probability"}
+    direction = "lower"
     # Censoring weights can lift a small test set's score above 1.
-    bounds: ClassVar = (0, np.inf)
+    bounds = (0, np.inf)
 
 
 @component("metric", "brier")
@@ -60,8 +60,8 @@ class Brier(_SquaredError):
 
     times: tuple[NonNegative, ...] = ()
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    undefined_reason: ClassVar = _UNKNOWN
+    outcomes = {"binary", *TIMED}
+    undefined_reason = _UNKNOWN
 
     def resolve(self, cohort: Cohort) -> "Brier":
         follow_up.check_times(self.times)
@@ -104,7 +104,7 @@ class IntegratedBrier(_SquaredError):
     horizon: Positive | None = None
     steps: Count = 100
 
-    outcomes: ClassVar = TIMED
+    outcomes = TIMED
 
     def resolve(self, cohort: Cohort) -> "IntegratedBrier":
         horizon = self.horizon or supported_horizon(cohort)

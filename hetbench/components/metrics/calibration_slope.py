@@ -1,16 +1,15 @@
-from typing import ClassVar
-
 import numpy as np
 
 from hetbench.components.effects import regress
 from hetbench.components.metrics.regression import sums_of_products
 from hetbench.core.component import component
+from hetbench.core.contracts import Metric
 from hetbench.core.errors import Undefined
 from hetbench.core.prediction import Prediction
 
 
 @component("metric", "calibration_slope")
-class CalibrationSlope:
+class CalibrationSlope(Metric):
     """Calibration slope
 
     The coefficient of the score in a linear, logistic or Cox regression of the test outcomes. For
@@ -22,7 +21,7 @@ class CalibrationSlope:
 
     within_study: bool = True
 
-    direction: ClassVar = None
+    direction = None
 
     def score(self, prediction: Prediction) -> float:
         outcome, score = prediction.outcome, prediction.score

@@ -1,7 +1,7 @@
 """Rank agreement of scores and outcomes."""
 
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from numpy import ndarray
@@ -9,6 +9,7 @@ from numpy import ndarray
 from hetbench.components.metrics.follow_up import censoring_by_study
 from hetbench.core.cohort import TIMED, Cohort, Outcome
 from hetbench.core.component import Positive, component
+from hetbench.core.contracts import Metric
 from hetbench.core.errors import Inapplicable, Undefined
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
@@ -16,12 +17,12 @@ from hetbench.numerics.concordance import concordance_index, count_pairs
 from hetbench.numerics.influence import concordance_influence, delong_influence, pair_counts
 
 
-class Ranking:
-    direction: ClassVar = "higher"
-    bounds: ClassVar = (0, 1)
+class Ranking(Metric):
+    direction = "higher"
+    bounds = (0, 1)
 
     def no_information(self, prediction: Prediction) -> float | ndarray:
-        return np.full(len(getattr(self, "times", [0])), 0.5)
+        return np.full(len(self.times) or 1, 0.5)
 
 
 def _order(outcome: Outcome) -> ndarray:
@@ -108,7 +109,7 @@ class Auc(Ranking):
 
     within_study: bool = True
 
-    outcomes: ClassVar = {"binary"}
+    outcomes = {"binary"}
 
     def score(self, prediction: Prediction) -> float:
         return Concordance(within_study=self.within_study).score(prediction)
@@ -128,7 +129,7 @@ class UnoConcordance(Ranking):
 
     horizon: Positive | None = None
 
-    outcomes: ClassVar = {"survival"}
+    outcomes = {"survival"}
 
     def resolve(self, cohort: Cohort) -> "UnoConcordance":
         return replace(self, horizon=self.horizon or supported_horizon(cohort))

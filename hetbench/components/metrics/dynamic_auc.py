@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -33,8 +32,8 @@ class DynamicAuc(Ranking):
     inclusive: bool = True
     competing_controls: bool = True
 
-    outcomes: ClassVar = TIMED
-    undefined_reason: ClassVar = "the test samples hold no cases or no controls at this time"
+    outcomes = TIMED
+    undefined_reason = "the test samples hold no cases or no controls at this time"
 
     def resolve(self, cohort: Cohort) -> "DynamicAuc":
         check_times(self.times)

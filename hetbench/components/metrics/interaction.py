@@ -1,10 +1,9 @@
-from typing import ClassVar
-
 import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import TIMED
 from hetbench.core.component import component
+from hetbench.core.contracts import Recorder
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.cox_regression import Regression, wald_p
 from hetbench.numerics.fine_gray import sandwich_errors
@@ -12,15 +11,15 @@ from hetbench.numerics.timeline import Timeline
 
 
 @component("metric", "interaction")
-class Interaction:
+class Interaction(Recorder):
     """Keeps a test of clinical × molecular interaction for the fit to everyone.
 
     The two parts of the score and their product enter a new Fine-Gray or Cox model.
     """
 
-    outcomes: ClassVar = TIMED
-    needs: ClassVar = {"signature"}
-    roles: ClassVar = {"apparent"}
+    outcomes = TIMED
+    needs = {"signature"}
+    roles = {"apparent"}
 
     def record(self, prediction: Prediction) -> dict[str, ndarray]:
         fit, (time, status) = prediction.fit, (prediction.outcome.value, prediction.outcome.status)

@@ -1,6 +1,5 @@
 import math
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -8,13 +7,14 @@ from numpy import ndarray
 from hetbench.components.metrics import follow_up
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import Metric
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.censored_scores import brier_sums
 from hetbench.numerics.influence import influence_on_mean
 
 
 @component("metric", "observed_expected")
-class ObservedExpected:
+class ObservedExpected(Metric):
     """Observed / expected
 
     The share of cases, or of patients with the event by each time, over their mean predicted
@@ -25,11 +25,11 @@ class ObservedExpected:
 
     times: tuple[NonNegative, ...] = ()
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    needs: ClassVar = {"probability"}
-    direction: ClassVar = None
-    bounds: ClassVar = (0, math.inf)
-    undefined_reason: ClassVar = "follow-up ends too early, or the model expects no event"
+    outcomes = {"binary", *TIMED}
+    needs = {"probability"}
+    direction = None
+    bounds = (0, math.inf)
+    undefined_reason = "follow-up ends too early, or the model expects no event"
 
     def resolve(self, cohort: Cohort) -> "ObservedExpected":
         follow_up.check_times(self.times)

@@ -1,17 +1,17 @@
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Positive, component
+from hetbench.core.contracts import Recorder
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
 
 
 @component("metric", "predictions")
-class Predictions:
+class Predictions(Recorder):
     """Keeps each held-out sample's prediction as a local table. Analyses ask for it themselves.
 
     horizon: of the predicted risk; by default the latest well-supported time.
@@ -19,7 +19,7 @@ class Predictions:
 
     horizon: Positive | None = None
 
-    roles: ClassVar = {"held_out", "across", "external"}
+    roles = {"held_out", "across", "external"}
 
     def resolve(self, cohort: Cohort) -> "Predictions":
         timed = cohort.outcome.kind in TIMED

@@ -1,11 +1,11 @@
 """Scores of a continuous outcome's predictions."""
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
 from hetbench.core.component import Fraction, component
+from hetbench.core.contracts import Metric
 from hetbench.core.errors import Undefined
 from hetbench.core.prediction import Prediction
 
@@ -25,12 +25,12 @@ def sums_of_products(prediction: Prediction, within_study: bool) -> tuple[float,
 
 
 @component("metric", "mse")
-class MeanSquaredError:
+class MeanSquaredError(Metric):
     """Mean squared error"""
 
-    outcomes: ClassVar = {"continuous"}
-    direction: ClassVar = "lower"
-    bounds: ClassVar = (0, math.inf)
+    outcomes = {"continuous"}
+    direction = "lower"
+    bounds = (0, math.inf)
 
     def score(self, prediction: Prediction) -> float:
         errors = prediction.score - prediction.outcome.value
@@ -42,7 +42,7 @@ class MeanSquaredError:
 
 
 @component("metric", "correlation")
-class Correlation:
+class Correlation(Metric):
     """Correlation of prediction and outcome
 
     Pearson's. A constant prediction, such as an empty signature's, scores 0.
@@ -52,9 +52,9 @@ class Correlation:
 
     within_study: bool = True
 
-    outcomes: ClassVar = {"continuous"}
-    direction: ClassVar = "higher"
-    bounds: ClassVar = (-1, 1)
+    outcomes = {"continuous"}
+    direction = "higher"
+    bounds = (-1, 1)
 
     def score(self, prediction: Prediction) -> float:
         ss, sy, yy, _ = sums_of_products(prediction, self.within_study)
@@ -65,7 +65,7 @@ class Correlation:
 
 
 @component("metric", "successful_validation")
-class SuccessfulValidation:
+class SuccessfulValidation(Metric):
     """Successful validation
 
     1 if a one-sided test finds the correlation of prediction and outcome positive, else 0.
@@ -74,9 +74,9 @@ class SuccessfulValidation:
     level: Fraction = 0.05
     within_study: bool = True
 
-    outcomes: ClassVar = {"continuous"}
-    direction: ClassVar = "higher"
-    bounds: ClassVar = (0, 1)
+    outcomes = {"continuous"}
+    direction = "higher"
+    bounds = (0, 1)
 
     def score(self, prediction: Prediction) -> float:
         from scipy.special import stdtr

@@ -1,14 +1,14 @@
 """Scores of the selected features."""
 
 import math
-from typing import ClassVar
 
 from hetbench.core.component import Share, component
+from hetbench.core.contracts import Metric
 from hetbench.core.prediction import Prediction
 
 
 @component("metric", "fdr")
-class FalseDiscoveryRate:
+class FalseDiscoveryRate(Metric):
     """False discovery rate
 
     The share of the signature that carries no signal.
@@ -18,9 +18,10 @@ class FalseDiscoveryRate:
 
     empty: Share = 0.0
 
-    needs: ClassVar = {"signature", "truth"}
-    direction: ClassVar = "lower"
-    bounds: ClassVar = (0, 1)
+    needs = {"signature", "truth"}
+    reads_scores = False
+    direction = "lower"
+    bounds = (0, 1)
 
     def score(self, prediction: Prediction) -> float:
         assert prediction.truth is not None
@@ -30,24 +31,26 @@ class FalseDiscoveryRate:
 
 
 @component("metric", "signature_size")
-class SignatureSize:
+class SignatureSize(Metric):
     """Features in the signature"""
 
-    needs: ClassVar = {"signature"}
-    direction: ClassVar = None
-    bounds: ClassVar = (0, math.inf)
+    needs = {"signature"}
+    reads_scores = False
+    direction = None
+    bounds = (0, math.inf)
 
     def score(self, prediction: Prediction) -> float:
         return float(len(prediction.fit.signature))
 
 
 @component("metric", "non_empty")
-class NonEmpty:
+class NonEmpty(Metric):
     """Share of non-empty signatures"""
 
-    needs: ClassVar = {"signature"}
-    direction: ClassVar = None
-    bounds: ClassVar = (0, 1)
+    needs = {"signature"}
+    reads_scores = False
+    direction = None
+    bounds = (0, 1)
 
     def score(self, prediction: Prediction) -> float:
         return float(len(prediction.fit.signature) > 0)

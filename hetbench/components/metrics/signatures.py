@@ -1,21 +1,21 @@
-from typing import ClassVar
-
 import numpy as np
 from numpy import ndarray
 
 from hetbench.core.component import component
+from hetbench.core.contracts import Recorder
 from hetbench.core.prediction import Prediction
 
 
 @component("metric", "signatures")
-class Signatures:
+class Signatures(Recorder):
     """Keeps every fit's signature as a table. Analyses that read it ask for it themselves.
 
     An empty signature is one row without a feature.
     """
 
-    needs: ClassVar = {"signature"}
-    once_per_fit: ClassVar = True
+    needs = {"signature"}
+    reads_scores = False
+    once_per_fit = True
 
     def record(self, prediction: Prediction) -> dict[str, ndarray]:
         signature = prediction.fit.signature

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 from numpy.random import Generator as Rng
 
@@ -8,11 +8,12 @@ from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import LinearFit, Strata
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Folds, Positive, component
+from hetbench.core.contracts import Model
 from hetbench.core.errors import FitFailed
 
 
 @component("model", "adaptive_lasso")
-class AdaptiveLasso:
+class AdaptiveLasso(Model):
     """A Cox lasso whose penalties are 1 / |β| from a joint Cox fit (Zhang and Lu 2007).
 
     It needs fewer features than samples, so screen them first. The joint fit already accounts for
@@ -26,9 +27,9 @@ class AdaptiveLasso:
     strata: Strata = "none"
     rescue_ridge: Positive = 1.0
 
-    outcomes: ClassVar = TIMED
-    provides: ClassVar = {"signature", "probability"}
-    tunes: ClassVar = False  # λ depends on the joint fit, so it is chosen anew each time
+    outcomes = TIMED
+    provides = {"signature", "probability"}
+    tunes = False  # λ depends on the joint fit, so it is chosen anew each time
 
     def check(self, cohort: Cohort) -> None:
         self._lasso().check(cohort)

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator as Rng
@@ -10,11 +9,12 @@ from hetbench.components.models.linear import LinearFit
 from hetbench.components.models.no_covariates import Marginal, NoCovariates
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Positive, component
+from hetbench.core.contracts import Model
 from hetbench.core.errors import Inapplicable, note
 
 
 @component("model", "clinical")
-class Clinical:
+class Clinical(Model):
     """Linear, logistic or Cox regression on clinical covariates alone: the model to beat.
 
     A missing value takes the training mean, so a covariate helps wherever it is known, even if a
@@ -27,8 +27,8 @@ class Clinical:
     covariates: tuple[str, ...] | None = None
     penalty: Positive = 0.01
 
-    provides: ClassVar = {"probability"}
-    tunes: ClassVar = False
+    provides = {"probability"}
+    tunes = False
 
     def resolve(self, cohort: Cohort) -> "Clinical":
         usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -11,12 +10,13 @@ from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import BatchedModel
 from hetbench.core.errors import FitFailed
 from hetbench.numerics.cox_regression import Regression
 
 
 @component("model", "cox")
-class Cox(linear.FitsMany):
+class Cox(BatchedModel):
     """Unpenalized Cox regression; with competing risks, Fine-Gray or cause-specific.
 
     A fit whose likelihood has no maximum is kept, and recorded as not converged.
@@ -37,9 +37,9 @@ class Cox(linear.FitsMany):
     hazard: Hazard = "subdistribution"
     rescue_ridge: NonNegative = 0.0
 
-    outcomes: ClassVar = TIMED
-    tunes: ClassVar = False
-    provides: ClassVar = {"signature", "probability"}
+    outcomes = TIMED
+    tunes = False
+    provides = {"signature", "probability"}
 
     def check(self, cohort: Cohort) -> None:
         check_covariates("mandatory", self.mandatory, cohort)

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy import ndarray
@@ -12,13 +12,14 @@ from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards
 from hetbench.components.models.linear import LinearFit
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Bounds, Folds, Positive, component
+from hetbench.core.contracts import BatchedModel, computed
 from hetbench.core.errors import FitFailed
 from hetbench.core.resampling import inner_folds
 from hetbench.numerics.boosting import Booster
 
 
 @component("model", "cox_boost")
-class CoxBoost(linear.FitsMany):
+class CoxBoost(BatchedModel):
     """Componentwise likelihood-based boosting (Binder and Schumacher 2008), as in R's CoxBoost.
 
     Each step adds a shrunken update to one standardized feature. Coefficients are reported on the
@@ -40,10 +41,10 @@ class CoxBoost(linear.FitsMany):
     mandatory: tuple[str, ...] = ()
     hazard: Hazard = "subdistribution"
 
-    outcomes: ClassVar = TIMED
-    provides: ClassVar = {"signature", "probability"}
+    outcomes = TIMED
+    provides = {"signature", "probability"}
 
-    @property
+    @computed
     def tunes(self) -> bool:
         return self.cross_validate
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from numpy import ndarray
@@ -12,6 +12,7 @@ from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Folds, Fraction, NonNegative, Share, component
+from hetbench.core.contracts import BatchedModel, computed
 from hetbench.core.errors import FitFailed, SettingError, TooFew, some
 from hetbench.core.resampling import inner_folds
 from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
@@ -21,7 +22,7 @@ from hetbench.numerics.elastic_net.tuning import cross_validate
 
 
 @component("model", "elastic_net")
-class ElasticNet(linear.FitsMany):
+class ElasticNet(BatchedModel):
     """Penalized linear, logistic or Cox regression, with glmnet's conventions.
 
     l1_ratio: glmnet's alpha: 1 is the lasso, 0 is ridge.
@@ -56,9 +57,9 @@ class ElasticNet(linear.FitsMany):
     hazard: Hazard = "subdistribution"
     tolerance: Fraction = 1e-6
 
-    provides: ClassVar = {"signature", "probability"}
+    provides = {"signature", "probability"}
 
-    @property
+    @computed
     def tunes(self) -> bool:
         return self.penalty is None
 

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy import ndarray
@@ -10,13 +10,14 @@ from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import LinearFit
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
+from hetbench.core.contracts import Model
 from hetbench.core.errors import SettingError, note, some
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 
 
 @component("model", "fixed_signature")
-class FixedSignature:
+class FixedSignature(Model):
     """A published signature: the score is its weights times the preprocessed features, as given.
 
     Nothing is refitted to rank the patients. For probabilities, a slope and a baseline for the
@@ -31,8 +32,8 @@ class FixedSignature:
     weights: dict[str, float] = field(default_factory=dict)
     missing: Literal["refuse", "drop"] = "refuse"
 
-    provides: ClassVar = {"signature", "probability"}
-    tunes: ClassVar = False
+    provides = {"signature", "probability"}
+    tunes = False
 
     def resolve(self, cohort: Cohort) -> "FixedSignature":
         weights, present = (

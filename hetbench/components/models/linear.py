@@ -133,13 +133,3 @@ def shortage(outcome: Outcome, weights: ndarray, folds: int = 0) -> FitFailed | 
         need = f"too few for {folds} tuning folds" if folds else "so there is nothing to fit"
         return (FitFailed if count else NoEvents)(f"the training set has {count} {unit}, {need}")
     return None
-
-
-class FitsMany:
-    """Gives `fit` to a model that has `fit_many`."""
-
-    def fit(self: Any, cohort: Cohort, rng: np.random.Generator) -> Any:
-        (result,) = self.fit_many(cohort, np.ones((1, len(cohort))), [rng])
-        if isinstance(result, FitFailed):
-            raise result
-        return result

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -10,11 +9,12 @@ from hetbench.components.models import linear
 from hetbench.components.models.linear import LinearFit
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, component
+from hetbench.core.contracts import BatchedModel
 from hetbench.core.errors import FitFailed
 
 
 @component("model", "mas_o_menos")
-class MasOMenos(linear.FitsMany):
+class MasOMenos(BatchedModel):
     """Más-o-menos (Zhao et al. 2014): the mean of the features, each signed by its own association.
 
     keep: only so many features, those with the smallest p-values; by default all.
@@ -24,9 +24,9 @@ class MasOMenos(linear.FitsMany):
     keep: Count | None = None
     standardize: bool = True
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    provides: ClassVar = {"signature"}
-    tunes: ClassVar = False
+    outcomes = {"binary", *TIMED}
+    provides = {"signature"}
+    tunes = False
 
     def fit_many(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]

@@ -6,20 +6,20 @@ import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
-from hetbench.components.models.linear import FitsMany
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import component
+from hetbench.core.contracts import BatchedModel
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 from hetbench.numerics.curves import LifeTable, Steps
 
 
 @component("model", "no_covariates")
-class NoCovariates(FitsMany):
+class NoCovariates(BatchedModel):
     """The same prediction for all: the mean, the share of cases, Kaplan-Meier or Aalen-Johansen."""
 
-    provides: ClassVar = {"signature", "probability"}
-    tunes: ClassVar = False
+    provides = {"signature", "probability"}
+    tunes = False
 
     def fit_many(self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]) -> list["Marginal"]:
         outcome = cohort.outcome

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 import numpy as np
 from numpy.random import Generator as Rng
 
@@ -8,11 +6,12 @@ from hetbench.components.models.cox import Cox
 from hetbench.components.models.linear import LinearFit, Strata
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import Model
 from hetbench.core.errors import Inapplicable
 
 
 @component("model", "oracle")
-class Oracle:
+class Oracle(Model):
     """Cox regression on exactly the features that carry signal.
 
     rescue_ridge: a fit that does not converge is repeated with this ridge penalty.
@@ -21,10 +20,10 @@ class Oracle:
     strata: Strata = "none"
     rescue_ridge: NonNegative = 1.0
 
-    outcomes: ClassVar = TIMED
-    needs: ClassVar = {"truth"}
-    provides: ClassVar = {"signature", "probability"}
-    tunes: ClassVar = False
+    outcomes = TIMED
+    needs = {"truth"}
+    provides = {"signature", "probability"}
+    tunes = False
 
     def check(self, cohort: Cohort) -> None:
         linear.check_strata(cohort, self.strata)

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -11,6 +10,7 @@ from hetbench.components.models.hazards import Hazard, cause_alone, check_hazard
 from hetbench.components.models.linear import LinearFit, Ties
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Fraction, component
+from hetbench.core.contracts import BatchedModel
 from hetbench.core.errors import FitFailed
 from hetbench.core.prediction import Signature
 from hetbench.numerics.cox_regression import FeatureFits, Regression, wald_p
@@ -19,7 +19,7 @@ from hetbench.numerics.multiple_testing import benjamini_hochberg
 
 
 @component("model", "per_feature_cox")
-class PerFeatureCox(linear.FitsMany):
+class PerFeatureCox(BatchedModel):
     """One Cox model per feature, adjusted for covariates; the smallest Wald p-values are selected.
 
     The score is the sum of the selected features, each times its own coefficient.
@@ -36,9 +36,9 @@ class PerFeatureCox(linear.FitsMany):
     ties: Ties = "efron"
     hazard: Hazard = "subdistribution"
 
-    outcomes: ClassVar = TIMED
-    provides: ClassVar = {"signature"}
-    tunes: ClassVar = False
+    outcomes = TIMED
+    provides = {"signature"}
+    tunes = False
 
     def check(self, cohort: Cohort) -> None:
         check_covariates("mandatory", self.mandatory, cohort)

@@ -1,4 +1,7 @@
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -6,61 +9,61 @@ from numpy import ndarray
 from numpy.random import Generator as Rng
 
 from hetbench.components.models.linear import shortage
-from hetbench.components.scikit_targets import code_version, instantiate, target_of
-from hetbench.core.cohort import Cohort
+from hetbench.components.scikit_targets import require_estimator, seeded_copy, target_of
+from hetbench.core.cohort import Cohort, OutcomeKind
 from hetbench.core.component import component
-from hetbench.core.errors import FitFailed, Inapplicable, Undefined
+from hetbench.core.contracts import Model, computed
+from hetbench.core.errors import FitFailed, Undefined
 from hetbench.core.prediction import Signature
 
 
 @component("model", "scikit")
-class ScikitModel:
+class ScikitModel(Model):
     """Any scikit-learn or scikit-survival estimator. An option with a `_target_` becomes this.
 
-    estimator: its `_target_` and parameters.
-    version: of its code; filled in.
+    estimator: the object, or its `_target_` and parameters.
     """
 
-    estimator: dict[str, Any] = field(default_factory=dict)
-    version: str = ""
+    estimator: Any
 
-    @property
-    def provides(self) -> set[str]:
-        estimator = instantiate(self.estimator)
-        knows = hasattr(estimator, "predict_proba") or hasattr(
-            estimator, "predict_survival_function"
-        )
-        return {"signature"} | ({"probability"} if knows else set())
+    tunes = False  # a search within the estimator is repeated in every fit
+    is_foreign = True
 
-    def resolve(self, cohort: Cohort) -> "ScikitModel":
-        from sklearn.base import is_classifier
-        from sksurv.base import SurvivalAnalysisMixin
+    def __post_init__(self) -> None:
+        require_estimator(self.estimator)
 
-        estimator = instantiate(self.estimator)
-        suits = (
-            "survival"
-            if isinstance(_core(estimator), SurvivalAnalysisMixin)
-            else "binary"
-            if is_classifier(estimator)
-            else "continuous"
-        )
-        if suits != cohort.outcome.kind:
-            raise Inapplicable(
-                f"is for {suits} outcomes, but this one is {cohort.outcome.kind}. "
-                "Choose another with model=..."
-            )
-        return replace(self, version=code_version(self.estimator))
+    @computed
+    def outcomes(self) -> Collection[OutcomeKind]:
+        return [_outcome_of(self.estimator)]
+
+    @computed
+    def provides(self) -> Any:
+        methods = ("predict_proba", "predict_survival_function")
+        provided = ["probability"] if any(hasattr(self.estimator, m) for m in methods) else []
+        # Only a fit shows whether there are coefficients, unless the estimator rules them out.
+        with suppress(NotImplementedError):
+            hasattr(_core(self.estimator), "feature_importances_")
+            provided.append("signature")
+        return provided
 
     def fit(self, cohort: Cohort, rng: Rng) -> "ScikitFit":
         if failure := shortage(cohort.outcome, np.ones(len(cohort))):
             raise failure
-        estimator = instantiate(self.estimator, int(rng.integers(2**31)))
+        estimator = seeded_copy(self.estimator, int(rng.integers(2**31)))
         try:
-            return ScikitFit(
-                estimator.fit(cohort.x.copy(), target_of(cohort.outcome)), cohort.features
-            )
+            estimator.fit(cohort.x.copy(), target_of(cohort.outcome))
         except (ArithmeticError, np.linalg.LinAlgError) as error:
             raise FitFailed(str(error)) from None
+        return ScikitFit(estimator, cohort)
+
+
+def _outcome_of(estimator: Any) -> OutcomeKind:
+    from sklearn.base import is_classifier
+    from sksurv.base import SurvivalAnalysisMixin
+
+    if isinstance(_core(estimator), SurvivalAnalysisMixin):
+        return "survival"
+    return "binary" if is_classifier(estimator) else "continuous"
 
 
 def _core(estimator: Any) -> Any:
@@ -75,11 +78,11 @@ def _core(estimator: Any) -> Any:
 @dataclass(frozen=True, eq=False)
 class ScikitFit:
     estimator: Any
-    features: ndarray
+    training: Cohort
 
-    @property
+    @cached_property
     def signature(self) -> Signature:
-        core = _core(self.estimator)
+        core, features = _core(self.estimator), self.training.features
         try:
             weights = np.asarray(
                 core.coef_ if hasattr(core, "coef_") else core.feature_importances_
@@ -90,25 +93,26 @@ class ScikitFit:
         weights = (
             weights[:, -1] if hasattr(core, "alphas_") and weights.ndim == 2 else weights.ravel()
         )
-        if len(weights) != len(self.features):
+        if len(weights) != len(features):
             raise Undefined("this estimator's coefficients are not those of the features")
-        return Signature(self.features[weights != 0], self._sign * weights[weights != 0])
-
-    @property
-    def _sign(self) -> int:
-        """Some survival estimators predict the time, so that more is safer."""
-        return 1 if getattr(_core(self.estimator), "_predict_risk_score", True) else -1
+        # Some estimators' coefficients are for the time, and nothing declares which.
+        if hasattr(core, "coef_") and self.training.outcome.kind == "survival":
+            score = self.score(self.training)
+            weights = (
+                -weights if (score - score.mean()) @ self.training.x @ weights < 0 else weights
+            )
+        return Signature(features[weights != 0], weights[weights != 0])
 
     def score(self, samples: Cohort) -> ndarray:
-        estimator, x = self.estimator, samples.x.copy()
-        if hasattr(estimator, "predict_proba"):
+        estimator, x, kind = self.estimator, samples.x.copy(), self.training.outcome.kind
+        if kind == "binary" and hasattr(estimator, "predict_proba"):
             chance = np.clip(estimator.predict_proba(x)[:, 1], 1e-15, 1 - 1e-15)
             return np.log(chance / (1 - chance))
-        return (
-            estimator.decision_function(x)
-            if hasattr(estimator, "classes_")
-            else self._sign * np.ravel(estimator.predict(x))
-        )
+        if kind == "binary" and hasattr(estimator, "decision_function"):
+            return estimator.decision_function(x)
+        # Some survival estimators predict the time. Only this private attribute says which.
+        predicts_risk = getattr(_core(estimator), "_predict_risk_score", True)
+        return (1 if predicts_risk else -1) * np.ravel(estimator.predict(x))
 
     def probability(self, samples: Cohort, times: ndarray | None = None) -> ndarray:
         if times is None:

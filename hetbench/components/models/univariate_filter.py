@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 import numpy as np
 from numpy.random import Generator as Rng
 
@@ -8,11 +6,12 @@ from hetbench.components.models.hazards import with_baseline
 from hetbench.components.models.linear import LinearFit, Strata
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Fraction, Positive, component
+from hetbench.core.contracts import Model
 from hetbench.numerics.cox_regression import Regression, wald_p, wide_ridge_fit
 
 
 @component("model", "univariate_filter")
-class UnivariateFilter:
+class UnivariateFilter(Model):
     """Cox regression on the features whose own p-value passes the cutoff with the best AIC.
 
     If no feature passes any cutoff, the best one is taken.
@@ -27,9 +26,9 @@ class UnivariateFilter:
     strata: Strata = "none"
     rescue_ridge: Positive = 1.0
 
-    outcomes: ClassVar = TIMED
-    provides: ClassVar = {"signature", "probability"}
-    tunes: ClassVar = False  # the cutoff is chosen anew in every fit
+    outcomes = TIMED
+    provides = {"signature", "probability"}
+    tunes = False  # the cutoff is chosen anew in every fit
 
     def check(self, cohort: Cohort) -> None:
         linear.check_strata(cohort, self.strata)

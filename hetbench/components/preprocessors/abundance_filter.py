@@ -4,12 +4,12 @@ from numpy import ndarray
 from hetbench.components.preprocessors.selection import Selection
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Share, component
+from hetbench.core.contracts import Preprocessor, Transform
 from hetbench.core.errors import FitFailed
-from hetbench.core.protocols import Transform
 
 
 @component("preprocessor", "abundance_filter")
-class AbundanceFilter:
+class AbundanceFilter(Preprocessor):
     """Keep abundant features; of each strongly correlated pair, drop the less abundant.
 
     minimum: of a feature's training mean.

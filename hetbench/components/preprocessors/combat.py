@@ -7,9 +7,9 @@ from numpy import ndarray
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.core.cohort import Cohort, Rows, codes, rows_by_label
 from hetbench.core.component import component
+from hetbench.core.contracts import AtTest, Preprocessor, Transform
 from hetbench.core.errors import FitFailed, SettingError, counted, note, suggest
 from hetbench.core.portable import portable
-from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics import combat
 
 portable("combat_reference")(combat.Reference)
@@ -17,7 +17,7 @@ portable("batch_effect")(combat.BatchEffect)
 
 
 @component("preprocessor", "combat")
-class ComBat:
+class ComBat(Preprocessor):
     """Remove batch shifts and scales by empirical Bayes, as sva's ComBat does.
 
     A single batch, and a feature that is constant within some batch, are left unchanged. If a
@@ -38,7 +38,7 @@ class ComBat:
     unseen: Literal["align", "leave", "fail"] = "align"
     at_test: AtTest = "frozen"
 
-    needs: ClassVar = {"batch"}
+    needs = {"batch"}
 
     def check(self, cohort: Cohort) -> None:
         check_covariates("protect", self.protect, cohort)

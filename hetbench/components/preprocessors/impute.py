@@ -7,20 +7,20 @@ from numpy import ndarray
 from hetbench.components.covariates import UNKNOWN
 from hetbench.core.cohort import Cohort, is_missing, rows_by_label
 from hetbench.core.component import component
+from hetbench.core.contracts import Preprocessor, Transform
 from hetbench.core.portable import portable
-from hetbench.core.protocols import Transform
 from hetbench.numerics.column_statistics import known_means
 
 
 @component("preprocessor", "impute")
-class Impute:
+class Impute(Preprocessor):
     """Fill missing features with their study's training means, and covariates with the cohort's.
 
     Studies may be on different scales, so one that training never saw uses its own means. A
     missing category becomes `unknown`, which models treat as the average of the known levels.
     """
 
-    imputes: ClassVar = True
+    imputes = True
 
     def fit(self, cohort: Cohort) -> Transform:
         means = {name: _means(cohort.x[rows]) for name, rows in rows_by_label(cohort.study).items()}
@@ -34,7 +34,7 @@ class Filling:
     usual: dict[str, Any]
 
     per_feature: ClassVar = True
-    imputes: ClassVar = True
+    imputes = True
 
     @property
     def learned_groups(self) -> dict[str, list[str]]:

@@ -5,12 +5,12 @@ import numpy as np
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import Preprocessor, Transform
 from hetbench.core.errors import SettingError
-from hetbench.core.protocols import Transform
 
 
 @component("preprocessor", "log2")
-class Log2:
+class Log2(Preprocessor):
     """Take log2(value + offset).
 
     offset: by default 1, or one part per million for proportions and percentages, which 1 would
@@ -19,7 +19,7 @@ class Log2:
 
     offset: NonNegative | None = None
 
-    learns: ClassVar = False
+    learns = False
     per_feature: ClassVar = True
 
     def resolve(self, cohort: Cohort) -> "Log2":

@@ -4,12 +4,12 @@ import numpy as np
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
+from hetbench.core.contracts import AtTest, Preprocessor, Transform
 from hetbench.core.portable import portable
-from hetbench.core.protocols import AtTest, Transform
 
 
 @component("preprocessor", "median")
-class Median:
+class Median(Preprocessor):
     """Shift each sample so that its median is the mean of the training samples' medians."""
 
     at_test: AtTest = "frozen"

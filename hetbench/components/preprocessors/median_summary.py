@@ -1,17 +1,16 @@
 import re
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
+from hetbench.core.contracts import Preprocessor, Transform
 from hetbench.core.errors import SettingError
-from hetbench.core.protocols import Transform
 
 
 @component("preprocessor", "median_summary")
-class MedianSummary:
+class MedianSummary(Preprocessor):
     """Replace replicate probes by their median.
 
     suffix: a regular expression. Features whose names are equal without it are replicates. The
@@ -20,7 +19,7 @@ class MedianSummary:
 
     suffix: str = r"#\d+$"
 
-    learns: ClassVar = False
+    learns = False
 
     def __post_init__(self) -> None:
         try:

@@ -2,14 +2,14 @@ from typing import ClassVar
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
-from hetbench.core.protocols import Transform
+from hetbench.core.contracts import Preprocessor, Transform
 
 
 @component("preprocessor", "none")
-class NoPreprocessing:
+class NoPreprocessing(Preprocessor):
     """Leave the values as they are."""
 
-    learns: ClassVar = False
+    learns = False
     per_feature: ClassVar = True
 
     def fit(self, cohort: Cohort) -> Transform:

@@ -4,14 +4,14 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
+from hetbench.core.contracts import AtTest, Preprocessor, Transform
 from hetbench.core.errors import FitFailed
 from hetbench.core.portable import portable
-from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics.quantiles import mean_quantiles, to_quantiles
 
 
 @component("preprocessor", "quantile")
-class Quantile:
+class Quantile(Preprocessor):
     """Give each sample the mean distribution of the training samples."""
 
     at_test: AtTest = "frozen"

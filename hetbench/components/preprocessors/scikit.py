@@ -1,40 +1,39 @@
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from hetbench.components.scikit_targets import code_version, instantiate, target_of
+from hetbench.components.scikit_targets import require_estimator, seeded_copy, target_of
 from hetbench.core.cohort import Cohort, numbered
 from hetbench.core.component import component
+from hetbench.core.contracts import Preprocessor, Transform, computed
 from hetbench.core.errors import SettingError
-from hetbench.core.protocols import Transform
 
 
 @component("preprocessor", "scikit")
-class ScikitPreprocessor:
+class ScikitPreprocessor(Preprocessor):
     """Any scikit-learn transformer. An option with a `_target_` becomes this.
 
-    estimator: its `_target_` and parameters.
-    version: of its code; filled in.
+    estimator: the object, or its `_target_` and parameters.
     """
 
-    estimator: dict[str, Any] = field(default_factory=dict)
-    version: str = ""
+    estimator: Any
 
-    @property
+    is_foreign = True
+
+    def __post_init__(self) -> None:
+        require_estimator(self.estimator)
+        if not hasattr(self.estimator, "transform"):
+            name = type(self.estimator).__name__
+            raise SettingError("_target_", name, "is no transformer. Use it as a model.")
+
+    @computed
     def imputes(self) -> bool:
-        return "impute" in str(self.estimator.get("_target_"))
-
-    def resolve(self, cohort: Cohort) -> "ScikitPreprocessor":
-        if not hasattr(instantiate(self.estimator), "transform"):
-            raise SettingError(
-                "_target_", self.estimator["_target_"], "is no transformer. Use it as a model."
-            )
-        return replace(self, version=code_version(self.estimator))
+        return "impute" in type(self.estimator).__module__
 
     def fit(self, cohort: Cohort) -> Transform:
-        transformer = instantiate(self.estimator).fit(cohort.x.copy(), target_of(cohort.labels))
+        transformer = seeded_copy(self.estimator).fit(cohort.x.copy(), target_of(cohort.labels))
         named = hasattr(transformer, "get_feature_names_out")
         return ScikitTransform(
             transformer,

@@ -6,6 +6,7 @@ from typing import ClassVar
 from numpy import ndarray
 
 from hetbench.core.cohort import Cohort
+from hetbench.core.contracts import computed
 from hetbench.core.portable import portable
 
 
@@ -21,7 +22,7 @@ class Selection:
     def of(cls, cohort: Cohort, columns: ndarray) -> "Selection":
         return cls(cohort.features[columns], columns)
 
-    @property
+    @computed
     def reads(self) -> ndarray:
         return self.names
 

@@ -6,16 +6,16 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Rows, rows_by_label
 from hetbench.core.component import component
+from hetbench.core.contracts import AtTest, Preprocessor, Transform
 from hetbench.core.errors import FitFailed, note
 from hetbench.core.portable import portable
-from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics.column_statistics import squared_deviations
 
 Within = Literal["study", "batch", "cohort"]
 
 
 @component("preprocessor", "standardize_features")
-class StandardizeFeatures:
+class StandardizeFeatures(Preprocessor):
     """Give each feature mean 0 and standard deviation 1, by default within each study.
 
     Frozen, it applies each study's training means and deviations. A study that training never

@@ -1,17 +1,15 @@
-from typing import ClassVar
-
 import numpy as np
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
-from hetbench.core.protocols import Transform
+from hetbench.core.contracts import Preprocessor, Transform
 
 
 @component("preprocessor", "standardize_samples")
-class StandardizeSamples:
+class StandardizeSamples(Preprocessor):
     """Give each sample mean 0 and standard deviation 1 over its features."""
 
-    learns: ClassVar = False
+    learns = False
 
     def fit(self, cohort: Cohort) -> Transform:
         return self

@@ -5,12 +5,12 @@ from hetbench.components.models.linear import Strata, check_strata, timeline_of
 from hetbench.components.preprocessors.selection import Selection
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Positive, component
-from hetbench.core.protocols import Transform
+from hetbench.core.contracts import Preprocessor, Transform
 from hetbench.numerics.cox_regression import Regression
 
 
 @component("preprocessor", "univariate_screen")
-class UnivariateScreen:
+class UnivariateScreen(Preprocessor):
     """Keep the features that are most strongly associated with the training outcome.
 
     keep: how many.

@@ -6,9 +6,9 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Bounds, Positive, component
+from hetbench.core.contracts import AtTest, Preprocessor, Transform
 from hetbench.core.errors import FitFailed, SettingError, note
 from hetbench.core.portable import portable
-from hetbench.core.protocols import AtTest, Transform
 from hetbench.numerics.vsn.fit import Reference, fit_reference, fit_to_reference
 
 portable("vsn_reference")(Reference)
@@ -18,7 +18,7 @@ _LARGEST_LOG2 = 100
 
 
 @component("preprocessor", "vsn")
-class Vsn:
+class Vsn(Preprocessor):
     """Variance-stabilizing normalization, as in the R package vsn. The result is on a log2 scale.
 
     Frozen, each test sample is fitted on its own to the training reference.

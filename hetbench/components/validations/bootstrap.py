@@ -7,8 +7,8 @@ from numpy.random import Generator as Rng
 from hetbench.components.validations import corrections
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, component
+from hetbench.core.contracts import Tune, Validation
 from hetbench.core.estimates import average, average_held_out
-from hetbench.core.protocols import Tune
 from hetbench.core.resampling import Split, Test, patients
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @component("validation", "bootstrap")
-class Bootstrap:
+class Bootstrap(Validation):
     """Fit to samples of the patients drawn with replacement. One set of fits gives six estimators.
 
     `apparent` scores the fit to everyone on everyone. `original` scores each bootstrap fit on

@@ -6,8 +6,8 @@ from numpy.random import Generator as Rng
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Fraction, component
+from hetbench.core.contracts import Tune, Validation
 from hetbench.core.estimates import average_held_out
-from hetbench.core.protocols import Tune
 from hetbench.core.resampling import Split, balancing_strata, check_fraction, patients, pick
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @component("validation", "holdout")
-class Holdout:
+class Holdout(Validation):
     """Train on a random part of the patients, and score on the rest.
 
     fraction: the share that trains.

@@ -6,9 +6,9 @@ from numpy.random import Generator as Rng
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Folds, component
+from hetbench.core.contracts import Tune, Validation
 from hetbench.core.errors import SettingError
 from hetbench.core.estimates import average_held_out
-from hetbench.core.protocols import Tune
 from hetbench.core.resampling import Split, balancing_strata, deal, patients
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @component("validation", "kfold")
-class KFold:
+class KFold(Validation):
     """K-fold cross-validation. Each fold is scored on its own, and the scores are averaged.
 
     repeats: fresh partitions per replicate.

@@ -6,6 +6,7 @@ from numpy.random import Generator as Rng
 from hetbench.components.validations import kfold
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Folds, component
+from hetbench.core.contracts import Validation
 from hetbench.core.estimates import average_held_out
 from hetbench.core.resampling import Split
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @component("validation", "nested_kfold")
-class NestedKFold:
+class NestedKFold(Validation):
     """K-fold cross-validation that always tunes within each training set, in its own inner folds.
 
     inner_folds: replaces the model's number of tuning folds.

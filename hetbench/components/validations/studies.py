@@ -9,6 +9,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.core.cohort import Cohort, codes
 from hetbench.core.component import Folds, component
+from hetbench.core.contracts import Validation
 from hetbench.core.errors import Inapplicable, SettingError, note, suggest
 from hetbench.core.estimates import CELL, QUANTITY, average
 from hetbench.core.resampling import Split, Test, deal, patients
@@ -41,7 +42,7 @@ def _over_studies(scores: "DataFrame", role: str, estimator: str) -> "DataFrame"
 
 
 @component("validation", "cross_study")
-class CrossStudy:
+class CrossStudy(Validation):
     """Train on each study and test on each other (`across`); cross-validate in each (`within`).
 
     folds: within a study.
@@ -112,7 +113,7 @@ class CrossStudy:
 
 
 @component("validation", "leave_one_study_out")
-class LeaveOneStudyOut:
+class LeaveOneStudyOut(Validation):
     """Test on each study in turn, after training on all others but for its patients and source."""
 
     def check(self, cohort: Cohort) -> None:

@@ -6,8 +6,8 @@ from numpy.random import Generator as Rng
 from hetbench.components.validations import corrections
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Fraction, component
+from hetbench.core.contracts import Tune, Validation
 from hetbench.core.estimates import average, average_held_out
-from hetbench.core.protocols import Tune
 from hetbench.core.resampling import Split, check_fraction, patients
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @component("validation", "subsample")
-class Subsample:
+class Subsample(Validation):
     """Fit to many subsets of the patients, drawn without replacement and blind to the outcome.
 
     The estimators are `apparent` and `out_of_bag` and, if `fraction` is 0.632, `632` and `632plus`.

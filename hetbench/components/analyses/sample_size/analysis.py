@@ -1,6 +1,6 @@
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from hetbench.components.analyses.sample_size.search import (
 )
 from hetbench.components.analyses.shared import at_horizon, check_metric
 from hetbench.core.component import Count, Fraction, NonNegative, component
+from hetbench.core.contracts import Analysis
 from hetbench.core.errors import SettingError, UserError, counted
 from hetbench.core.sweep import Finding, Job, Manifest, Sweep
 
@@ -35,7 +36,7 @@ _DRAWS_FOR_EVENTS = 60
 
 
 @component("analysis", "sample_size")
-class SampleSize:
+class SampleSize(Analysis):
     """The fewest patients with which a study meets a goal, confirmed on fresh seeds.
 
     It refines the sweep over `generator.n` for each `generator.centers`. A design that fails its
@@ -56,7 +57,7 @@ class SampleSize:
     time: NonNegative | None = None
     confirmation: Count = 400
 
-    reads: ClassVar = {"signature_size"}
+    reads = {"signature_size"}
 
     def __post_init__(self) -> None:
         if self.target is None and self.metric == "concordance":

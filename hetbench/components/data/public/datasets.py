@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from hetbench.components.data.files import Files
 from hetbench.components.data.public.downloads import Upstream, converted
 from hetbench.core.cohort import Dataset
 from hetbench.core.component import component
+from hetbench.core.contracts import Data
 
 _PRECISION = "LXQin/PRECISION.survival/05dc5b7a2cb44bdfb49a1560a28a684466e11511/data"
 HANDLING_EFFECTS = Upstream(
@@ -22,13 +23,13 @@ def folder_of(name: str, upstream: Upstream, mirror: str | None = None) -> Path:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Public:
+class _Public(Data):
     mirror: str | None = None
 
     upstream: ClassVar[Upstream]
     citation: ClassVar[str]
 
-    def load(self: Any) -> Dataset:
+    def load(self) -> Dataset:
         dataset = Files(path=str(folder_of(self.component_name, self.upstream, self.mirror))).load()
         return replace(dataset, source=self.citation)
 

@@ -25,9 +25,9 @@ from hetbench.components.models.linear import Strata, shortage
 from hetbench.components.preprocessors.impute import Impute
 from hetbench.components.validations.kfold import KFold
 from hetbench.core.cohort import Cohort, rows_by_label
+from hetbench.core.contracts import Fit
 from hetbench.core.errors import FitFailed, UserError
 from hetbench.core.follow_up import supported_horizon
-from hetbench.core.protocols import Fit
 from hetbench.core.resampling import patients
 from hetbench.numerics.copula import Factors, Quantiles, normal_scores
 

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +13,7 @@ from hetbench.components.generators.outcomes import STEEPEST, Margin, concordanc
 from hetbench.components.models.linear import shortage
 from hetbench.core.cohort import Cohort, Dataset, Draw, numbered, rows_by_label
 from hetbench.core.component import Bounds, Count, Share, component
+from hetbench.core.contracts import Generator
 from hetbench.core.errors import Inapplicable, SettingError, note
 from hetbench.core.streams import Streams
 
@@ -31,7 +32,7 @@ _KNOWN: WeakKeyDictionary[Dataset, _Known] = WeakKeyDictionary()
 
 
 @component("generator", "lookalike")
-class Lookalike:
+class Lookalike(Generator):
     """New patients who resemble the loaded cohort, none of whom is a copy of a real one.
 
     Each study is a center, and keeps its features' distributions, its outcome's distribution and
@@ -59,8 +60,8 @@ class Lookalike:
     center_share: Annotated[float, Bounds(0, 0.99)] | None = None
     external_n: Annotated[int, Bounds(10, 1_000_000)] = 1000
 
-    needs: ClassVar = {"data"}
-    imputes: ClassVar = True
+    needs = {"data"}
+    imputes = True
 
     def setup(self, data: Dataset, rng: Rng) -> Population:
         cohort = data.cohort

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy import ndarray
@@ -17,6 +17,7 @@ from hetbench.components.models.linear import timeline_of
 from hetbench.components.preprocessors.abundance_filter import AbundanceFilter
 from hetbench.core.cohort import Cohort, Dataset, Draw, Truth
 from hetbench.core.component import Count, NonNegative, component
+from hetbench.core.contracts import Generator
 from hetbench.core.errors import Inapplicable, SettingError, note, some
 from hetbench.core.streams import Streams
 from hetbench.numerics.cox_regression import Regression
@@ -37,7 +38,7 @@ class _Bench:
 
 
 @component("generator", "rehybridization")
-class Rehybridization:
+class Rehybridization(Generator):
     """Virtual samples on virtual arrays: log2 biology plus handling effects.
 
     The observed times and statuses are dealt out to the samples anew, in order of their risk, once
@@ -69,7 +70,7 @@ class Rehybridization:
     effects_path: str | None = None
     paired_path: str | None = None
 
-    needs: ClassVar = {"data"}
+    needs = {"data"}
 
     def __post_init__(self) -> None:
         if self.effects_path and self.paired_path:

@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,6 +12,7 @@ from hetbench.components.generators.study_bootstrap.true_models import TrueModel
 from hetbench.components.preprocessors.log2 import Log2
 from hetbench.core.cohort import Cohort, Dataset, Draw, Outcome
 from hetbench.core.component import Bounds, Count, NonNegative, component
+from hetbench.core.contracts import Generator, computed
 from hetbench.core.errors import Inapplicable, SettingError
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.streams import Streams
@@ -30,7 +31,7 @@ class Sources:
 
 
 @component("generator", "study_bootstrap")
-class StudyBootstrap:
+class StudyBootstrap(Generator):
     """New compendia from a real one: draw studies, patients and outcomes (Bernau et al. 2014).
 
     Features are standardized within each source study, and a true model is fitted to each once.
@@ -68,9 +69,9 @@ class StudyBootstrap:
     true_models: Literal["fitted", "known"] = "fitted"
     audit: bool = True
 
-    needs: ClassVar = {"data"}
+    needs = {"data"}
 
-    @property
+    @computed
     def caveat(self) -> str:
         return (self.same_coefficients and self.true_models == "fitted") * (
             "True models that are fitted to each study separately differ by noise alone, even if "

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from hetbench.engine.execution import estimate_seconds
 from hetbench.engine.plan import Plan
+from hetbench.engine.rehearsal import estimate_seconds
 from hetbench.engine.tasks import Task
 
 if TYPE_CHECKING:
@@ -29,14 +29,14 @@ def forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
     shared: dict[tuple, float] = {}
     for number, task in enumerate(tasks):
         for planned, units in task.work:
-            recipe, replicates = planned.recipe, len(units) / planned.parts
+            replicates = len(units) / planned.parts
             left[planned.job.key] = left.get(planned.job.key, 0) + replicates
-            shared[number, units, recipe.fit_key, recipe.validation_key] = (
+            shared[number, units, planned.recipe.key, planned.validation_key] = (
                 replicates * planned.splits
             )
     rows = [
         p.job.labels | {"replicates to do": round(left.get(p.job.key, 0)), "fits each": p.splits}
         for p in plan.jobs
     ]
-    seconds = estimate_seconds(tasks) / max(min(workers, len(tasks)), 1)
+    seconds = estimate_seconds(tasks, plan.sources) / max(min(workers, len(tasks)), 1)
     return Forecast(pd.DataFrame(rows), round(sum(shared.values())), seconds, workers, plan.skipped)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from omegaconf import OmegaConf
 
+from hetbench.core.cohort import Dataset
 from hetbench.core.sweep import Job
 
 
@@ -37,3 +38,13 @@ def write_config(jobs: list[Job], folder: Path) -> None:
     heading = "# The first job, and the values swept. sweep.json has every job in full.\n"
     text = OmegaConf.to_yaml(jobs[0].config | {"swept": swept})
     (folder / "config.yaml").write_text(heading + text, encoding="utf-8")
+
+
+def write_roles(datasets: list[Dataset], folder: Path) -> None:
+    """What the reader took each file, column and row for."""
+    if roles := [assignment for dataset in datasets for assignment in dataset.roles]:
+        import pandas as pd
+
+        from hetbench.reporting.tables import write_csv
+
+        write_csv(pd.DataFrame(roles), folder / "columns.csv")

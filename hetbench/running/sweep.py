@@ -8,26 +8,25 @@ from datetime import datetime
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import joblib
 
-from hetbench.cli.folders import new_folder, write_config
-from hetbench.cli.forecast import Forecast, forecast
-from hetbench.cli.progress import Progress
-from hetbench.cli.rounds import Rounds
+from hetbench.config.building import build_analyses
 from hetbench.config.composition import Composition, compose_sweep
 from hetbench.config.options import Options, load_options
+from hetbench.core.contracts import Analysis
 from hetbench.core.errors import Inapplicable, SettingError, UserError
-from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Manifest, Sweep
 from hetbench.engine.execution import affordable_workers, execute
-from hetbench.engine.final_fit import final_fit
-from hetbench.engine.plan import Plan, library_versions, make_plan
-from hetbench.engine.precision import check_precision
-from hetbench.engine.store import Store
-from hetbench.engine.supply import Sources
+from hetbench.engine.plan import Plan, library_versions
 from hetbench.engine.tasks import missing_tasks
+from hetbench.running.folders import new_folder, write_config, write_roles
+from hetbench.running.forecast import Forecast, forecast
+from hetbench.running.precision import check_precision
+from hetbench.running.progress import Progress
+from hetbench.running.rounds import Rounds
+from hetbench.running.workbench import Workbench, executor_for, store_for
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -70,14 +69,13 @@ def run_sweep(
         config = composition.jobs[0].config
         if len(composition.jobs) > _JOBS_CHECKED_QUICKLY:
             progress.tell(f"Checking {len(composition.jobs):,} jobs.")
-        sources = Sources(options.registry)
-        plan = make_plan(composition.jobs, options.registry, sources)
-        output, workers = (
-            Path(config["output"]).expanduser(),
-            config["workers"] or joblib.cpu_count(),
-        )
-        workers = affordable_workers(plan, workers, chosen=config["workers"] is not None)
-        store, analyses = Store(output), options.registry.build_all("analysis", config["analysis"])
+        workbench = Workbench(options.registry)
+        plan = workbench.plan(composition.jobs)
+        wanted = config["workers"] or joblib.cpu_count()
+        workers = affordable_workers(plan, wanted, chosen=config["workers"] is not None)
+        output, store = Path(config["output"]).expanduser(), store_for(config)
+        executor = executor_for(config, workers)
+        analyses = build_analyses(composition.jobs[0], options.registry)
         describe = partial(_manifest, composition, overrides, config_dirs or [])
         _check_sweep(describe(plan), analyses)
         if config["dry_run"]:
@@ -89,15 +87,16 @@ def run_sweep(
             raise UserError(f"output={output}: {error.strerror}. Choose another folder.") from None
         for source in filter(lambda dataset: dataset.source, plan.datasets):
             progress.tell(source.describe())
-        rounds = Rounds(options.registry, sources, store, workers, progress, [*analyses.values()])
+        rounds = Rounds(workbench, store, executor, progress, [*analyses.values()])
 
         def fill(draft: Path) -> None:
             manifest = rounds.run(plan, describe, draft)
             replace(manifest, seconds=time.perf_counter() - start).write(draft)
             write_config(manifest.jobs, draft)
+            write_roles(plan.datasets, draft)
 
         folder = new_folder(output / composition.name, fill)
-        return publish(Sweep.open(folder), options.registry, sources, progress)
+        return publish(Sweep.open(folder), workbench, progress)
 
 
 def join_sweeps(sweeps: list[Sweep]) -> Sweep:
@@ -108,11 +107,11 @@ def join_sweeps(sweeps: list[Sweep]) -> Sweep:
     return Sweep.open(new_folder(output / "comparison", partial(merge, sweeps)))
 
 
-def _check_sweep(manifest: Manifest, analyses: dict[str, Any]) -> None:
+def _check_sweep(manifest: Manifest, analyses: dict[str, Analysis]) -> None:
     check_precision(manifest)
     for key, analysis in analyses.items():
         try:
-            getattr(analysis, "check", lambda _: None)(manifest)
+            analysis.check(manifest)
         except SettingError as error:
             raise error.under(key) from None
 
@@ -120,20 +119,19 @@ def _check_sweep(manifest: Manifest, analyses: dict[str, Any]) -> None:
 def compute_only(jobs: list[Job], options: Options, check_only: bool = False) -> None:
     """Fill the store for these jobs, in this process unless `workers` says otherwise."""
     try:
-        plan, config = make_plan(jobs, options.registry, Sources(options.registry)), jobs[0].config
+        plan, config = Workbench(options.registry).plan(jobs), jobs[0].config
     except Inapplicable:
         if check_only:
             raise
         return
-    store, workers = Store(Path(config["output"]).expanduser()), config["workers"] or 1
+    store, workers = store_for(config), config["workers"] or 1
     store.create()
     if not check_only:
-        execute(
-            missing_tasks(plan, store, workers), store, workers, config["executor"], lambda _: None
-        )
+        tasks = missing_tasks(plan, store, workers)
+        execute(tasks, plan, store, executor_for(config, workers), lambda _: None)
 
 
-def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progress) -> Results:
+def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
     """Analyze, report and track a sweep whose tables are written. Safe to repeat."""
     from hetbench.reporting.findings import analyze
     from hetbench.reporting.problems import problems_of
@@ -142,8 +140,8 @@ def publish(sweep: Sweep, registry: Registry, sources: Sources, progress: Progre
     from hetbench.reporting.tracking import track
 
     progress.stage("Writing the report")
-    sweep = replace(sweep, source_of=sources.of, fit_of=partial(final_fit, registry, sources))
-    findings, errors = analyze(sweep, registry.build_all("analysis", sweep.config["analysis"]))
+    sweep = workbench.attach(sweep)
+    findings, errors = analyze(sweep, build_analyses(sweep.jobs[0], workbench.registry))
     errors = problems_of(sweep) + errors
     shareable = write_report(sweep, findings, errors)
     progress.stage("Logging to MLflow")

@@ -4,36 +4,35 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from hetbench.cli.progress import Progress
+from hetbench.config.building import tables_read
+from hetbench.core.contracts import Analysis
 from hetbench.core.errors import counted
-from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Manifest, Sweep
-from hetbench.engine.execution import execute
-from hetbench.engine.plan import Plan, make_plan
-from hetbench.engine.precision import progress_toward, topped_up
-from hetbench.engine.recipe import tables_read
+from hetbench.engine.execution import Executor, execute
+from hetbench.engine.plan import Plan
+from hetbench.engine.rehearsal import replicates_left
 from hetbench.engine.store import Store
-from hetbench.engine.supply import Sources
 from hetbench.engine.tasks import missing_tasks
+from hetbench.running.precision import progress_toward, topped_up
+from hetbench.running.progress import Progress
+from hetbench.running.workbench import Workbench
 
 
 @dataclass(frozen=True)
 class Rounds:
-    registry: Registry
-    sources: Sources
+    workbench: Workbench
     store: Store
-    workers: int
+    executor: Executor
     progress: Progress
-    analyses: list[Any]
+    analyses: list[Analysis]
 
     def run(self, plan: Plan, describe: Callable[[Plan], Manifest], folder: Path) -> Manifest:
         """Leave the last round's tables in `folder`."""
         first, computed = describe(plan), 0
         while True:
             computed += self._compute(plan, first.name, folder)
-            sweep = Sweep(folder, describe(plan))
+            sweep = self.workbench.attach(Sweep(folder, describe(plan)))
             if (jobs := self._next_jobs(sweep)) == sweep.jobs:
                 caveats = sweep.manifest.caveats + progress_toward(sweep)
                 return replace(
@@ -41,29 +40,29 @@ class Rounds:
                 )
             for line in progress_toward(sweep):
                 self.progress.tell(line)
-            plan = make_plan(jobs, self.registry, self.sources)
+            plan = self.workbench.plan(jobs)
 
     def _compute(self, plan: Plan, name: str, folder: Path) -> int:
-        tasks, config = missing_tasks(plan, self.store, self.workers), plan.jobs[0].job.config
-        computed = round(sum(len(u) / p.parts for task in tasks for p, u in task.work))
+        tasks = missing_tasks(plan, self.store, self.executor.workers)
+        computed = round(sum(replicates_left(tasks).values()))
         total = sum(planned.replicates for planned in plan.jobs)
         self.progress.tell(
             f"{name}: {counted(len(plan.jobs), 'job')}, "
             f"{computed:,} of {total:,} replicates to compute."
         )
         self.progress.stage("Computing", total=sum(task.cost for task in tasks))
-        execute(tasks, self.store, self.workers, config["executor"], self.progress.advance)
+        execute(tasks, plan, self.store, self.executor, self.progress.advance)
         self.progress.stage("Summarizing")
         from hetbench.engine.collection import collect
 
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        collect(plan, self.store, folder, tables_read(config, self.registry))
+        collect(plan, self.store, folder, tables_read(plan.jobs[0].job, self.workbench.registry))
         return computed
 
     def _next_jobs(self, sweep: Sweep) -> list[Job]:
         jobs = topped_up(sweep)
         for analysis in self.analyses:
-            if jobs == sweep.jobs and hasattr(analysis, "next_jobs"):
+            if jobs == sweep.jobs:
                 jobs = analysis.next_jobs(sweep)
         return jobs

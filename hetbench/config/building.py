@@ -1,0 +1,144 @@
+"""From a job's resolved configuration to its tree of components."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, fields
+from typing import Any, get_args
+
+from hetbench.core.checking import Origin
+from hetbench.core.component import settings_of
+from hetbench.core.contracts import Analysis, Component, Data, Recorder
+from hetbench.core.errors import SettingError, UserError, suggest
+from hetbench.core.pipeline import Pipeline
+from hetbench.core.registry import COMPONENT, OBJECT, OWN_STEPS, Registry, nodes_in
+from hetbench.core.sweep import Job
+from hetbench.core.workflow import Workflow
+
+
+class Builder:
+    """Builds components, and remembers where in the configuration each came from."""
+
+    def __init__(self, registry: Registry, labels: Mapping[str, Any] | None = None) -> None:
+        self._registry, self._labels = registry, labels or {}
+        self.origins: dict[int, Origin] = {}
+
+    def build(self, kind: str | None, node: Any, key: str) -> Any:
+        """What `node`, found under `key`, describes. Any component in it is of this `kind`."""
+        if isinstance(node, list):
+            return [self.build(kind, item, f"{key}.{index}") for index, item in enumerate(node)]
+        if not isinstance(node, dict):
+            return node
+        if OBJECT in node:
+            return self._object(node[OBJECT], key)
+        if "_target_" in node:
+            return _instantiate(node, key)
+        if kind is None or COMPONENT not in node:
+            return {name: self.build(kind, item, f"{key}.{name}") for name, item in node.items()}
+        settings = {name: item for name, item in node.items() if name != COMPONENT}
+        first = settings.pop(OWN_STEPS, None) if kind == "model" else None
+        cls = self._class(kind, node[COMPONENT], settings, key)
+        for name, item in settings.items():
+            held = _kind_in(settings_of(cls)[name])
+            settings[name] = self.build(held, item, f"{key}.{name}")
+        try:
+            built = cls(**settings)
+        except SettingError as error:
+            raise error.under(key) from None
+        self.origins[id(built)] = Origin(key, self._labels.get(key) or node[COMPONENT])
+        steps = self.build_all("preprocessor", first or {}, f"{key}.{OWN_STEPS}")
+        return Pipeline(steps=tuple(steps.values()), model=built) if steps else built
+
+    def build_all(self, kind: str, node: Mapping[str, Any], key: str) -> dict[str, Any]:
+        """Each component of an option that may be a chain or a set, under its key."""
+        return {at: self.build(kind, inner, at) for at, inner in nodes_in(node, key)}
+
+    def _class(self, kind: str, name: str, settings: dict[str, Any], key: str) -> Any:
+        classes = self._registry.classes[kind]
+        if name not in classes:
+            raise UserError(f"There is no {kind} called {name}. {suggest(name, classes)}")
+        known = settings_of(classes[name])
+        for field in settings.keys() - known.keys():
+            raise UserError(f"{key}.{field}: {name} has no such setting. {suggest(field, known)}")
+        for declared in fields(classes[name]):
+            needed = declared.default is MISSING and declared.default_factory is MISSING
+            value = settings.get(declared.name, "???")
+            if needed and isinstance(value, str) and value == "???":
+                raise UserError(f"{kind}={name} needs a value: add {key}.{declared.name}=...")
+        return classes[name]
+
+    def _object(self, name: str, key: str) -> Any:
+        if name not in self._registry.objects:
+            raise UserError(f"{key} was a Python object. Call hetbench.run with it again.")
+        return self._registry.objects[name]
+
+
+def build_workflow(job: Job, registry: Registry) -> Workflow:
+    config, builder = job.config, Builder(registry, job.labels)
+    data = build_data(job, registry)
+    generator = builder.build("generator", config["generator"], "generator")
+    if ("data" in generator.needs) != (data is not None):
+        raise UserError(_mismatch(generator, data))
+    steps = builder.build_all("preprocessor", config["preprocessor"], "preprocessor")
+    model = builder.build("model", config["model"], "model")
+    scoring = {
+        key.rpartition(".")[2] if "." in key else metric.component_name: metric
+        for key, metric in builder.build_all("metric", config["metric"], "metric").items()
+    }
+    for name in sorted(tables_read(job, registry) - {"scores", *scoring}):
+        scoring[name] = builder.build("metric", {COMPONENT: name}, f"metric.{name}")
+    return Workflow(
+        data=data,
+        generator=generator,
+        recipe=Pipeline(steps=tuple(steps.values()), model=model),
+        validation=builder.build("validation", config["validation"], "validation"),
+        metrics={name: m for name, m in scoring.items() if not isinstance(m, Recorder)},
+        recorders={name: m for name, m in scoring.items() if isinstance(m, Recorder)},
+        seed=config["seed"],
+        replicates=config["replicates"],
+        origins=builder.origins,
+        job=job,
+    )
+
+
+def build_data(job: Job, registry: Registry) -> Any:
+    """None for `data=none`."""
+    node = job.config["data"]
+    return None if node[COMPONENT] == "none" else Builder(registry).build("data", node, "data")
+
+
+def build_analyses(job: Job, registry: Registry) -> dict[str, Analysis]:
+    return Builder(registry).build_all("analysis", job.config["analysis"], "analysis")
+
+
+def tables_read(job: Job, registry: Registry) -> set[str]:
+    """What the analyses need stored: `scores`, or the tables of recorders."""
+    return {name for analysis in build_analyses(job, registry).values() for name in analysis.reads}
+
+
+def _mismatch(generator: Component, data: Data | None) -> str:
+    if data is None:
+        return (
+            f"generator={generator.component_name} needs a cohort. Add data=files data.path=FOLDER."
+        )
+    return (
+        f"generator={generator.component_name} simulates its own samples and would ignore "
+        f"data={data.component_name}. To study that cohort, add experiment=evaluate."
+    )
+
+
+def _kind_in(annotation: Any) -> str | None:
+    """The kind of component that a setting holds, alone or in a list or mapping."""
+    if isinstance(annotation, type) and issubclass(annotation, Component):
+        return annotation.component_kind
+    return next(filter(None, map(_kind_in, get_args(annotation))), None)
+
+
+def _instantiate(node: dict[str, Any], key: str) -> Any:
+    from hydra.errors import InstantiationException
+    from hydra.utils import instantiate
+
+    try:
+        return instantiate(node, _convert_="all")
+    except InstantiationException as error:
+        reason = str(error.__cause__ or error).partition("\n")[0]
+        key = key.removesuffix(".estimator")
+        raise UserError(f"{key}._target_={node['_target_']}: cannot be built: {reason}") from None

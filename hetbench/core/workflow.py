@@ -1,0 +1,42 @@
+"""A job as the engine takes it: a tree of components."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from hetbench.core.checking import Origin
+from hetbench.core.component import components_within
+from hetbench.core.contracts import Component, Data, Generator, Metric, Recorder, Validation
+from hetbench.core.pipeline import Pipeline
+from hetbench.core.sweep import Job
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Workflow:
+    """In each replicate the generator draws cohorts, the validation splits them, the recipe is
+    fitted to each split, and the metrics score it."""
+
+    data: Data | None = None
+    generator: Generator
+    recipe: Pipeline
+    validation: Validation
+    metrics: Mapping[str, Metric]
+    recorders: Mapping[str, Recorder] = field(default_factory=dict)
+    seed: int = 1
+    replicates: int = 1
+    # The rest affects no score. It is for messages, and for the sweep's record.
+    named_metrics: frozenset[str] = frozenset()  # which the user will miss if they cannot apply
+    origins: Mapping[int, Origin] = field(default_factory=dict)
+    job: Job = field(default_factory=lambda: Job({}, {}))
+
+    @cached_property
+    def reads_scores(self) -> bool:
+        scoring: list[Metric | Recorder] = [*self.metrics.values(), *self.recorders.values()]
+        return any(method.reads_scores for method in scoring)
+
+    @cached_property
+    def components(self) -> list[Component]:
+        """All that a worker runs, however deeply nested."""
+        scoring = [*self.metrics.values(), *self.recorders.values()]
+        roots = [self.generator, self.recipe, self.validation, *scoring]
+        return [part for root in roots for part in components_within(root)]

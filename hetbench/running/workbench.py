@@ -1,0 +1,54 @@
+"""What one command has loaded: its components and its data. It turns jobs into plans."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from hetbench.config.building import build_workflow
+from hetbench.core.errors import UserError
+from hetbench.core.registry import Registry
+from hetbench.core.sweep import Job, Sweep
+from hetbench.engine.execution import Executor
+from hetbench.engine.final_fit import final_fit
+from hetbench.engine.plan import Plan, make_plan
+from hetbench.engine.store import Store
+from hetbench.engine.supply import Source, Sources
+
+# Sweeps saved by hetbench 0.1 have longer digests of their data, made in another way.
+_DIGEST_LENGTH = 24
+
+
+@dataclass(frozen=True)
+class Workbench:
+    registry: Registry
+    sources: Sources = field(default_factory=Sources)
+
+    def plan(self, jobs: list[Job]) -> Plan:
+        return make_plan([build_workflow(job, self.registry) for job in jobs], self.sources)
+
+    def attach(self, sweep: Sweep) -> Sweep:
+        """The sweep, able to give its analyses the cohorts and the final fits."""
+        return replace(sweep, source_of=self._source, fit_of=self._final_fit)
+
+    def _source(self, job: Job) -> Source:
+        source = self.sources.of(build_workflow(job, self.registry))
+        if len(job.data_digest) == _DIGEST_LENGTH:
+            unchanged = job.data_digest == source.digest
+        else:
+            unchanged = job.features == len(next(iter(source.draw(0).train.values())).features)
+        if not unchanged:
+            raise UserError("the data have changed since this sweep was run; run it again")
+        return source
+
+    def _final_fit(self, job: Job) -> Any:
+        self._source(job)
+        return final_fit(self.plan([job]), Executor(time_limit=job.config.get("fit_timeout")))
+
+
+def store_for(config: dict[str, Any]) -> Store:
+    return Store(Path(config["output"]).expanduser(), config.get("recompute", False))
+
+
+def executor_for(config: dict[str, Any], workers: int) -> Executor:
+    where = config["executor"]
+    return Executor(workers, where["backend"], where.get("address"), config.get("fit_timeout"))
