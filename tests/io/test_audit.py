@@ -89,6 +89,14 @@ def test_copies_are_found_however_many(n, p, copied, times, noise):
     assert np.array_equal(audited(dataset_of(x)).cohort.patient, person)
 
 
+def test_exact_copies_are_found_among_rare_mutations_and_in_few_features():
+    rng = np.random.default_rng(11)
+    person = np.append(np.arange(100), np.arange(40))
+    for x in (1.0 * (rng.random((100, 500)) < 0.05), rng.normal(size=(100, 3))):
+        twice = dataset_of(x).cohort.take(person)
+        assert np.array_equal(audited(Dataset(twice, "cohort")).cohort.patient, person)
+
+
 def test_a_copied_study_is_found_on_another_scale():
     x = expression(np.random.default_rng(3), 80, 50)
     study = np.repeat(["A", "B"], 80)
@@ -155,7 +163,8 @@ def test_counts_that_a_logarithm_does_not_mend_are_refused_within_a_study():
 def test_percentages_beside_proportions_are_divided():
     x = np.random.default_rng(9).dirichlet(np.full(30, 0.3), 100)
     mixed = np.vstack([x[:50], 100 * x[50:]])
-    assert audited(dataset_of(mixed, study=np.repeat(["A", "B"], 50))).cohort.x == pytest.approx(x)
+    for study in (np.repeat(["A", "B"], 50), None):
+        assert audited(dataset_of(mixed, study=study)).cohort.x == pytest.approx(x)
 
 
 def test_the_default_offset_suits_proportions_and_counts():

@@ -32,9 +32,6 @@ _MOST_COMPARED_AT_ONCE, _BLOCK, _PARTITIONS = 3000, 500, 4
 def with_duplicates_grouped(dataset: Dataset) -> Dataset:
     cohort = dataset.cohort
     pairs = duplicate_pairs(cohort)
-    if pairs is None:
-        detail = "Suspected duplicate patients: too few samples or features to tell."
-        return replace(dataset, details=(*dataset.details, detail))
     known = patients(cohort)
     patient = _components(known[pairs], known.max() + 1)[known]
     new = np.flatnonzero(np.bincount(patient)[patient] > np.bincount(known)[known])
@@ -56,26 +53,47 @@ def with_duplicates_grouped(dataset: Dataset) -> Dataset:
     )
 
 
-def duplicate_pairs(cohort: Cohort) -> ndarray | None:
-    """Pairs of rows, shape (pairs, 2); None if strangers could agree in all features by chance."""
+def duplicate_pairs(cohort: Cohort) -> ndarray:
+    """Pairs of rows, shape (pairs, 2)."""
     most = min(_MOST_FEATURES, max(_MOST_CELLS // len(cohort), 100))
     x = cohort.x[:, spread_over(len(cohort.features), most)]
+    needed = 2 * math.log(len(x)) + 8  # the log odds against any two strangers agreeing
+    measured = np.fmax.reduce(x, axis=1) > np.fmin.reduce(x, axis=1)  # blanks are alike too
+    pairs = [_exact_copies(x, needed)]
+    if cohort.labels is not None:
+        pairs.append(_exact_copies(np.column_stack([x, cohort.outcome.value]), needed))
     agreement = _chance_of_agreement(x)
     informative = agreement < 0.7  # not rare mutations or species
-    if -np.log(agreement[informative]).sum() < 2 * math.log(len(x)) + 8:
-        return None
-    x = x[:, informative]
-    # Values that went through single precision are still copies.
+    if -np.log(agreement[informative]).sum() > needed:
+        x = x[:, informative]
+        distinct = np.sort(_identical_rows(x)[0])
+        distinct = distinct[measured[distinct]]
+        if len(distinct) >= _FEWEST_SAMPLES:
+            pairs.append(distinct[_near_pairs(_profiles(x, cohort)[distinct])])
+    found = np.vstack(pairs)
+    return found[measured[found[:, 0]]]
+
+
+def _identical_rows(x: ndarray) -> tuple[ndarray, ndarray]:
+    """The first row of each set of equal ones, and each row's set. Values that went through
+    single precision are still equal."""
     rows = np.ascontiguousarray(np.nan_to_num(x), np.float32)
     keys = rows.view(f"V{rows.shape[1] * 4}").ravel()
-    _, distinct, group = np.unique(keys, return_index=True, return_inverse=True)
-    measured = np.mean(rows != 0, axis=1) > 0.1  # blank samples are alike, but no copies
-    copies = np.column_stack([np.arange(len(x)), distinct[group]])
-    distinct = np.sort(distinct[measured[distinct]])
-    if len(distinct) < _FEWEST_SAMPLES:
-        return copies[measured]
-    near = distinct[_near_pairs(_profiles(x, cohort)[distinct])]
-    return np.vstack([copies[measured], near])
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _exact_copies(x: ndarray, needed: float) -> ndarray:
+    """Equal rows whose values are too rare for that to be chance."""
+    first, group = _identical_rows(x)
+    later = np.flatnonzero(first[group] != np.arange(len(x)))
+    evidence = np.zeros(len(later))
+    for column in x.T if len(later) else ():
+        ordered, values = np.sort(column[first]), column[first[group[later]]]
+        count = ordered.searchsorted(values, "right") - ordered.searchsorted(values)
+        weight = np.where(count > 1, 0.5, 1)  # values that recur, such as mutations, go together
+        evidence -= np.where(np.isnan(values), 0, weight * np.log(count / len(first)))
+    later = later[evidence > needed]
+    return np.column_stack([first[group[later]], later])
 
 
 def _chance_of_agreement(x: ndarray) -> ndarray:

@@ -101,23 +101,36 @@ def on_one_scale(dataset: Dataset) -> Dataset:
     studies = rows_by_label(dataset.cohort.study)
     for name, rows in studies.items():
         dataset = _samples_on_one_scale(dataset, name or dataset.name, rows)
-    if len(studies) == 1:
-        return dataset
+    return dataset if len(studies) == 1 else _studies_on_one_scale(dataset, studies)
+
+
+def _studies_on_one_scale(dataset: Dataset, studies: dict[str, Rows]) -> Dataset:
     scales = {name: Scale.of(dataset.cohort.x[rows]) for name, rows in studies.items()}
     # With a margin on both sides, so that like studies are never treated differently.
     logged = [name for name, own in scales.items() if _is_clearly_logged(own)]
+    proportions = any(own.kind == "proportions" for own in scales.values())
+    unchanged: dict[str, list[str]] = {}
     for name, own in scales.items():
-        x = dataset.cohort.x[studies[name]]
+        rows = studies[name]
         if logged and _is_clearly_unlogged(own):
             alert = (
                 f"{name} holds {own}, beside logged values in {some(logged, 3)}. Its values were "
                 f"replaced by log2(value + {own.offset:g}); do the same to samples that you score."
             )
-            dataset = _changed(dataset, studies[name], own.logged(x), alert)
-        elif own.kind == "percentages" and any(s.kind == "proportions" for s in scales.values()):
+            dataset = _changed(dataset, rows, own.logged(dataset.cohort.x[rows]), alert)
+        elif proportions and own.kind == "percentages":
             alert = f"{name} holds percentages, beside proportions. They were divided by 100."
-            dataset = _changed(dataset, studies[name], x / 100, alert)
-    return dataset
+            dataset = _changed(dataset, rows, dataset.cohort.x[rows] / 100, alert)
+        else:
+            unchanged.setdefault(own.kind, []).append(name)
+    if len(unchanged) < 2:
+        return dataset
+    kinds = "; ".join(f"{kind} in {some(names, 3)}" for kind, names in unchanged.items())
+    remark = (
+        f"The studies' scales differ: {kinds}. Standardizing within study, as evaluate does by "
+        "default, makes them comparable."
+    )
+    return replace(dataset, remarks=(*dataset.remarks, remark), details=(*dataset.details, remark))
 
 
 def _is_clearly_logged(scale: Scale) -> bool:
@@ -132,33 +145,53 @@ def _is_clearly_unlogged(scale: Scale) -> bool:
 
 
 def _samples_on_one_scale(dataset: Dataset, study: str, rows: Rows) -> Dataset:
-    """Within a study nothing is standardized apart, so logging must make its samples agree."""
+    """Within a study nothing is standardized apart, so a conversion must make its samples agree."""
     cohort = dataset.cohort
     if len(cohort.features) < _FEWEST_FEATURES_TO_JUDGE_A_SAMPLE:
         return dataset
     x = cohort.x[rows, spread_over(len(cohort.features), _FEATURES_JUDGED)]
-    rank = int(0.8 * x.shape[1])
-    levels = np.partition(np.nan_to_num(x, posinf=0, neginf=0), rank, axis=1)[:, rank]
-    large = levels > _ABOVE_LOGS
-    if large.all() or not large.any():
+    if (odd := _on_another_scale(x)) is None:
         return dataset
-    raw, rest = Scale.of(x[large]), Scale.of(x[~large])
-    # Shallow libraries are small too, but they are whole numbers, and trail off without a gap.
-    apart = levels[large].min() > 3 * levels[~large].max()
-    could_be_logs = not rest.whole and rest.top <= _ABOVE_LOGS and levels[~large].any()
-    if not (apart and raw.is_unlogged and could_be_logs):
-        return dataset
-    found = f"In {study}, {counted(int(large.sum()), 'sample')} hold {raw}, and the rest {rest}."
-    after = Scale.of(raw.logged(x[large]))
-    if abs(after.middle - rest.middle) > max(after.spread, rest.spread, 1):
+    own, rest = Scale.of(x[odd]), Scale.of(x[~odd])
+    chosen = np.arange(len(cohort))[rows][odd]
+    if rest.kind == "proportions":
+        rule, values = "value / 100", cohort.x[chosen] / 100
+    else:
+        rule, values = f"log2(value + {own.offset:g})", own.logged(cohort.x[chosen])
+    found = f"In {study}, {counted(len(chosen), 'sample')} hold {own}, and the rest {rest}."
+    after = Scale.of(values[:, spread_over(len(cohort.features), _FEATURES_JUDGED)])
+    if abs(after.middle - rest.middle) > rest.top / 8 + rest.spread or after.top < rest.top / 3:
         raise UserError(
-            f"{found} A logarithm does not make them agree. Put them on one scale, or tell them "
+            f"{found} Taking {rule} does not make them agree. Put them on one scale, or tell them "
             "apart in a column named by data.study=..., so that each set is standardized alone. "
-            f"The large ones are {some(cohort.samples[rows][large], 5)}."
+            f"The former are {some(cohort.samples[chosen], 5)}."
         )
-    chosen = np.arange(len(cohort))[rows][large]
-    alert = f"{found} The former were replaced by log2(value + {raw.offset:g})."
-    return _changed(dataset, chosen, raw.logged(cohort.x[chosen]), alert)
+    return _changed(dataset, chosen, values, f"{found} The former were replaced by {rule}.")
+
+
+def _on_another_scale(x: ndarray) -> ndarray | None:
+    """Marks the unlogged samples among logged ones, or the larger ones among proportions."""
+    values = np.nan_to_num(x, posinf=0, neginf=0)
+    rank = int(0.8 * x.shape[1])
+    level, highest = np.partition(values, rank, axis=1)[:, rank], values.max(axis=1)
+    whole = (values == np.round(values)).all(axis=1)
+    shares = (values.min(axis=1) >= 0) & (highest <= 1)
+
+    def splits(odd: ndarray, size: ndarray) -> bool:
+        """Shallow libraries are small too, but they are whole, and trail off without a gap."""
+        if odd.all() or not odd.any() or whole[~odd].all():
+            return False
+        return bool(np.median(size[odd]) > 3 * size[~odd].max() > 0)
+
+    large = level > _ABOVE_LOGS
+    if splits(large, level) and level[large].min() > 3 * level[~large].max():
+        return large if Scale.of(x[~large]).top <= _ABOVE_LOGS else None
+    counts = whole & (highest > 2)
+    if splits(counts, highest) and highest[~counts].max() <= _ABOVE_LOGS:
+        return counts
+    if splits(~shares, highest) and highest[~shares].min() > 3 and shares.sum() > 2:
+        return ~shares
+    return None
 
 
 def _changed(dataset: Dataset, rows: Rows, values: ndarray, alert: str) -> Dataset:
