@@ -172,7 +172,6 @@ def _manifest(
         metrics=plan.metrics,
         caveats=plan.caveats,
         alerts=list(dict.fromkeys(alert for data in plan.datasets for alert in data.alerts)),
-        alerts=list(dict.fromkeys(alert for data in plan.datasets for alert in data.alerts)),
         skipped=plan.skipped,
         sources=[dataset.describe() for dataset in plan.datasets],
         versions={"hetbench": version("hetbench"), **library_versions()},
