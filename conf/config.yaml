@@ -17,6 +17,9 @@ precision: null  # add replicates until the Monte Carlo errors are this small
 max_replicates: 10000  # where precision gives up
 workers: null  # all cores
 dry_run: false
+recompute: false  # compute everything again, whatever the store holds
+fit_timeout: null  # seconds after which a fit is stopped and counted as crashed
+interval_splits: 20  # extra resamplings spent on intervals for real cohorts
 replay: null  # a replicate to run in the foreground, with tracebacks
 objective: null  # the metric that precision watches, or that a sweeper such as Optuna optimizes
 plugins: []  # Python files with components

@@ -5,9 +5,24 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
+from hetbench.cli.commands import usage_of
 from hetbench.config.options import Options
 from hetbench.core.component import settings_of, without_none
 from hetbench.core.errors import UserError, suggest
+
+
+def show_list(words: list[str], options: Options) -> None:
+    kinds = [word for word in words if "=" not in word]
+    if len(kinds) > 1:
+        raise UserError(f"Usage: {usage_of('list')}")
+    print(list_options(options, kinds[0] if kinds else None))
+
+
+def show_option(words: list[str], options: Options) -> None:
+    names = [part for word in words if not word.startswith("plugins=") for part in word.split("=")]
+    if len(names) != 2:
+        raise UserError(f"Usage: {usage_of('describe')}, as in hetbench describe model lasso")
+    print(describe(options, *names))
 
 
 def list_options(options: Options, kind: str | None) -> str:

@@ -6,13 +6,12 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, cast
 
+from hetbench.cli.commands import COMMANDS, usage_of
 from hetbench.core.errors import UserError, suggest
 
-_USAGE = """hetbench [-m] [KEY=VALUE ...]
-       hetbench list [KIND] | describe KIND NAME | check [KEY=VALUE ...] | report DIR [DIR ...]
-       hetbench score MODEL.json data.path=FILE | ui [output=DIR] [port=5000] | new-plugin NAME"""
 _DESCRIPTION = """How well will an omics prognostic model work elsewhere?
 
   hetbench                                     a small study of single- and multi-center cohorts
@@ -59,39 +58,57 @@ def _repeat_dropped_ctrl_c(dropped: "sys.UnraisableHookArgs") -> None:
 
 
 def dispatch(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        "hetbench", _USAGE, _DESCRIPTION, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    parser.add_argument("-m", "--multirun", action="store_true", help="optional: a,b always sweeps")
-    parser.add_argument(
-        "-cd", "--config-dir", type=Path, action="append", default=[], metavar="DIR",
-        help="a folder of your own options and experiments",
-    )  # fmt: skip
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print the first job's configuration")
-    parser.add_argument("--version", action="store_true", help="print the version")
+    parser = _parser()
     parsed = parser.parse_intermixed_args(arguments)
     words, folders = parsed.words, parsed.config_dir
-    commands = {
-        "list": _list,
-        "describe": _describe,
-        "check": _check,
-        "report": _report,
-        "score": _score,
-        "new-plugin": _new_plugin,
-        "ui": _ui,
-    }
+    if words and "=" not in words[0] and not words[0].startswith("~"):
+        return _subcommand(words[0], words[1:], parsed)
+    if parsed.help:
+        parser.print_help()
+        return 0
     if parsed.version:
         from importlib.metadata import version
 
         print(version("hetbench"))
         return 0
-    if words and "=" not in words[0] and not words[0].startswith("~"):
-        if words[0] not in commands:
-            remedy = suggest(words[0], commands)
-            raise UserError(f"There is no command {words[0]}; settings are KEY=VALUE. {remedy}")
-        return commands[words[0]](words[1:], folders)
     return _show_config(words, folders) if parsed.cfg else _sweep(words, folders)
+
+
+def _parser() -> argparse.ArgumentParser:
+    commands = [f"  {name:12}{command.summary}" for name, command in COMMANDS.items()]
+    parser = argparse.ArgumentParser(
+        prog="hetbench",
+        usage="hetbench [KEY=VALUE ...]\n       hetbench COMMAND [--help] ...",
+        description="\n".join([_DESCRIPTION, "", "commands:", *commands]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
+    )
+    add = parser.add_argument
+    add("words", nargs="*", help=argparse.SUPPRESS)
+    add("-h", "--help", action="store_true", help="show this help, or a command's")
+    add("--version", action="store_true", help="print the version")
+    add("-m", "--multirun", action="store_true", help="optional: a,b always sweeps")
+    add(
+        "-cd", "--config-dir", type=Path, action="append", default=[], metavar="DIR",
+        help="a folder of your own options and experiments",
+    )  # fmt: skip
+    add("-c", "--cfg", choices=["job"], help="print the first job's configuration")
+    return parser
+
+
+def _subcommand(name: str, words: list[str], parsed: argparse.Namespace) -> int:
+    if name not in COMMANDS:
+        remedy = suggest(name, COMMANDS)
+        raise UserError(f"There is no command {name}; settings are KEY=VALUE. {remedy}")
+    command = COMMANDS[name]
+    if parsed.help:
+        print(f"usage: {usage_of(name)}\n\n{command.summary}\n\n{command.details}".rstrip())
+        return 0
+    if len(words) < command.fewest_words:
+        raise UserError(f"Usage: {usage_of(name)}")
+    from hetbench.config.options import load_options
+
+    return resolve_name(command.function)(words, load_options(parsed.config_dir, words)) or 0
 
 
 def _sweep(overrides: list[str], folders: list[Path]) -> int:
@@ -138,16 +155,6 @@ def _replay(overrides: list[str], folders: list[Path]) -> int:
     return int(bool(failures))
 
 
-def _new_plugin(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.new_plugin import scaffold
-    from hetbench.config.options import load_options
-
-    _expect(len(words) == 1, "new-plugin NAME")
-    groups = load_options(folders).groups
-    print(scaffold(words[0], {*groups["preprocessor"], *groups["experiment"]}))
-    return 0
-
-
 def _show_config(overrides: list[str], folders: list[Path]) -> int:
     from omegaconf import OmegaConf
 
@@ -161,75 +168,3 @@ def _show_config(overrides: list[str], folders: list[Path]) -> int:
         end="",
     )
     return 0
-
-
-def _list(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.catalog import list_options
-    from hetbench.config.options import load_options
-
-    kinds = [word for word in words if not word.startswith("plugins=")]
-    _expect(len(kinds) <= 1, "list [KIND]")
-    print(list_options(load_options(folders, words), kinds[0] if kinds else None))
-    return 0
-
-
-def _describe(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.catalog import describe
-    from hetbench.config.options import load_options
-
-    names = [part for word in words if not word.startswith("plugins=") for part in word.split("=")]
-    _expect(len(names) == 2, "describe KIND NAME, as in hetbench describe model lasso")
-    print(describe(load_options(folders, words), *names))
-    return 0
-
-
-def _report(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.terminal import show_results
-    from hetbench.config.options import load_options
-    from hetbench.core.sweep import Sweep
-    from hetbench.running.progress import Progress
-    from hetbench.running.sweep import join_sweeps, publish
-    from hetbench.running.workbench import Workbench
-
-    _expect(bool(words), "report DIR [DIR ...], where DIR is like outputs/EXPERIMENT/TIMESTAMP")
-    sweeps = [Sweep.open(Path(word).expanduser()) for word in words]
-    sweep = sweeps[0] if len(sweeps) == 1 else join_sweeps(sweeps)
-    with Progress(quiet=False) as progress:
-        plugins = [name for name in sweep.config["plugins"] if Path(name).is_file()]
-        registry = load_options(folders, [f"plugins=[{','.join(plugins)}]"]).registry
-        results = publish(sweep, Workbench(registry), progress)
-    show_results(results)
-    return int(bool(results.errors))
-
-
-def _check(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.check import check
-    from hetbench.config.options import load_options
-
-    check(words, load_options(folders, words))
-    return 0
-
-
-def _score(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.score import score_samples
-    from hetbench.config.options import load_options
-    from hetbench.reporting.tables import csv_text
-
-    _expect(len(words) > 1, "score SIGNATURE.json data.path=FILE [like=STUDY] > scores.csv")
-    table = score_samples(Path(words[0]), words[1:], load_options(folders, words))
-    print(csv_text(table), end="")
-    return 0
-
-
-def _ui(words: list[str], folders: list[Path]) -> int:
-    from hetbench.cli.ui import serve
-
-    settings = {"output": "outputs", "port": "5000"} | dict(w.partition("=")[::2] for w in words)
-    valid = len(settings) == 2 and settings["port"].isdigit() and 0 < int(settings["port"]) < 65536
-    _expect(valid, "ui [output=DIR] [port=5000]")
-    return serve(Path(settings["output"]).expanduser().resolve(), int(settings["port"]))
-
-
-def _expect(condition: bool, usage: str) -> None:
-    if not condition:
-        raise UserError(f"Usage: hetbench {usage}")

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from string import Template
 
+from hetbench.cli.commands import usage_of
+from hetbench.config.options import Options
 from hetbench.core.errors import UserError
 
 _TEMPLATES = Path(__file__).parent / "plugin_template"
@@ -15,6 +17,12 @@ _FILES = {
     "experiment.yaml": "$package/conf/experiment/$name.yaml",
     "test.py": "tests/test_$name.py",
 }
+
+
+def new_plugin(words: list[str], options: Options) -> None:
+    if len(words) > 1:
+        raise UserError(f"Usage: {usage_of('new-plugin')}")
+    print(scaffold(words[0], {*options.groups["preprocessor"], *options.groups["experiment"]}))
 
 
 def scaffold(title: str, taken: set[str]) -> str:

@@ -8,11 +8,21 @@ import sys
 import time
 from pathlib import Path
 
+from hetbench.cli.commands import usage_of
+from hetbench.config.options import Options
 from hetbench.core.errors import UserError
 from hetbench.reporting.mlflow_database import client_for, local_file, tracking_uri
 
 _HOST = "127.0.0.1"
 _SECONDS_TO_START = 120
+
+
+def ui(words: list[str], options: Options) -> int:
+    settings = {"output": "outputs", "port": "5000"} | dict(w.partition("=")[::2] for w in words)
+    port = settings["port"]
+    if len(settings) > 2 or not (port.isdecimal() and 0 < int(port) < 65536):
+        raise UserError(f"Usage: {usage_of('ui')}")
+    return serve(Path(settings["output"]).expanduser().resolve(), int(port))
 
 
 def serve(output: Path, port: int) -> int:

@@ -36,6 +36,7 @@ _INTEGERS = {
     "max_replicates": (1, 10_000_000),
     "workers": (1, 4096),
     "replay": (0, 10_000_000),
+    "interval_splits": (0, 100_000),
 }
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 

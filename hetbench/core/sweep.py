@@ -24,7 +24,8 @@ OPTIONS = ["generator", "preprocessor", "model", "validation"]
 # Keys that hold for a whole command, and do not affect any score.
 COMMAND_KEYS = (
     "experiment", "output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins",
-    "replay", "objective", "precision", "max_replicates",
+    "replay", "objective", "precision", "max_replicates", "recompute", "fit_timeout",
+    "interval_splits",
 )  # fmt: skip
 # A longer mapping is data, such as a signature's weights, rather than settings.
 _MOST_SETTINGS = 50

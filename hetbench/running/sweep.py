@@ -99,6 +99,16 @@ def run_sweep(
         return publish(Sweep.open(folder), workbench, progress)
 
 
+def republish(folders: list[Path], options: Options) -> Results:
+    """Publish a finished sweep again, with the plugins that it had. Several are joined first."""
+    sweeps = [Sweep.open(folder) for folder in folders]
+    sweep = sweeps[0] if len(sweeps) == 1 else join_sweeps(sweeps)
+    plugins = [name for name in sweep.config["plugins"] if Path(name).is_file()]
+    registry = load_options([], [f"plugins=[{','.join(plugins)}]"]).registry
+    with Progress(quiet=False) as progress:
+        return publish(sweep, Workbench(registry), progress)
+
+
 def join_sweeps(sweeps: list[Sweep]) -> Sweep:
     """A new sweep, in the first one's output folder, that holds the jobs of them all."""
     from hetbench.reporting.merging import merge

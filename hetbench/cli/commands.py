@@ -1,0 +1,84 @@
+"""The subcommands. To add one, write its module and list it here."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hetbench.config.options import Options
+
+
+@dataclass(frozen=True)
+class Command:
+    """`function` is imported only when it runs. It is called with the words after the command's
+    name and the `Options`, and may return an exit status."""
+
+    function: str
+    usage: str
+    summary: str
+    details: str = ""
+    fewest_words: int = 0
+
+
+COMMANDS = {
+    "list": Command(
+        "hetbench.cli.catalog:show_list",
+        "[KIND]",
+        "List the options of every group, or of one.",
+        "  hetbench list model\n  hetbench list 'plugins=[my_method.py]'",
+    ),
+    "describe": Command(
+        "hetbench.cli.catalog:show_option",
+        "KIND NAME",
+        "Show what an option does, with its settings and their defaults.",
+        "  hetbench describe model elastic_net",
+        fewest_words=1,
+    ),
+    "check": Command(
+        "hetbench.cli.check:check",
+        "[KEY=VALUE ...]",
+        "Show how your files are read, audit them, and check a configuration. Nothing is fitted.",
+        "  hetbench check data.path=DIR\n  hetbench check data.path=DIR 'data.ignore=[x]'\n\n"
+        "`hetbench describe data files` lists the reader's settings.",
+    ),
+    "score": Command(
+        "hetbench.cli.commands:_score",
+        "MODEL.json data.path=FILE [times=[12,60]] [like=STUDY | new_study=true]",
+        "Apply a saved model to new samples, and print their scores as CSV.",
+        "  times=[12,60]     also give the risk by these times\n"
+        "  like=STUDY        the samples were measured like this training study\n"
+        "  new_study=true    standardize the samples as a study of their own\n"
+        "  impute=true       fill in missing features\n"
+        "  extrapolate=true  score samples that lie far outside the training data",
+        fewest_words=2,
+    ),
+    "report": Command(
+        "hetbench.cli.report:report",
+        "DIR [DIR ...]",
+        "Rebuild a sweep's report and log it to MLflow, or compare several sweeps.",
+        "DIR is a sweep's folder, such as outputs/EXPERIMENT/TIMESTAMP.",
+        fewest_words=1,
+    ),
+    "ui": Command(
+        "hetbench.cli.ui:ui",
+        "[output=DIR] [port=5000]",
+        "Browse the runs in MLflow, on this machine only.",
+    ),
+    "new-plugin": Command(
+        "hetbench.cli.new_plugin:new_plugin",
+        "NAME",
+        "Write an installable package with a component, a test and an experiment.",
+        fewest_words=1,
+    ),
+}
+
+
+def usage_of(name: str) -> str:
+    return f"hetbench {name} {COMMANDS[name].usage}"
+
+
+def _score(words: list[str], options: "Options") -> None:
+    from hetbench.cli.score import score_samples
+    from hetbench.reporting.tables import csv_text
+
+    print(csv_text(score_samples(Path(words[0]), words[1:], options)), end="")
