@@ -24,7 +24,13 @@ class Workbench:
     sources: Sources = field(default_factory=Sources)
 
     def plan(self, jobs: list[Job]) -> Plan:
-        return make_plan([build_workflow(job, self.registry) for job in jobs], self.sources)
+        try:
+            return make_plan([build_workflow(job, self.registry) for job in jobs], self.sources)
+        except SystemExit as error:
+            raise UserError(
+                f"A plugin called exit({error.code!r}) while the sweep was being checked. "
+                "It should raise a UserError with the reason instead."
+            ) from None
 
     def attach(self, sweep: Sweep) -> Sweep:
         """The sweep, able to give its analyses the cohorts and the final fits."""

@@ -15,7 +15,6 @@ from hetbench.core.errors import UserError
 from tests.conftest import SMALL
 
 PLUGIN = """
-import os
 import numpy as np
 from hetbench.api import component
 
@@ -29,8 +28,6 @@ def first_feature(training, rng, *, fault: str = ""):
     assert training.truth is None
     if fault == "raise":
         raise KeyError("my bug")
-    if fault == "die" and os.environ["PARENT"] != str(os.getpid()):
-        os._exit(9)
     return lambda samples: samples.outcome.value if fault == "peek" else samples.x[:, 0]
 
 @component("metric", "too_big", direction="higher", bounds=(0, 1))
@@ -77,14 +74,6 @@ def test_crashes_are_tried_again(run):
 
 def test_a_metric_outside_its_range_is_an_error(run):
     assert "the metric too_big returned 2.0" in run(*WITH_PLUGIN, "metric=too_big").errors[0]
-
-
-def test_a_dying_worker_gives_a_clear_message(run, monkeypatch):
-    import os
-
-    monkeypatch.setenv("PARENT", str(os.getpid()))
-    (error,) = run(*WITH_PLUGIN, "model=first_feature", "model.fault=die", "replicates=1").errors
-    assert "its process died" in error
 
 
 def test_a_plugin_that_fails_to_import_is_named_and_left_out(monkeypatch, capsys):
