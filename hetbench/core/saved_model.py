@@ -20,8 +20,10 @@ from numpy import ndarray
 
 from hetbench.core import portable
 from hetbench.core.cohort import TIMED, Cohort, rows_by_label
+from hetbench.core.contracts import signature_of
 from hetbench.core.errors import UserError, collecting_notes
 from hetbench.core.follow_up import supported_horizon
+from hetbench.core.pipeline import PipelineFit
 from hetbench.core.prediction import Signature
 from hetbench.core.ranges import Ranges
 
@@ -51,6 +53,8 @@ class SavedModel:
         cls, transforms: Sequence[Any], fit: Any, training: Cohort, horizon: float | None
     ) -> "SavedModel":
         """`training` is the cohort as it was before the transforms."""
+        while isinstance(fit, PipelineFit):
+            transforms, fit = [*transforms, *fit.transforms], fit.fit
         if training.excluded is not None:
             training = training.take(~training.excluded)
         outcome = training.outcome
@@ -113,9 +117,9 @@ class SavedModel:
     @property
     def needed_features(self) -> ndarray:
         """Those of `features` that can affect the risk."""
-        names_them = hasattr(self.fit, "signature") or hasattr(self.fit, "importances")
+        names_them = signature_of(self.fit) is not None or hasattr(self.fit, "importances")
         needed = self.signature_features if names_them else None
-        if any(hasattr(part, "transforms") for part in self.parts):  # a recipe within the recipe
+        if any(isinstance(part, PipelineFit) for part in self.parts):  # as in an average of fits
             needed = None
         for transform in reversed(self.transforms):
             if not getattr(transform, "per_feature", False):
@@ -128,7 +132,7 @@ class SavedModel:
     def signature_features(self) -> ndarray:
         """Those that the fit reads. It may hold several signatures, as a cause-specific one does,
         or name its features in `importances`, as trees do."""
-        found = [getattr(self.fit, "signature", None), *self.parts]
+        found = [signature_of(self.fit), *self.parts]
         names = [part.features for part in found if isinstance(part, Signature)]
         names += [np.array(list(getattr(part, "importances", ())), str) for part in self.parts]
         return np.concatenate([np.empty(0, str), *names])

@@ -9,6 +9,7 @@ from hetbench.components.models.hazards import CauseSpecificFit, HazardLink
 from hetbench.components.models.linear import LinearFit, LogisticLink
 from hetbench.components.preprocessors.selection import Selection
 from hetbench.components.preprocessors.standardize_features import Scaling
+from hetbench.core.contracts import signature_of
 from hetbench.core.saved_model import SavedModel
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def equation_table(model: SavedModel) -> "DataFrame | None":
     the hazard of competing events. Standardized features have their `mean` and `sd`."""
     import pandas as pd
 
-    if not hasattr(model.fit, "signature"):
+    if signature_of(model.fit) is None:
         return None
     rows = [*_terms(model.fit, model), *_baselines(model)]
     for rival in _rivals(model):

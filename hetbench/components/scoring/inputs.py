@@ -40,7 +40,7 @@ def with_features(samples: Cohort, model: SavedModel) -> tuple[Cohort, ndarray]:
 def with_covariates(samples: Cohort, model: SavedModel, impute: bool) -> Cohort:
     """The covariates that the risk needs, each read as it was in training."""
     given = {name.casefold(): values for name, values in samples.covariates.items()}
-    covariates = {}
+    covariates = dict(samples.covariates)
     for name, levels in model.covariates.items():
         values = samples.covariates.get(name, given.get(name.casefold()))
         if values is None and not impute:
@@ -98,8 +98,9 @@ def _as_levels(name: str, values: ndarray, levels: Sequence[str], ids: ndarray) 
 
 def check_gaps(samples: Cohort, model: SavedModel, impute: bool) -> None:
     """Refuse values that the risk needs and that are missing, unless they are to be filled."""
-    names = np.array([*samples.features, *samples.covariates])
-    gaps = np.column_stack([np.isnan(samples.x), *map(is_missing, samples.covariates.values())])
+    names = np.array([*samples.features, *model.covariates])
+    unknown = [is_missing(samples.covariates[name]) for name in model.covariates]
+    gaps = np.column_stack([np.isnan(samples.x), *unknown])
     if not gaps.any():
         return
     lacking, affected = some(names[gaps.any(axis=0)]), samples.samples[gaps.any(axis=1)]
