@@ -1,4 +1,3 @@
-# A random survival forest, from scikit-survival.
-_target_: sksurv.ensemble.RandomSurvivalForest
-n_estimators: 100
-min_samples_leaf: 10
+# A random survival forest: another name for random_forest.
+defaults:
+  - random_forest

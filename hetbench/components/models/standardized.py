@@ -1,0 +1,107 @@
+"""What linear learners share that work on standardized features, for a class or a time to an event.
+
+A learner that looks at many features fits its training samples far better than it will fit new
+ones. Held-out scores show by how much, so they set the scale and the baseline of its formula.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from numpy.random import Generator as Rng
+
+from hetbench.components.covariates import Encoding
+from hetbench.components.models.hazards import HazardLink
+from hetbench.components.models.linear import LinearFit, logistic_link, shortage, timeline_of
+from hetbench.core.cohort import TIMED, Cohort
+from hetbench.core.errors import FitFailed
+from hetbench.core.resampling import inner_folds
+from hetbench.numerics.columns import Columns
+from hetbench.numerics.likelihoods import CoxLikelihood, Likelihood, LogisticLikelihood
+
+# From columns and their samples' likelihood, a row of coefficients for each candidate model.
+Learner = Callable[[ndarray, Likelihood], ndarray]
+
+# The standard deviation of a score that predicts nothing: it keeps its order, but moves no risk.
+_FAINT = 0.01
+
+
+class Standardized:
+    """A training cohort. `columns` holds its features, then any covariates, in `likelihood`'s order."""
+
+    def __init__(self, cohort: Cohort, covariates: tuple[str, ...] = ()) -> None:
+        if failure := shortage(cohort.outcome, np.ones(len(cohort))):
+            raise failure
+        self._cohort, self._encoding = cohort, Encoding.learn(cohort, covariates)
+        self.likelihood: CoxLikelihood | LogisticLikelihood
+        if cohort.outcome.kind in TIMED:
+            self.likelihood = CoxLikelihood(timeline := timeline_of(cohort))
+            self._order = timeline.order
+        else:
+            self.likelihood = LogisticLikelihood(cohort.outcome.event)
+            self._order = np.arange(len(cohort))
+        x = np.hstack([cohort.x, self._encoding(cohort)]) if covariates else cohort.x
+        self._layout = Columns.shared(x, self._order)
+        self.columns = self._layout.values
+
+    def held_out_scores(
+        self, learner: Learner, folds: int, rng: Rng, columns: ndarray | None = None
+    ) -> ndarray:
+        """Each sample's scores from the candidates fitted without it, shape (candidates, n)."""
+        columns, everyone = self.columns if columns is None else columns, np.ones(len(self._order))
+        if failure := shortage(self._cohort.outcome, everyone, folds):
+            raise failure
+        labels = inner_folds(self._cohort, everyone, folds, rng)
+        scores, held_out = [], []
+        for fold in np.unique(labels):
+            if shortage(self._cohort.outcome, labels != fold):
+                raise FitFailed("one tuning fold holds all the events, or all of one class")
+            inside = labels[self._order] == fold
+            rows = np.flatnonzero(~inside)
+            all_scores = learner(columns.take(rows, axis=1), self.likelihood.take(rows)) @ columns
+            scores.append(all_scores[:, inside])
+            held_out.append(np.flatnonzero(inside))
+        return np.hstack(scores)[:, np.argsort(np.concatenate(held_out))]
+
+    def fit(self, coefficients: ndarray, score: ndarray | None = None, **rest: Any) -> LinearFit:
+        """From the coefficients of `columns`. The baseline suits `score`, by default their own."""
+        score = coefficients @ self.columns if score is None else score
+        coefficients = coefficients / self._layout.scale
+        shift = float(coefficients @ self._layout.center)
+        fit = LinearFit.of(self._cohort, coefficients, encoding=self._encoding, **rest)
+        if isinstance(self.likelihood, LogisticLikelihood):
+            intercept = self.likelihood.intercept(score) - shift
+            return replace(fit, intercept=intercept, link=logistic_link)
+        baseline = self.likelihood.timeline.baseline(np.ones(len(score)), score + shift)
+        return replace(fit, link=HazardLink(baseline))
+
+    def calibrated_fit(self, coefficients: ndarray, score: ndarray, **rest: Any) -> LinearFit:
+        """`fit`, with the coefficients times the slope of the outcome on `score`, but never flipped."""
+        slope = 1.0
+        if (spread := score.std()) > 1e-12:
+            standard = (score - score.mean())[None] / spread
+            slope = max(self.likelihood.coefficients(standard)[0], _FAINT) / spread
+        return self.fit(slope * coefficients, slope * score, **rest)
+
+
+def fit_best_size(
+    cohort: Cohort,
+    learner: Callable[[ndarray, Likelihood, Sequence[int]], ndarray],
+    sizes: Sequence[int],
+    *,
+    folds: int,
+    calibrate: bool,
+    rng: Rng,
+) -> tuple[LinearFit, int]:
+    """The fit of the size whose held-out scores are best, and that size."""
+    data, size, score = Standardized(cohort), sizes[0], None
+    if calibrate or len(sizes) > 1:
+        scores = data.held_out_scores(lambda x, outcome: learner(x, outcome, sizes), folds, rng)
+        best = int(data.likelihood.score_statistics(scores).round(9).argmax())
+        size, score = sizes[best], scores[best]
+    coefficients = learner(data.columns, data.likelihood, [size])[0]
+    if calibrate and score is not None:
+        return data.calibrated_fit(coefficients, score), size
+    return data.fit(coefficients), size
