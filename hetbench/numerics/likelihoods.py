@@ -59,7 +59,7 @@ class Likelihood(ABC):
         diagonal = (ridge + _DAMPING) * np.eye(len(columns))
         for _ in range(_MOST_ITERATIONS if not ridge else 10 * _MOST_ITERATIONS):
             loglik, residual, curved = self.evaluate((beta + step) @ columns, columns)
-            loglik -= ridge * (beta + step) @ (beta + step) / 2
+            loglik -= ridge * float(np.sum((beta + step) ** 2)) / 2
             if not loglik >= previous - 1e-9:
                 step = step / 2
                 continue

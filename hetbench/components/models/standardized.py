@@ -29,7 +29,7 @@ _FAINT = 0.01
 
 
 class Standardized:
-    """A training cohort. `columns` holds its features, then any covariates, in `likelihood`'s order."""
+    """`columns` holds a cohort's features, then any covariates, in the order of `likelihood`."""
 
     def __init__(self, cohort: Cohort, covariates: tuple[str, ...] = ()) -> None:
         if failure := shortage(cohort.outcome, np.ones(len(cohort))):
@@ -78,7 +78,7 @@ class Standardized:
         return replace(fit, link=HazardLink(baseline))
 
     def calibrated_fit(self, coefficients: ndarray, score: ndarray, **rest: Any) -> LinearFit:
-        """`fit`, with the coefficients times the slope of the outcome on `score`, but never flipped."""
+        """`fit`, scaled by the slope of the outcome on `score`, but never flipped."""
         slope = 1.0
         if (spread := score.std()) > 1e-12:
             standard = (score - score.mean())[None] / spread

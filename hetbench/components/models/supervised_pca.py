@@ -10,7 +10,7 @@ from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Folds, component
 from hetbench.numerics.projections import supervised_components
 
-_SIZES = (2, 5, 10, 20, 50, 100, 200)
+_SIZES = (1, 2, 5, 10, 20, 50, 100, 200)
 
 
 @component("model", "supervised_pca")
@@ -18,7 +18,7 @@ class SupervisedPca:
     """Supervised principal components (Bair and Tibshirani 2004), of standardized features.
 
     keep: how many features, those with the largest score statistics. If null, cross-validation
-        chooses from 2, 5, 10, 20, 50, 100 and 200.
+        chooses from 1, 2, 5, 10, 20, 50, 100 and 200.
     components: how many of their principal components enter the Cox or logistic regression.
     calibrate: scale the formula by the slope of its cross-validated scores.
     folds: for choosing and for calibrating.

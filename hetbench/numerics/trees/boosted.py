@@ -14,7 +14,7 @@ from hetbench.numerics.jit import jit, kernel
 from hetbench.numerics.timeline import Timeline
 from hetbench.numerics.trees import growing
 from hetbench.numerics.trees.bins import Bins
-from hetbench.numerics.trees.growing import Rules, Trees, Work
+from hetbench.numerics.trees.growing import Node, Rules, Trees, Work
 
 
 class _Loss(NamedTuple):
@@ -66,7 +66,7 @@ def _differentiate(loss: _Loss, weights: ndarray) -> None:
 
 
 @kernel
-def _add_tree(bins: Bins, trees: Trees, root: int, score: ndarray) -> None:
+def _add_tree(bins: Bins, trees: Trees, root: Node, score: ndarray) -> None:
     for i in range(len(score)):
         node = root
         while trees.left[node]:
@@ -77,14 +77,14 @@ def _add_tree(bins: Bins, trees: Trees, root: int, score: ndarray) -> None:
 
 
 @jit
-def _grow(bins: Bins, loss: _Loss, rate: float, rules: Rules, work: Work, trees: Trees) -> int:
+def _grow(bins: Bins, loss: _Loss, rate: float, rules: Rules, work: Work, trees: Trees) -> Node:
     """Return the number of nodes."""
-    root = np.int64(0)
+    root = Node(0)
     for tree in range(rules.trees):
         trees.roots[tree] = root
         growing.plant(rules, work)
         _differentiate(loss, work.weights)
-        node, size = np.int64(0), np.int64(1)
+        node, size = Node(0), Node(1)
         while node < size:
             gradient, curvature = 0.0, 1e-12
             for i in range(work.spans[node, 0], work.spans[node, 1]):

@@ -17,7 +17,7 @@ from hetbench.numerics.jit import jit, kernel
 from hetbench.numerics.timeline import Timeline
 from hetbench.numerics.trees import growing
 from hetbench.numerics.trees.bins import Bins
-from hetbench.numerics.trees.growing import Rules, Trees, Work
+from hetbench.numerics.trees.growing import Node, Rules, Trees, Work
 
 
 class Curves(NamedTuple):
@@ -106,7 +106,7 @@ def _score(outcomes: _Outcomes, work: Work, start: int, stop: int) -> None:
 
 
 @kernel
-def _record_curve(outcomes: _Outcomes, work: Work, node: int, curves: Curves, leaf: int) -> float:
+def _record_curve(outcomes: _Outcomes, work: Work, node: Node, curves: Curves, leaf: Node) -> float:
     """Append the node's jumps as those of `leaf`, and return its mean incidence."""
     rows, first, stop = work.rows, work.spans[node, 0], work.spans[node, 1]
     at_risk = 0.0
@@ -134,13 +134,13 @@ def _record_curve(outcomes: _Outcomes, work: Work, node: int, curves: Curves, le
 @jit
 def _grow(
     bins: Bins, outcomes: _Outcomes, rules: Rules, work: Work, trees: Trees, curves: Curves
-) -> int:
+) -> Node:
     """Return the number of nodes."""
-    root = np.int64(0)
+    root = Node(0)
     for tree in range(rules.trees):
         trees.roots[tree] = root
         growing.plant(rules, work)
-        node, size = np.int64(0), np.int64(1)
+        node, size = Node(0), Node(1)
         while node < size:
             divided = growing.may_split(rules, work, node)
             if divided:

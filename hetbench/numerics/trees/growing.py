@@ -14,6 +14,8 @@ from hetbench.numerics.jit import jit, kernel
 from hetbench.numerics.trees.bins import Bins
 
 _NEGLIGIBLE = 1e-10
+# For a plain 0, numba would compile another copy of each function that receives it.
+Node = np.int64
 
 
 class Rules(NamedTuple):
@@ -51,7 +53,7 @@ class Trees(NamedTuple):
         feature, left = np.zeros(size, np.int64), np.zeros(size, np.int64)
         return cls(np.zeros(rules.trees, np.int64), feature, np.zeros(size), left, np.zeros(size))
 
-    def trimmed(self, size: int) -> "Trees":
+    def trimmed(self, size: Node) -> "Trees":
         return Trees(self.roots, *(values[:size].copy() for values in self[1:]))
 
     def leaves(self, x: ndarray) -> ndarray:
@@ -124,7 +126,7 @@ def plant(rules: Rules, work: Work) -> None:
 
 
 @kernel
-def may_split(rules: Rules, work: Work, node: np.int64) -> bool:
+def may_split(rules: Rules, work: Work, node: Node) -> bool:
     size = work.spans[node, 1] - work.spans[node, 0]
     enough = size >= rules.smallest_split and size >= 2 * rules.smallest_leaf
     return enough and work.spans[node, 2] < rules.depth
@@ -169,7 +171,7 @@ def _best_cut(
 
 @kernel
 def split(
-    bins: Bins, rules: Rules, work: Work, trees: Trees, root: int, node: int, size: int
+    bins: Bins, rules: Rules, work: Work, trees: Trees, root: Node, node: Node, size: Node
 ) -> bool:
     """Give `node` two children after the tree's `size` nodes, if a split gains anything.
 
