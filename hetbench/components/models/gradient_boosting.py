@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -11,6 +10,7 @@ from hetbench.components.models.linear import Link, logistic_link, shortage
 from hetbench.components.models.trees import Amount, BinCount, Ensemble, TreeCount
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Share, component
+from hetbench.core.contracts import Model
 from hetbench.core.errors import SettingError
 from hetbench.core.portable import portable
 from hetbench.numerics.trees.bins import Bins
@@ -19,7 +19,7 @@ from hetbench.numerics.trees.growing import Rules
 
 
 @component("model", "gradient_boosting")
-class GradientBoosting:
+class GradientBoosting(Model):
     """Gradient-boosted trees with the Cox, Fine-Gray or logistic likelihood.
 
     Its fits have importances, but no signature.
@@ -43,9 +43,9 @@ class GradientBoosting:
     min_samples_split: Count = 2
     max_bins: BinCount = 32
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    provides: ClassVar = {"probability"}
-    tunes: ClassVar = False
+    outcomes = {"binary", *TIMED}
+    provides = {"probability"}
+    tunes = False
 
     def __post_init__(self) -> None:
         trees.check_amount("max_features", self.max_features, rules=True)

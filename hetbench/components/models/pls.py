@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import ClassVar
 
 from numpy.random import Generator as Rng
 
@@ -7,13 +6,14 @@ from hetbench.components.models.linear import LinearFit
 from hetbench.components.models.standardized import fit_best_size
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Folds, component
+from hetbench.core.contracts import Model, computed
 from hetbench.numerics.projections import partial_least_squares
 
 _SIZES = (1, 2, 3, 4, 5)
 
 
 @component("model", "pls")
-class Pls:
+class Pls(Model):
     """Cox or logistic regression on partial least squares components of standardized features.
 
     The components predict the class or, for a time to an event, the deviance residuals of the
@@ -28,10 +28,10 @@ class Pls:
     calibrate: bool = True
     folds: Folds = 5
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    provides: ClassVar = {"signature", "probability"}
+    outcomes = {"binary", *TIMED}
+    provides = {"signature", "probability"}
 
-    @property
+    @computed
     def tunes(self) -> bool:
         return self.components is None
 

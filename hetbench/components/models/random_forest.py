@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -10,6 +9,7 @@ from hetbench.components.models.linear import shortage
 from hetbench.components.models.trees import Amount, BinCount, Ensemble, TreeCount
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, component
+from hetbench.core.contracts import Model
 from hetbench.core.portable import portable
 from hetbench.numerics.trees.bins import Bins
 from hetbench.numerics.trees.forest import Curves, grow_forest
@@ -19,7 +19,7 @@ portable("leaf_curves")(Curves)
 
 
 @component("model", "random_forest")
-class RandomForest:
+class RandomForest(Model):
     """A random forest, with log-rank splits for a time to an event and Gini splits for a class.
 
     Its fits have importances, but no signature. With competing events it predicts the incidence.
@@ -43,9 +43,9 @@ class RandomForest:
     max_samples: Amount = None
     max_bins: BinCount = 32
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    provides: ClassVar = {"probability"}
-    tunes: ClassVar = False
+    outcomes = {"binary", *TIMED}
+    provides = {"probability"}
+    tunes = False
 
     def __post_init__(self) -> None:
         trees.check_amount("max_features", self.max_features, rules=True)

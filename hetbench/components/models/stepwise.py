@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator as Rng
@@ -9,6 +8,7 @@ from hetbench.components.models.linear import RESCUED, LinearFit
 from hetbench.components.models.standardized import Standardized
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Positive, component
+from hetbench.core.contracts import Model
 from hetbench.numerics.likelihoods import RESCUE_RIDGE, NoMaximum
 from hetbench.numerics.stepwise import Direction, Search
 
@@ -16,7 +16,7 @@ _MOST_CANDIDATES = 100
 
 
 @component("model", "stepwise")
-class Stepwise:
+class Stepwise(Model):
     """Cox, Fine-Gray or logistic regression on the features that R's `step` would choose by AIC.
 
     If some model's likelihood has no maximum, the search is repeated with a ridge penalty.
@@ -35,9 +35,9 @@ class Stepwise:
     penalty: Positive = 2.0
     mandatory: tuple[str, ...] = ()
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    provides: ClassVar = {"signature", "probability"}
-    tunes: ClassVar = False  # the features are chosen anew in every fit
+    outcomes = {"binary", *TIMED}
+    provides = {"signature", "probability"}
+    tunes = False  # the features are chosen anew in every fit
 
     def check(self, cohort: Cohort) -> None:
         check_covariates("mandatory", self.mandatory, cohort)

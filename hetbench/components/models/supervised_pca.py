@@ -1,6 +1,5 @@
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
 
 from numpy.random import Generator as Rng
 
@@ -8,13 +7,14 @@ from hetbench.components.models.linear import LinearFit
 from hetbench.components.models.standardized import fit_best_size
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Folds, component
+from hetbench.core.contracts import Model, computed
 from hetbench.numerics.projections import supervised_components
 
 _SIZES = (1, 2, 5, 10, 20, 50, 100, 200)
 
 
 @component("model", "supervised_pca")
-class SupervisedPca:
+class SupervisedPca(Model):
     """Supervised principal components (Bair and Tibshirani 2004), of standardized features.
 
     keep: how many features, those with the largest score statistics. If null, cross-validation
@@ -29,10 +29,10 @@ class SupervisedPca:
     calibrate: bool = True
     folds: Folds = 5
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    provides: ClassVar = {"signature", "probability"}
+    outcomes = {"binary", *TIMED}
+    provides = {"signature", "probability"}
 
-    @property
+    @computed
     def tunes(self) -> bool:
         return self.keep is None
 

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
@@ -7,12 +5,13 @@ from hetbench.components.models.linear import LinearFit, convergence_notes
 from hetbench.components.models.standardized import Standardized
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, Folds, Positive, component
+from hetbench.core.contracts import Model
 from hetbench.numerics import svm
 from hetbench.numerics.likelihoods import CoxLikelihood, Likelihood
 
 
 @component("model", "svm")
-class Svm:
+class Svm(Model):
     """A linear support vector machine on standardized features: ranking for a time to an event.
 
     A Cox or logistic regression on its score gives the formula its scale, and probabilities.
@@ -28,9 +27,9 @@ class Svm:
     calibrate: bool = True
     folds: Folds = 5
 
-    outcomes: ClassVar = {"binary", *TIMED}
-    provides: ClassVar = {"signature", "probability"}
-    tunes: ClassVar = False
+    outcomes = {"binary", *TIMED}
+    provides = {"signature", "probability"}
+    tunes = False
 
     def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
         data = Standardized(cohort)
