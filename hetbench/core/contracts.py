@@ -111,7 +111,7 @@ class Preprocessor(CohortMethod):
 
 
 class Fit(Protocol):
-    """A fitted model. If its model `provides` them, it also has a `signature` and
+    """A fitted model. If its model `provides` them, it also has a `signature`, `importances` and
     `probability(samples, times)`. It may have `notes`, and `tuned`: see the functions below."""
 
     def score(self, samples: Cohort) -> ndarray:
@@ -123,6 +123,11 @@ def signature_of(fit: Fit) -> Signature | None:
         return getattr(fit, "signature", None)
     except Undefined:
         return None
+
+
+def importances_of(fit: Fit) -> dict[str, float] | None:
+    """Of a fit without a formula: each feature that it reads, most important first."""
+    return getattr(fit, "importances", None)
 
 
 def tuned_model_of(fit: Fit) -> "Model | None":
@@ -138,7 +143,7 @@ def notes_of(fit: Fit) -> tuple[str, ...]:
 class Model(CohortMethod):
     component_kind = "model"
 
-    provides: Collection[Literal["signature", "probability"]] = ()
+    provides: Collection[Literal["signature", "importances", "probability"]] = ()
     tunes: bool | None = None  # whether its fits have a `tuned` model; if None, a trial fit tells
 
     @abstractmethod

@@ -75,6 +75,10 @@ class PipelineFit:
         return self.fit.signature
 
     @property
+    def importances(self) -> dict[str, float]:
+        return self.fit.importances
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return notes_of(self.fit)
 

@@ -23,6 +23,7 @@ SETTINGS = {
     "univariate_screen": {"keep": 5},
     "cox": {"mandatory": ["sex"], "rescue_ridge": 1},
     "pipeline": {"steps": [UnivariateScreen(keep=5)], "model": ElasticNet(penalty=0.1)},
+    "selected_by": {"model": ElasticNet(penalty=0.1), "keep": 5},
     "scikit": {"estimator": PCA(3)},
 }
 NEED_FILES = ("files", "mskcc", "ovarian", "breast", "gut_t2d", "bladder")

@@ -96,19 +96,22 @@ def test_fails_cleanly_without_events(model):
 
 @each(CALIBRATED)
 @pytest.mark.parametrize("kind", ["survival", "binary"])
-def test_noise_gives_nearly_equal_risks(model, kind):
+def test_calibration_narrows_the_spread_of_risks_that_noise_gives(model, kind):
     spreads = []
-    for seed in range(5):
-        cohort = example_cohort(kind, 200, 300, seed).with_features(np.arange(3, 300))
+    for seed in range(8):
+        cohort = example_cohort(kind, 200, 100, seed).with_features(np.arange(3, 100))
         training, test = halves(cohort, 100)
-        spreads.append(risks(model.fit(training, default_rng(0)), test).std(axis=0).max())
-    assert np.mean(spreads) < 0.06
+        fits = [replace(model, calibrate=c).fit(training, default_rng(0)) for c in (True, False)]
+        spreads.append([risks(fit, test).std(axis=0).max() for fit in fits])
+    calibrated, plain = np.mean(spreads, axis=0)
+    assert calibrated < 2 / 3 * plain
 
 
 @each(CALIBRATED)
 def test_the_formula_has_the_right_scale_in_new_patients(model):
-    training, test = halves(example_cohort("survival", 3000, 200), 300)
-    assert slope_in(test, model.fit(training, default_rng(0)))[0] == pytest.approx(1, abs=0.35)
+    splits = [halves(example_cohort("survival", 1000, 100, seed), 300) for seed in range(7)]
+    slopes = [slope_in(test, model.fit(training, default_rng(0)))[0] for training, test in splits]
+    assert np.median(slopes) == pytest.approx(1, abs=0.35)
 
 
 @each(TREES)

@@ -44,7 +44,7 @@ class GradientBoosting(Model):
     max_bins: BinCount = 32
 
     outcomes = {"binary", *TIMED}
-    provides = {"probability"}
+    provides = {"importances", "probability"}
     tunes = False
 
     def __post_init__(self) -> None:

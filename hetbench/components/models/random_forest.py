@@ -44,7 +44,7 @@ class RandomForest(Model):
     max_bins: BinCount = 32
 
     outcomes = {"binary", *TIMED}
-    provides = {"probability"}
+    provides = {"importances", "probability"}
     tunes = False
 
     def __post_init__(self) -> None:

@@ -26,6 +26,9 @@ Learner = Callable[[ndarray, Likelihood], ndarray]
 
 # The standard deviation of a score that predicts nothing: it keeps its order, but moves no risk.
 _FAINT = 0.01
+# The mean chi-square of cross-validated scores of noise, where every two folds predict each other.
+# A slope is shrunk by the share of its chi-square that this explains.
+_BY_CHANCE = 2.0
 
 
 class Standardized:
@@ -82,7 +85,9 @@ class Standardized:
         slope = 1.0
         if (spread := score.std()) > 1e-12:
             standard = (score - score.mean())[None] / spread
-            slope = max(self.likelihood.coefficients(standard)[0], _FAINT) / spread
+            chi_square = self.likelihood.score_statistics(standard)[0] ** 2
+            credible = 1 - _BY_CHANCE / max(chi_square, _BY_CHANCE)
+            slope = max(credible * self.likelihood.coefficients(standard)[0], _FAINT) / spread
         return self.fit(slope * coefficients, slope * score, **rest)
 
 

@@ -1,0 +1,4 @@
+# Keep the features that componentwise boosting selects, for a time to an event.
+defaults:
+  - selected_by
+  - /model@model: cox_boost

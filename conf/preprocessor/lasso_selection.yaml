@@ -1,0 +1,4 @@
+# Keep the features that the cross-validated lasso selects.
+defaults:
+  - selected_by
+  - /model@model: lasso
