@@ -8,9 +8,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from hetbench.core.attempt import Guard
 from hetbench.core.errors import UserError, counted
 from hetbench.core.memory import memory_limit, require_memory
-from hetbench.engine.attempt import Guard
 from hetbench.engine.cluster import run_on_dask
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.rehearsal import compile_here

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from functools import partial
 
+from hetbench.core.attempt import Guard
 from hetbench.core.pipeline import for_test_samples
 from hetbench.core.saved_model import SavedModel
-from hetbench.engine.attempt import Guard
+from hetbench.core.training import Trainer
 from hetbench.engine.execution import Executor
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.supply import Source
-from hetbench.engine.training import Trainer
 from hetbench.engine.workers import Errand
 
 

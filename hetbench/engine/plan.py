@@ -15,9 +15,9 @@ from hetbench.core.errors import Inapplicable, UserError, collecting_notes, coun
 from hetbench.core.fingerprint import fingerprint
 from hetbench.core.resampling import all_splits
 from hetbench.core.sweep import FORMAT, Job, MetricInfo
+from hetbench.core.training import Recipe, tunes_anything
 from hetbench.core.workflow import Workflow
 from hetbench.engine.supply import Source, Sources
-from hetbench.engine.training import Recipe, tunes_anything
 from hetbench.sources import source_digest
 
 Scoring = TypeVar("Scoring", bound=CohortMethod)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from threadpoolctl import threadpool_limits
 
-from hetbench.engine.attempt import Guard
+from hetbench.core.attempt import Guard
 from hetbench.engine.plan import Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet

@@ -6,14 +6,14 @@ from itertools import islice
 
 import numpy as np
 
+from hetbench.core.attempt import Attempt, Guard
 from hetbench.core.cohort import Draw
 from hetbench.core.contracts import Validation
 from hetbench.core.prediction import Prediction
 from hetbench.core.resampling import Split, all_splits
-from hetbench.engine.attempt import Attempt, Guard
+from hetbench.core.training import Trained, Trainer
 from hetbench.engine.scoring import Place, Sheet, TestSamples, predict
 from hetbench.engine.supply import Source
-from hetbench.engine.training import Trained, Trainer
 
 _NOBODY = Attempt(state="undefined", reason="the split has no test samples")
 

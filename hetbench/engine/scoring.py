@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from hetbench.core.attempt import Attempt, Guard, Remark
 from hetbench.core.cohort import Cohort
 from hetbench.core.contracts import Fit, Metric
 from hetbench.core.errors import FitFailed
 from hetbench.core.pipeline import for_test_samples
 from hetbench.core.prediction import Prediction
 from hetbench.core.resampling import NO_INFORMATION
-from hetbench.engine.attempt import Attempt, Guard, Remark
+from hetbench.core.training import Recipe, Trained
 from hetbench.engine.plan import Planned
-from hetbench.engine.training import Recipe, Trained
 
 SCHEMA = pa.schema(
     {

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from hetbench.engine.attempt import Guard
+from hetbench.core.attempt import Guard
+from hetbench.core.training import Trainer
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
 from hetbench.engine.store import Shard, Store
 from hetbench.engine.supply import Source
-from hetbench.engine.training import Trainer
 
 # A task fits about this many matrix cells in all: a second or two, which is what a kill can lose.
 _CELLS_PER_TASK = 2e7

@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from hetbench.core.attempt import Guard
 from hetbench.core.errors import UserError
-from hetbench.engine.attempt import Guard
 from hetbench.engine.supply import Source
 from hetbench.engine.watch import BLANK_MARK, Watch
 

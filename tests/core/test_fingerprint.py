@@ -111,4 +111,4 @@ def test_keys_cover_the_planner_and_the_training():
     from hetbench.engine import plan
 
     covered = {module.name for module in imported_by(plan._ENGINE)[0]}
-    assert {"hetbench.engine.plan", "hetbench.engine.training", "hetbench.core.checking"} <= covered
+    assert {"hetbench.engine.plan", "hetbench.core.training", "hetbench.core.checking"} <= covered

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy import ndarray
 
+from hetbench.core.attempt import Attempt, Guard, Remark
 from hetbench.core.cohort import Cohort
 from hetbench.core.contracts import (
     BatchedModel,
@@ -20,7 +21,6 @@ from hetbench.core.errors import FitFailed
 from hetbench.core.fingerprint import fingerprint
 from hetbench.core.pipeline import Pipeline, fit_weighted, transformed, visible_to
 from hetbench.core.streams import Streams
-from hetbench.engine.attempt import Attempt, Guard, Remark
 
 # What each prefix of steps, named by their keys, has made of the training rows.
 Prefixes = dict[tuple[str, ...], Attempt]

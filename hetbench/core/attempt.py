@@ -3,10 +3,18 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from hetbench.core.errors import FitFailed, Note, Undefined, UserError
-from hetbench.engine.watch import Watch
+
+
+class Watcher(Protocol):
+    """Hears of each guarded call, so as to know which one killed a worker."""
+
+    def begin_call(self, fits: int) -> str | None:
+        """The reason why the call must not run, if there is one."""
+
+    def end_call(self) -> None: ...
 
 
 class Remark(NamedTuple):
@@ -33,7 +41,7 @@ class Attempt:
 class Guard:
     """A context in which `run` catches errors and warnings. With `strict`, failures propagate."""
 
-    def __init__(self, watch: Watch | None = None, strict: bool = False) -> None:
+    def __init__(self, watch: Watcher | None = None, strict: bool = False) -> None:
         self._watch, self._strict = watch, strict
         self._catcher = warnings.catch_warnings(record=True)
 
