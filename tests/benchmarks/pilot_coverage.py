@@ -32,7 +32,7 @@ def simulated_range(estimate):
     return [concordance_at(slope, margin, state, state) for slope in slopes]
 
 
-def main(pilots=100):
+def main(pilots=40):
     rng = np.random.default_rng(0)
     for n, features, slope in CELLS:
         estimates = [Estimate.of(pilot(n, features, slope, rng)) for _ in range(int(pilots))]

@@ -48,6 +48,7 @@ def test_a_pilot_of_noise_gets_no_plan_but_under_a_stated_assumption(run):
     assert "add generator.concordance=0.7" in unaided
     assert "Plan for" in assumed
     assert "assumes that the best possible score has a C of 0.8" in assumed
+    assert sum(job.labels["generator.concordance"] is None for job in results.sweep.jobs) == 2
     assert results.tables["sample_size"]["reachable"].tolist() == [False, True]
     assert set(results.tables["sample_size_by_centers"]["generator.concordance"]) == {0.8}
 

@@ -15,6 +15,8 @@ def test_an_empty_signature_makes_no_false_discovery_except_by_the_centers_rule(
     assert set(run(*empty, "metric=fdr").summary["mean"]) == {0}
     centers = run("experiment=centers_signal", *empty)
     assert set(centers.summary.query("metric == 'fdr'")["mean"]) == {1}
+    usual = run("experiment=centers_signal", *empty, "metric.fdr.empty=0")
+    assert set(usual.summary.query("metric == 'fdr'")["mean"]) == {0}
 
 
 @pytest.mark.parametrize(("informative", "fdr"), [(0, 1), (10, 0.75)])

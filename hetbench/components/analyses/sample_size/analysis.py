@@ -79,7 +79,8 @@ class SampleSize(Analysis):
 
     def next_jobs(self, sweep: Sweep) -> list[Job]:
         searches = self._searches(sweep).values()
-        added = [job for search in searches for job in search.next_jobs(self.confirmation)]
+        supported = [own for own in searches if not lack_of_signal(sweep, own.trials[0].index)]
+        added = [job for search in supported for job in search.next_jobs(self.confirmation)]
         keys = dict.fromkeys(key for job in [*sweep.jobs, *added] for key in job.labels)
         return [job.labelled_by(keys) for job in [*sweep.jobs, *added]]
 
