@@ -52,6 +52,16 @@ COMMANDS = {
         "  extrapolate=true  score samples that lie far outside the training data",
         fewest_words=2,
     ),
+    "validate": Command(
+        "hetbench.cli.validate:validate",
+        "MODEL.json data.path=DIR [KEY=VALUE ...]",
+        "Validate a saved model on new cohorts, with the tables and figures for a paper.",
+        "  validation.test=[A,B]  the studies; by default all that it was not trained on\n"
+        "  analysis.times=[12,60] the horizons, in the data's unit\n"
+        "  like=STUDY             the samples were measured like this training study\n"
+        "  extrapolate=true       score samples that lie far outside the training data",
+        fewest_words=2,
+    ),
     "report": Command(
         "hetbench.cli.report:report",
         "DIR [DIR ...]",

@@ -18,7 +18,10 @@ Method = TypeVar("Method", bound=CohortMethod)
 _LACKING = {
     "batch": "needs batches, and these samples have none. Name the column with data.batch=...",
     "truth": "needs the truth, which only a simulating generator has. Choose another {kind}.",
-    "external": "needs an external cohort, which this generator lacks. Try validation=kfold.",
+    "external": (
+        "needs an external cohort, which this generator lacks. Name the studies to train on, as in "
+        "validation.train=[A], or try validation=kfold."
+    ),
     "signature": "needs a model that selects features. Choose another model or {kind}.",
     "probability": "needs a model that predicts probabilities. Choose another model or {kind}.",
 }

@@ -95,6 +95,7 @@ class Cohort:
     excluded: ndarray | None = None
     truth: Truth | None = None
     clinical: tuple[str, ...] | None = None  # covariates fit for a clinical model, if not all
+    baseline: tuple[str, ...] | None = None  # those, and others that some studies do not record
     batch_confounded: bool = False  # batches differ in outcome, so scores compare within them
 
     def __post_init__(self) -> None:

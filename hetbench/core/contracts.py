@@ -145,10 +145,19 @@ class Model(CohortMethod):
 
     provides: Collection[Literal["signature", "importances", "probability"]] = ()
     tunes: bool | None = None  # whether its fits have a `tuned` model; if None, a trial fit tells
+    learns: bool = True  # false if it needs no outcomes, so that real data need no folds
 
     @abstractmethod
     def fit(self, cohort: Cohort, rng: Rng) -> Fit:
         """Tune, if there is anything to tune, and fit."""
+
+    def variants(self) -> list[dict[str, Any]]:
+        """If it stands for several models, the settings that pick each. Each becomes a job."""
+        return []
+
+    def trained_on(self, cohort: Cohort) -> list[str]:
+        """Those of the cohort's studies from which it learned before it came here."""
+        return []
 
     def with_tuning_folds(self, count: int) -> Self:
         """A copy that tunes in so many folds. By default that is its setting `folds`, if any."""
@@ -176,6 +185,12 @@ class Validation(CohortMethod):
 
     tune: Tune = "per_fit"  # `once` tunes on the whole cohort first, which leaks
     inner_folds: int | None = None  # replaces the model's number of tuning folds
+    frozen: bool = False  # it has one split, whose fit is the result: each test is a real study
+    blind: bool = False  # it tests its training samples, so the fit must not see their outcomes
+
+    def for_model(self, model: Model, cohort: Cohort) -> Self:
+        """On real data: a copy with the settings that depend on the model filled in."""
+        return self
 
     @abstractmethod
     def splits(self, cohort: Cohort, rng: Rng) -> Iterable[Split]: ...

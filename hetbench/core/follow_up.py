@@ -8,7 +8,7 @@ from numpy import ndarray
 from hetbench.core.cohort import Cohort, rows_by_label
 from hetbench.core.errors import counted
 
-_PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
+PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
 # In months. A cohort gets the last row that its follow-up supports.
 _LANDMARKS = (
     (1,), (1, 3), (1, 3, 6), (3, 6, 12), (12, 24), (12, 24, 36), (12, 36, 60), (36, 60, 120),
@@ -58,7 +58,7 @@ def describe_time(time: float, unit: str | None) -> str:
     """Such as `5 years` for 1826 days, or `time 60` if the unit is not known."""
     if unit is None:
         return f"time {time:g}"
-    months = round(12 * time / _PER_YEAR[unit])
+    months = round(12 * time / PER_YEAR[unit])
     if months and math.isclose(time, _in_unit(months, unit)):
         return counted(months, "month") if months % 12 else counted(months // 12, "year")
     return f"{time:g} {unit}"
@@ -71,5 +71,5 @@ def _latest(time: ndarray, study: ndarray | None) -> float:
 
 def _in_unit(months: int, unit: str) -> float:
     """Days and weeks are whole: rounded down, they count the same events as the exact time."""
-    time = months / 12 * _PER_YEAR[unit]
+    time = months / 12 * PER_YEAR[unit]
     return float(math.floor(time)) if unit in ("days", "weeks") else round(time, 4)

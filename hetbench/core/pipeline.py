@@ -45,6 +45,13 @@ class Pipeline(Model):
     def needs(self) -> Collection[Need]:
         return {need for part in (*self.steps, self.model) for need in part.needs}
 
+    @computed
+    def learns(self) -> bool:
+        return self.model.learns
+
+    def trained_on(self, cohort: Cohort) -> list[str]:
+        return self.model.trained_on(cohort)
+
     def flattened(self) -> "Pipeline":
         """The same recipe, with the steps of any inner pipeline among its own."""
         if not isinstance(self.model, Pipeline):

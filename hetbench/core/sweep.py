@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from itertools import groupby
 from operator import getitem
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hetbench.core.cohort import Draw
 from hetbench.core.errors import UserError
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+    from hetbench.core.workflow import Fitted
+
+Result = TypeVar("Result")
 # The version of the store's and the sweep folder's layout.
 FORMAT = 1
 MANIFEST = "sweep.json"
@@ -39,6 +42,7 @@ class Job:
     config: dict[str, Any]
     key: str = ""
     observed: bool = False
+    frozen: bool = False  # one fit is scored on real studies that it did not learn from
     leak: bool = False
     fits: int = 0  # over all replicates
     features: int = 0
@@ -144,6 +148,7 @@ class Sweep:
     # Gives a job's `generator`, its `setup`, its `dataset` and `draw(replicate)`.
     source_of: Callable[[Job], Any] | None = field(default=None, repr=False)
     fit_of: Callable[[Job], Any] | None = field(default=None, repr=False)
+    revisitor: Callable[[Job, Callable[..., Any]], Any] | None = field(default=None, repr=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Sweep":
@@ -182,9 +187,15 @@ class Sweep:
         return self.source_of(self.jobs[job])
 
     def final_fit(self, job: int) -> Any:
-        """A job's recipe fitted to its whole cohort, as `SavedModel`; or why it could not be."""
+        """A job's recipe fitted to its whole cohort or, if the job is frozen, the fit that it
+        validated: a `SavedModel`, or the reason why there is none."""
         assert self.fit_of is not None
         return self.fit_of(self.jobs[job])
+
+    def revisit(self, job: int, work: "Callable[[list[Fitted]], Result]") -> Result:
+        """What `work` makes of the fits of a job's first replicate; `FitFailed` if it has none."""
+        assert self.revisitor is not None
+        return self.revisitor(self.jobs[job], work)
 
     def draw(self, job: int, replicate: int = 0) -> Draw:
         """The cohorts that a job saw. Their data must still be where they were."""

@@ -35,12 +35,14 @@ class Recipe:
     step_keys: tuple[str, ...]
     key: tuple[str, ...]  # equal for recipes that train alike
     tune_once: bool
+    blind: bool  # fitted without outcomes
 
     @classmethod
-    def of(cls, pipeline: Pipeline, tune_once: bool = False) -> "Recipe":
-        keys = tuple(map(_training_key, pipeline.steps))
-        whole = (*keys, fingerprint(pipeline.model))
-        return cls(pipeline.steps, pipeline.model, keys, whole, tune_once)
+    def of(cls, pipeline: Pipeline, tune_once: bool = False, blind: bool = False) -> "Recipe":
+        keys = (*map(_training_key, pipeline.steps), fingerprint(pipeline.model))
+        if blind:
+            keys = tuple(f"{key} blind" for key in keys)
+        return cls(pipeline.steps, pipeline.model, keys[:-1], keys, tune_once, blind)
 
     @property
     def fits_in_place(self) -> bool:
@@ -150,7 +152,8 @@ class Trainer:
 
     def _prepare(self, recipe: Recipe, counts: ndarray, learned: Prefixes) -> Attempt:
         """Fit the steps. Those before the first that learns are shared by all splits."""
-        attempt, memo = Attempt(Prepared(self.cohort, None)), self._unlearned
+        cohort = self.cohort.blind() if recipe.blind else self.cohort
+        attempt, memo = Attempt(Prepared(cohort, None)), self._unlearned
         for depth, step in enumerate(recipe.steps, start=1):
             prefix, memo = recipe.step_keys[:depth], learned if step.learns else memo
             if prefix not in memo:

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from numpy import ndarray
+
 from hetbench.core.checking import Origin
+from hetbench.core.cohort import Cohort
 from hetbench.core.component import components_within
 from hetbench.core.contracts import Component, Data, Generator, Metric, Recorder, Validation
-from hetbench.core.pipeline import Pipeline
+from hetbench.core.pipeline import Pipeline, PipelineFit
+from hetbench.core.resampling import Split
 from hetbench.core.sweep import Job
 
 
@@ -40,3 +44,24 @@ class Workflow:
         scoring = [*self.metrics.values(), *self.recorders.values()]
         roots = [self.generator, self.recipe, self.validation, *scoring]
         return [part for root in roots for part in components_within(root)]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A checked workflow's fit to one split of a cohort."""
+
+    workflow: Workflow
+    cohort: Cohort
+    split: Split
+    fit: PipelineFit
+
+    @property
+    def training(self) -> Cohort:
+        return self.cohort.resample(self.split.weights)
+
+    @property
+    def unseen(self) -> list[tuple[str, ndarray]]:
+        """The names and rows of the tests whose outcomes the fit never saw."""
+        blind = self.workflow.validation.blind
+        tests = [(t.name, t.rows) for t in self.split.tests if t.rows is not None and len(t.rows)]
+        return [(name, rows) for name, rows in tests if blind or not self.split.weights[rows].any()]

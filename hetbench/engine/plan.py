@@ -145,13 +145,14 @@ class Planner:
         if validation_key not in self._splits:
             splits = all_splits(validation.splits, self._draw, source.streams(0))
             self._splits[validation_key] = sum(1 for _ in splits)
-        recipe = Recipe.of(workflow.recipe, tune_once=validation.tune == "once")
+        recipe = Recipe.of(workflow.recipe, validation.tune == "once", validation.blind)
         code = FORMAT, source_digest(_ENGINE), library_versions()
         scoring = dict(workflow.metrics), dict(workflow.recorders)
         job = replace(
             workflow.job,
             key=fingerprint((code, source.key, workflow.recipe, validation_key, scoring)),
             observed=source.generator.observed,
+            frozen=validation.frozen and source.generator.observed,
             leak=recipe.tune_once and tunes_anything(recipe, cohorts[0]),
             features=len(cohorts[0].features),
             data_digest=source.digest,
@@ -178,7 +179,10 @@ class Planner:
         folds = workflow.validation.inner_folds
         situation = replace(self._situation, tuning_folds=folds, origins=workflow.origins)
         recipe = checked(workflow.recipe, situation).flattened()
-        validation = checked(workflow.validation, situation)
+        validation = workflow.validation
+        if not situation.simulated:
+            validation = validation.for_model(recipe, situation.cohorts[0])
+        validation = checked(validation, situation)
         situation = replace(situation, offers=situation.offers | set(recipe.provides))
         metrics, refusals = _applicable(workflow.metrics, situation)
         recorders, more = _applicable(workflow.recorders, situation)

@@ -39,7 +39,10 @@ def read_dataset(request: Request) -> Dataset:
         role: None if values is None else values[order] for role, values in groups.items()
     }
     cohort = Cohort(x, features, ids[order], endpoints.pop("", None), covariates, **labels)
-    cohort = _without_gaps(replace(cohort, clinical=_clinical(cohort, request)), request)
+    clinical = _clinical(cohort, request)
+    named = request.settings.covariates is not None
+    baseline = clinical if named else tuple(filter(columns.is_clinical, cohort.covariates))
+    cohort = _without_gaps(replace(cohort, clinical=clinical, baseline=baseline), request)
     path = Path(request.settings.path).expanduser().resolve()
     name = path.name.split(".")[0] if path.is_file() else path.name
     return Dataset(

@@ -5,13 +5,11 @@ its name says so, or if its values could be nothing else.
 """
 
 import re
-from pathlib import Path
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.core.errors import UserError, note, some
-from hetbench.io.formats import read_tables
 from hetbench.io.table import Table, simplified
 
 # Each is matched against a whole simplified header.
@@ -23,25 +21,26 @@ _COEFFICIENTS = re.compile(
 )
 _RATIOS = re.compile(rf"{_QUALIFIER}{_RATIO}{_SUFFIX}")
 _ESTIMATES = re.compile(r"estimate|effect|s\d|lambda(min|1se)")  # coefficients or ratios
-_NAMES = re.compile(r"(gene|feature|symbol|probe|marker|term|variable|name)+s?")
+NAMES = re.compile(r"(gene|hugo|hgnc|feature|symbol|probe|marker|term|variable|name)+(s|id)?")
 # A number, and perhaps stars or an interval: -0.5* (-0.9 to -0.1)
 _LEADING_NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\**\s*([(\[±].*)?", re.I)
 _DASHES = str.maketrans("−–—‐‑", "-----")
 
 
-def read_weights(path: Path) -> dict[str, float]:
+def is_weight_header(header: str) -> bool:
+    return any(pattern.fullmatch(simplified(header)) for pattern in (_COEFFICIENTS, _RATIOS))
+
+
+def weights_in(table: Table) -> dict[str, float]:
     """Each feature's weight. Hazard and odds ratios are logged."""
-    table = read_tables(path)[0]
-    name_column = _name_column(table)
+    genes = name_column(table)
     cells = [table.text(k).tolist() for k in range(len(table.headers))]
     headers = table.headers
     if headers[0] and len(headers) == 2 and np.isfinite(_numbers(headers[1:], table)).all():
         cells = [[header, *column] for header, column in zip(headers, cells, strict=True)]
         headers = ["", ""]  # there was no header
-    names, rows = np.array(cells[name_column]), _terms(table, cells[name_column])
-    columns = {
-        k: _numbers(column, table)[rows] for k, column in enumerate(cells) if k != name_column
-    }
+    names, rows = np.array(cells[genes]), _terms(table, cells[genes])
+    columns = {k: _numbers(column, table)[rows] for k, column in enumerate(cells) if k != genes}
     names, weights = names[rows], _weights(table.name, headers, columns)
     if (gaps := ~np.isfinite(weights)).any():
         raise UserError(f"{table.name}: {some(names[gaps])} have no usable weight. Correct them.")
@@ -53,10 +52,10 @@ def read_weights(path: Path) -> dict[str, float]:
     return dict(zip(names.tolist(), weights.tolist(), strict=True))
 
 
-def _name_column(table: Table) -> int:
-    named = [k for k, key in enumerate(table.keys) if _NAMES.fullmatch(key)]
+def name_column(table: Table) -> int:
+    named = [k for k, key in enumerate(table.keys) if NAMES.fullmatch(key)]
     if named:
-        return named[0]
+        return next((k for k in named if not table.keys[k].endswith("id")), named[0])
     counts_rows = np.array_equal(table.text(0), np.arange(1, len(table) + 1).astype(str))
     return 1 if counts_rows and len(table.headers) > 2 else 0
 

@@ -5,6 +5,8 @@ zero, and their squares to the score's variance; those of a difference between t
 differences of theirs. No Python library has them. Status 1 is the event, and more a competing one.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy import ndarray
 
@@ -74,18 +76,24 @@ class Censored:
         return (self._with_censoring(terms, horizon) - terms.mean()) * self._unbiased
 
     def auc_influence(
-        self, score: ndarray, horizon: float, competing_controls: bool, inclusive: bool
+        self,
+        score: ndarray,
+        horizon: float,
+        groups: Sequence[ndarray | slice],
+        competing_controls: bool,
+        inclusive: bool,
     ) -> ndarray:
-        """On the AUC at `horizon`, as in `censored_scores.auc_pairs`; NaN if pairs are too few."""
+        """On the AUC at `horizon`, as in `censored_scores.auc_pairs`, with pairs only within each
+        of the `groups` of rows. NaN if cases or controls are too few."""
         over = self._time <= horizon if inclusive else self._time < horizon
         rival = over & (self._status > 1) & competing_controls
         weights = self._weights(horizon)
         cases = weights * (over & (self._status == 1))
         controls = weights * ((self._time > horizon) | rival)
-        rank = np.unique(score, return_inverse=True)[1]
-        agreeing = cases * _below(rank, controls) + controls * (cases.sum() - _below(rank, cases))
-        pairs = cases * controls.sum() + controls * cases.sum()
-        if min(np.sum(cases > 0), np.sum(controls > 0)) < FEWEST_TO_RANK:
+        agreeing, pairs = np.zeros((2, len(score)))
+        for rows in groups:
+            agreeing[rows], pairs[rows] = _weighted_pairs(score[rows], cases[rows], controls[rows])
+        if min(np.sum(cases * pairs > 0), np.sum(controls * pairs > 0)) < FEWEST_TO_RANK:
             return np.full(len(score), np.nan)
         return self._with_censoring(_on_share(agreeing, pairs), horizon) * self._unbiased
 
@@ -107,6 +115,13 @@ class Censored:
 def _on_share(agreeing: ndarray, pairs: ndarray) -> ndarray:
     """Influences on the share of pairs that agree, from each patient's pairs."""
     return (agreeing - pairs * (agreeing.sum() / pairs.sum())) / (pairs.sum() / 2)
+
+
+def _weighted_pairs(score: ndarray, cases: ndarray, controls: ndarray) -> tuple[ndarray, ndarray]:
+    """The weight of each patient's concordant pairs, and of all their pairs."""
+    rank = np.unique(score, return_inverse=True)[1]
+    agreeing = cases * _below(rank, controls) + controls * (cases.sum() - _below(rank, cases))
+    return agreeing, cases * controls.sum() + controls * cases.sum()
 
 
 def _below(rank: ndarray, weights: ndarray) -> ndarray:

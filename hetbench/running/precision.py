@@ -34,6 +34,8 @@ def topped_up(sweep: Sweep) -> list[Job]:
         wanted[job.draws] = max(wanted.get(job.draws, 0), own)
     return [
         job.with_settings({"replicates": max(wanted.get(job.draws, 0), job.config["replicates"])})
+        if not job.frozen
+        else job
         for job in sweep.jobs
     ]
 
@@ -59,7 +61,7 @@ def _excesses(sweep: Sweep) -> dict[int, tuple[float, str]]:
     excesses = {}
     for index, rows in sweep.summary.groupby("job"):
         config, errors = sweep.jobs[index].config, [(0.0, "")]
-        if not config["precision"]:
+        if not config["precision"] or sweep.jobs[index].frozen:
             continue
         for row in rows[rows["n"] > 0].itertuples():
             info = sweep.manifest.metrics[row.metric]

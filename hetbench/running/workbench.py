@@ -9,10 +9,11 @@ from hetbench.core.errors import UserError
 from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Sweep
 from hetbench.engine.execution import Executor
-from hetbench.engine.final_fit import final_fit
+from hetbench.engine.final_fit import Work, final_fit, revisit
 from hetbench.engine.plan import Plan, make_plan
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Source, Sources
+from hetbench.running.frozen_jobs import adapted
 
 # Sweeps saved by hetbench 0.1 have longer digests of their data, made in another way.
 _DIGEST_LENGTH = 24
@@ -25,6 +26,7 @@ class Workbench:
 
     def plan(self, jobs: list[Job]) -> Plan:
         try:
+            jobs = adapted(jobs, self.registry)
             return make_plan([build_workflow(job, self.registry) for job in jobs], self.sources)
         except SystemExit as error:
             raise UserError(
@@ -34,7 +36,9 @@ class Workbench:
 
     def attach(self, sweep: Sweep) -> Sweep:
         """The sweep, able to give its analyses the cohorts and the final fits."""
-        return replace(sweep, source_of=self._source, fit_of=self._final_fit)
+        return replace(
+            sweep, source_of=self._source, fit_of=self._final_fit, revisitor=self._revisit
+        )
 
     def _source(self, job: Job) -> Source:
         source = self.sources.of(build_workflow(job, self.registry))
@@ -47,8 +51,14 @@ class Workbench:
         return source
 
     def _final_fit(self, job: Job) -> Any:
+        return final_fit(*self._again(job))
+
+    def _revisit(self, job: Job, work: Work) -> Any:
+        return revisit(*self._again(job), work)
+
+    def _again(self, job: Job) -> tuple[Plan, Executor]:
         self._source(job)
-        return final_fit(self.plan([job]), Executor(time_limit=job.config.get("fit_timeout")))
+        return self.plan([job]), Executor(time_limit=job.config.get("fit_timeout"))
 
 
 def store_for(config: dict[str, Any]) -> Store:

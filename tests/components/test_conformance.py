@@ -26,7 +26,7 @@ SETTINGS = {
     "selected_by": {"model": ElasticNet(penalty=0.1), "keep": 5},
     "scikit": {"estimator": PCA(3)},
 }
-NEED_FILES = ("files", "mskcc", "ovarian", "breast", "gut_t2d", "bladder")
+NEED_FILES = ("files", "mskcc", "ovarian", "breast", "gut_t2d", "bladder", "saved")
 BUILT_IN = {
     f"{kind}={name}": cls
     for kind, classes in REGISTRY.classes.items()

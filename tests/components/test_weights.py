@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 
 from hetbench.core.errors import UserError, collecting_notes
-from hetbench.io.weights import read_weights
+from hetbench.io.signatures import read_signatures
 from tests.conftest import ROOT
 
 CASES = ROOT / "tests/cases/weights_wrong_column"
+
+
+def read_weights(path):
+    (weights,) = read_signatures(path).values()
+    return weights
 
 
 def weights_in(text):
@@ -66,3 +71,56 @@ def test_tables_as_they_are_printed(text):
 def test_doubt_is_refused(text, message):
     with pytest.raises(UserError, match=message):
         weights_in(text)
+
+
+def signatures_in(name, text):
+    Path(name).write_text(text.replace(" / ", "\r\n") + "\r\n", encoding="utf-8-sig")
+    with collecting_notes():
+        return read_signatures(Path(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("s.gmt", "one\thttp://example.org\tA\tB\tA\t / two\t\tC / "),
+        ("s.csv", "set,signature,gene / cancer,one,A / cancer,one,B / other,two,C"),
+        ("s.csv", "gs_name,entrez_gene,gene_symbol / one,1,A / one,2,B / two,3,C"),
+        ("s.csv", "Signature,Gene / one,A / ,B / two,C"),
+        ("s.csv", "one,two / A,C / B,"),
+    ],
+)
+def test_many_gene_lists(name, text):
+    assert signatures_in(name, text) == {"one": ("A", "B"), "two": ("C",)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "signature,gene,weight / one,A,0.5 / two,B,3 / one,B,-2",
+        "gene,coef,p,model / A,0.5,0.1,one / B,-2,0.1,one / B,3,0.2,two",
+        "gene,one,two / A,0.5, / B,-2,3",
+        "gene;one;two / A;0,5;0 / B;-2;3",
+    ],
+)
+def test_many_weighted_signatures(text):
+    assert signatures_in("s.csv", text) == {"one": {"A": 0.5, "B": -2}, "two": {"B": 3}}
+
+
+@pytest.mark.parametrize("text", ["A / B", "Gene symbol / A / B", "gene,description / A,x y / B,z"])
+def test_one_gene_list(text):
+    assert signatures_in("mine.txt", text) == {"mine": ("A", "B")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("s.gmt", "one,about,A,B", "line 1"),
+        ("s.gmt", "one\t\tA / one\t\tB", "two sets called one"),
+        ("s.csv", "gene,logFC,t / A,1,3 / B,-1,-2", "no column"),
+        ("s.csv", "signature,gene,direction / one,A,up / one,B,down", "For directions"),
+        ("s.csv", "signature,gene,weight / one,A,1 / one,B,", "one: B have no usable weight"),
+    ],
+)
+def test_doubtful_collections_are_refused(name, text, message):
+    with pytest.raises(UserError, match=message):
+        signatures_in(name, text)

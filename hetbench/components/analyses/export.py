@@ -1,30 +1,29 @@
 import re
 from collections.abc import Iterator
 
-from hetbench.components.analyses.shared import job_title
+from hetbench.components.analyses.shared import is_baseline, job_title
 from hetbench.components.scoring.equation import equation_table, equation_text
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.portable import NotPortable
 from hetbench.core.saved_model import SavedModel
-from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.sweep import Finding, Job, Sweep
 
 
 @component("analysis", "export")
 class Export(Analysis):
-    """Fit each recipe to all samples, and save it for `hetbench score`."""
+    """Save each recipe for `hetbench score`: fitted to all samples, or as it was validated."""
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
-        recipes = {
-            job_title(sweep, index, "validation"): index
-            for index, job in reversed(list(enumerate(sweep.jobs)))
-            if job.observed and job.labels["model"] not in job.config["baselines"]
-        }
-        for title, job in reversed(recipes.items()):
+        recipes: dict[str, int] = {}
+        for index, job in enumerate(sweep.jobs):
+            if job.observed and not is_baseline(job) and not _comes_from_a_file(sweep, job):
+                recipes.setdefault(_title(sweep, index), index)
+        for title, index in recipes.items():
             name = "signature"
             if len(recipes) > 1:
                 name += f"_{re.sub(r'[^A-Za-z0-9.]+', '_', title)}"
-            model: SavedModel | str = sweep.final_fit(job)
+            model: SavedModel | str = sweep.final_fit(index)
             if isinstance(model, str):
                 yield Finding(name, f"Final model: {title}", f"It was not saved: {model}.")
                 continue
@@ -32,6 +31,8 @@ class Export(Analysis):
                 "Fitted to all samples. The validation estimates how well this recipe does, not "
                 "this very list. "
             )
+            if sweep.jobs[index].frozen:
+                text = "This is the very model that was validated. "
             if (table := equation_table(model)) is not None:
                 text += f"{equation_text(model)} "
             try:
@@ -40,3 +41,17 @@ class Export(Analysis):
             except NotPortable as error:
                 files, text = {}, f"{text}It cannot be saved for scoring: {error}."
             yield Finding(name, f"Final signature: {title}", text, table, local_files=files)
+
+
+def _title(sweep: Sweep, index: int) -> str:
+    """Validations that refit a recipe share its final model. Each frozen one has its own."""
+    job = sweep.jobs[index]
+    if job.frozen and job.setting("validation.train"):
+        return job_title(sweep, index)
+    return job_title(sweep, index, "validation")
+
+
+def _comes_from_a_file(sweep: Sweep, job: Job) -> bool:
+    """A model that is saved already, or one of a collection of signatures."""
+    in_collection = "model.signature" in sweep.varying and job.labels["model.signature"]
+    return job.labels["model"] == "saved" or bool(in_collection)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.errors import SettingError, suggest
-from hetbench.core.sweep import Manifest, Sweep
+from hetbench.core.sweep import Job, Manifest, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -68,11 +68,31 @@ def check_metric(metric: str, manifest: Manifest) -> None:
 
 
 def job_title(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
-    labels = sweep.jobs[job].labels
-    keys = [
-        key for key in sweep.varying if not key.startswith(ignoring) and labels[key] is not None
+    keys = [key for key in sweep.varying if not key.startswith(ignoring)]
+    return ", ".join(_terms(sweep.jobs[job], keys)) or sweep.jobs[job].labels["model"]
+
+
+def is_baseline(job: Job) -> bool:
+    return job.labels["model"] in job.config["baselines"]
+
+
+def model_names(sweep: Sweep, jobs: list[int]) -> dict[int, str]:
+    """Each job's model or signature, with whatever else tells these jobs apart."""
+    keys = [key for key in sweep.varying if len({sweep.jobs[j].labels[key] for j in jobs}) > 1]
+    keys = [key for key in keys if key not in ("model", "model.signature", "model.recalibrate")]
+    names = {}
+    for index in jobs:
+        job = sweep.jobs[index]
+        name = str(job.setting("model.signature") or job.labels["model"])
+        if job.setting("model.recalibrate"):
+            name += " (recalibrated)"
+        names[index] = ", ".join([name, *_terms(job, keys)])
+    return names
+
+
+def _terms(job: Job, keys: list[str]) -> list[str]:
+    labels = {key: job.labels[key] for key in keys if job.labels[key] is not None}
+    return [
+        value if isinstance(value, str) else f"{key.split('.')[-1]}={value}"
+        for key, value in labels.items()
     ]
-    return ", ".join(
-        labels[k] if isinstance(labels[k], str) else f"{k.split('.')[-1]}={labels[k]}"
-        for k in keys or ["model"]
-    )

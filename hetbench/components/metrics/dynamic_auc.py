@@ -49,8 +49,9 @@ class DynamicAuc(Ranking):
 
     def influence(self, prediction: Prediction) -> ndarray:
         follow_up, ranking = censored(prediction), rankings(prediction, np.array(self.times, float))
+        groups = prediction.groups()
         columns = [
-            follow_up.auc_influence(score, time, self.competing_controls, self.inclusive)
+            follow_up.auc_influence(score, time, groups, self.competing_controls, self.inclusive)
             for time, score in zip(self.times, ranking.T, strict=True)
         ]
         return np.column_stack(columns)

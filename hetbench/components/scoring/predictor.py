@@ -120,7 +120,7 @@ class Predictor:
         if times is None:
             return [model.horizon] if model.horizon else []
         horizons = list(dict.fromkeys(np.ravel(np.array(times, dtype=float)).tolist()))
-        if model.outcome not in TIMED or not self._gives_risks:
+        if model.outcome not in TIMED or not self.gives_risks:
             raise SettingError("times", horizons, "this model predicts no risks by a time.")
         # Files of format 1 show only how far the baseline hazard reaches.
         steps = [part.times for part in model.parts if isinstance(part, Steps)]
@@ -134,15 +134,15 @@ class Predictor:
         return horizons
 
     @property
-    def _gives_risks(self) -> bool:
+    def gives_risks(self) -> bool:
         fit = self.model.fit
         return hasattr(fit, "probability") and getattr(fit, "link", fit) is not None
 
     def _risks(self, ready: Cohort, horizons: list[float]) -> dict[str, ndarray]:
         model = self.model
-        if model.outcome == "binary" and self._gives_risks:
+        if model.outcome == "binary" and self.gives_risks:
             return {"probability": model.fit.probability(ready, None)}
-        if not (horizons and self._gives_risks):
+        if not (horizons and self.gives_risks):
             return {}
         risks = model.fit.probability(ready, np.array(horizons))
         if np.isnan(risks).any():
