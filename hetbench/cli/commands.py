@@ -1,11 +1,10 @@
 """The subcommands. To add one, write its module and list it here."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hetbench.config.options import Options
+    pass
 
 
 @dataclass(frozen=True)
@@ -42,13 +41,13 @@ COMMANDS = {
         "`hetbench describe data files` lists the reader's settings.",
     ),
     "score": Command(
-        "hetbench.cli.commands:_score",
+        "hetbench.cli.score:score",
         "MODEL.json data.path=FILE [times=[12,60]] [like=STUDY | new_study=true]",
         "Apply a saved model to new samples, and print their scores as CSV.",
         "  times=[12,60]     also give the risk by these times\n"
         "  like=STUDY        the samples were measured like this training study\n"
         "  new_study=true    standardize the samples as a study of their own\n"
-        "  impute=true       fill in missing features\n"
+        "  impute=true       fill in missing values\n"
         "  extrapolate=true  score samples that lie far outside the training data",
         fewest_words=2,
     ),
@@ -85,10 +84,3 @@ COMMANDS = {
 
 def usage_of(name: str) -> str:
     return f"hetbench {name} {COMMANDS[name].usage}"
-
-
-def _score(words: list[str], options: "Options") -> None:
-    from hetbench.cli.score import score_samples
-    from hetbench.reporting.tables import csv_text
-
-    print(csv_text(score_samples(Path(words[0]), words[1:], options)), end="")

@@ -1,26 +1,24 @@
 """The command `score`: apply a saved model to new samples."""
 
-from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from hetbench.components.scoring.predictor import Predictor
 from hetbench.config.building import Builder
 from hetbench.config.composition import compose_sweep
 from hetbench.config.options import Options
 from hetbench.core.errors import SettingError, UserError, collecting_notes, suggest
+from hetbench.reporting.tables import csv_text
 from hetbench.running.progress import say
 
 _SWITCHES = ("new_study", "impute", "extrapolate")
 _KEYS = ("like", "times", *_SWITCHES)
 
 
-def score_samples(file: Path, words: list[str], options: Options) -> pd.DataFrame:
-    """`words` are the arguments of `Predictor.predict`, and the overrides that name the data."""
-    predictor = Predictor.load(file)
+def score(words: list[str], options: Options) -> None:
+    """After the model's file come arguments of `Predictor.predict`, and the data's overrides."""
+    predictor = Predictor.load(words[0])
     arguments, overrides = {}, []
-    for word in words:
+    for word in words[1:]:
         key, _, value = word.partition("=")
         if key in _KEYS:
             arguments[key] = _parsed(key, value)
@@ -36,7 +34,7 @@ def score_samples(file: Path, words: list[str], options: Options) -> pd.DataFram
         notes.append(f"Times are in {predictor.model.unit}.")
     for text in dict.fromkeys(notes):
         say(text)
-    return table
+    print(csv_text(table), end="")
 
 
 def _parsed(key: str, value: str) -> Any:

@@ -138,6 +138,16 @@ def test_counts_with_long_tails_pass_and_their_logarithms_do_not(train, cohort):
         predict(predictor, cohort)
 
 
+def test_percentages_and_proportions_are_told_apart(train, cohort):
+    shares = np.random.default_rng(2).dirichlet(np.full(60, 0.3), len(cohort)).round(4)
+    species = pd.DataFrame(shares).add_prefix("species_")
+    facts = cohort.drop(columns=GENES)
+    predictor, _ = train(facts.join(100 * species), "model=ridge")
+    assert len(predict(predictor, facts.join(100 * species[::-1].reset_index(drop=True)))) == 120
+    with pytest.raises(UserError, match="times as large"):
+        predict(predictor, facts.join(species))
+
+
 def test_the_competing_signature_is_needed_and_no_other_feature():
     predictor, new = hetbench.load(OLD / "cause_specific.json"), pd.read_csv(OLD / "new.csv")
     assert predictor.model.fit.signature.features.tolist() == ["GN2"]

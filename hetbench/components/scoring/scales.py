@@ -14,6 +14,7 @@ from hetbench.core.saved_model import SavedModel
 
 # From so many samples on, their medians show a shift that no single sample would.
 _FEWEST_FOR_A_SHIFT = 10
+_FEWEST_FOR_A_FACTOR = 10  # features
 _LARGEST_SHIFT = 1.5  # in training standard deviations, of the median feature
 _OTHER_SCALE = "Put the values on the training scale: the same units, logarithm and normalization."
 _OTHER_STUDY = "If they were measured differently from the training samples, add new_study=true."
@@ -84,6 +85,11 @@ def _shifts(x: ndarray, ids: ndarray, ranges: Ranges) -> Iterator[str]:
     if (off := outside.sum(axis=1) > max(x.shape[1] / 4, 1)).any():
         example = _example(x, outside & off[:, None], ids, ranges)
         yield f"The features of {some(ids[off], 5)} are far off the training scale: {example}"
+    elif (off := np.abs(np.log10(factors := _factors(x, ranges))) > 1).any():
+        yield (
+            f"The features of {some(ids[off], 5)} are far off the training scale: they are "
+            f"typically {factors[off][0]:.2g} times as large."
+        )
     elif len(x) >= _FEWEST_FOR_A_SHIFT:
         distance = np.abs(Ranges.of(ranges.names, x).middle - ranges.middle)
         # Indicators have no scale, and their medians jump between 0 and 1.
@@ -94,6 +100,20 @@ def _shifts(x: ndarray, ids: ndarray, ranges: Ranges) -> Iterator[str]:
                 "These samples are off the training scale: most features' medians differ from "
                 f"training by over {_LARGEST_SHIFT} standard deviations."
             )
+
+
+def _factors(x: ndarray, ranges: Ranges) -> ndarray:
+    """Each sample's typical ratio to the training medians; 1 if it has too few to tell.
+
+    Abundances range so widely that even percentages in place of proportions may stay in range.
+    """
+    usually_present = (ranges.low >= 0) & (ranges.middle > 0)
+    ratios = x[:, usually_present] / ranges.middle[usually_present]
+    enough = np.sum(ratios > 0, axis=1) >= _FEWEST_FOR_A_FACTOR
+    factors = np.ones(len(x))
+    if enough.any():
+        factors[enough] = np.nanmedian(np.where(ratios > 0, ratios, np.nan)[enough], axis=1)
+    return factors
 
 
 def _stray_values(x: ndarray, samples: Cohort, ranges: Ranges, model: SavedModel) -> Iterator[str]:
