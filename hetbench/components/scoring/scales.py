@@ -15,6 +15,7 @@ from hetbench.core.saved_model import SavedModel
 # From so many samples on, their medians show a shift that no single sample would.
 _FEWEST_FOR_A_SHIFT = 10
 _FEWEST_FOR_A_FACTOR = 10  # features
+_LARGEST_FACTOR = 25  # real gut samples come to about 20
 _LARGEST_SHIFT = 1.5  # in training standard deviations, of the median feature
 _OTHER_SCALE = "Put the values on the training scale: the same units, logarithm and normalization."
 _OTHER_STUDY = "If they were measured differently from the training samples, add new_study=true."
@@ -85,7 +86,7 @@ def _shifts(x: ndarray, ids: ndarray, ranges: Ranges) -> Iterator[str]:
     if (off := outside.sum(axis=1) > max(x.shape[1] / 4, 1)).any():
         example = _example(x, outside & off[:, None], ids, ranges)
         yield f"The features of {some(ids[off], 5)} are far off the training scale: {example}"
-    elif (off := np.abs(np.log10(factors := _factors(x, ranges))) > 1).any():
+    elif (off := np.maximum(factors := _factors(x, ranges), 1 / factors) > _LARGEST_FACTOR).any():
         yield (
             f"The features of {some(ids[off], 5)} are far off the training scale: they are "
             f"typically {factors[off][0]:.2g} times as large."
