@@ -54,8 +54,8 @@ class Outcome:
         return cls("binary", case, case)
 
     @classmethod
-    def timed(cls, time: ndarray, status: ndarray) -> "Outcome":
-        return cls("competing" if np.max(status) > 1 else "survival", time, status)
+    def timed(cls, time: ndarray, status: ndarray, unit: str | None = None) -> "Outcome":
+        return cls("competing" if np.max(status) > 1 else "survival", time, status, unit=unit)
 
     @property
     def event(self) -> ndarray:
@@ -95,7 +95,6 @@ class Cohort:
     excluded: ndarray | None = None
     truth: Truth | None = None
     clinical: tuple[str, ...] | None = None  # covariates fit for a clinical model, if not all
-    baseline: tuple[str, ...] | None = None  # those, and others that some studies do not record
     batch_confounded: bool = False  # batches differ in outcome, so scores compare within them
 
     def __post_init__(self) -> None:

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from hetbench.core.errors import UserError, some
-from hetbench.io.cells import lines_of
-from hetbench.io.formats import read_tables
+from hetbench.io.formats import lines_of, read_tables
 from hetbench.io.table import Table, simplified
 from hetbench.io.weights import NAMES, is_weight_header, name_column, weights_in
 

@@ -8,7 +8,7 @@ import pytest
 from hetbench.components.data.files import Files
 from hetbench.core.cohort import numbered
 from hetbench.core.errors import UserError
-from hetbench.io import cells
+from hetbench.io.formats import cells
 from hetbench.numerics.curves import LifeTable
 
 IDS = [f"P-{k}" for k in range(1, 7)]
@@ -151,7 +151,7 @@ def test_an_outcome_copied_into_the_matrix_is_no_feature():
 
 def test_times_left_empty_for_survivors_are_refused():
     write(samples=SAMPLES.assign(time=SAMPLES["time"].where(SAMPLES["event"] == 1)))
-    with pytest.raises(UserError, match="all the others had an event"):
+    with pytest.raises(UserError, match="3 of the 3 censored samples have no time"):
         load()
 
 
@@ -236,7 +236,7 @@ def test_studies_are_pooled_on_shared_genes_and_one_time_unit():
     assert dataset.cohort.features.tolist() == ["HLA-DRA", "T", "TP53"]
     assert dataset.cohort.outcome.value[6:] == pytest.approx(SAMPLES["time"] / 12)
     assert dataset.cohort.patient is None
-    GENES.rename(columns=str.lower).to_csv("B_expression.csv")
+    GENES.add_prefix("probe").to_csv("B_expression.csv")
     with pytest.raises(UserError, match="share no feature"):
         load()
 
@@ -245,9 +245,9 @@ def test_unmatched_samples_are_counted_but_named_only_locally():
     write(GENES.iloc[1:], SAMPLES.iloc[:-1])
     dataset = load()
     assert dataset.cohort.samples.tolist() == IDS[1:-1]
-    assert len(dataset.remarks) == 2
+    assert sum("Left out" in remark for remark in dataset.remarks) == 2
     assert "P-" not in "".join(dataset.remarks)
-    assert "P-6" in dataset.details[0]
+    assert "P-6" in "".join(dataset.details)
 
 
 @pytest.mark.parametrize("gap", [np.nan, -np.inf])

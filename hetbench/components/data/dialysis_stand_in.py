@@ -59,7 +59,7 @@ class DialysisStandIn(Data):
             np.hstack([planted, noise]),
             np.concatenate([_PLANTED, numbered("gene", others)]),
             samples,
-            Outcome("competing", time, status, horizon),
+            Outcome("competing", time, status, horizon, "years"),
             {"age": age, "prior_event": prior},
         )
         return Dataset(
@@ -67,6 +67,6 @@ class DialysisStandIn(Data):
             "dialysis stand-in",
             "They imitate the size of a dialysis cohort that is not public, not its biology.",
             synthetic=True,
-            endpoints={"updated": Outcome("competing", time, updated, horizon)},
+            endpoints={"updated": Outcome("competing", time, updated, horizon, "years")},
             outliers=tuple(samples[np.sort(outliers)].tolist()),
         )

@@ -1,91 +1,65 @@
-from collections.abc import Sequence
-from typing import Any, Literal
-
-from numpy import ndarray
+from collections.abc import Iterable
 
 from hetbench.core.cohort import Dataset
 from hetbench.core.component import component
 from hetbench.core.contracts import Data
-from hetbench.core.errors import SettingError
+from hetbench.io.settings import Settings
 
 
 @component("data", "files")
-class Files(Data):
+class Files(Settings, Data):
     """Your own cohorts, from CSV, TSV, Excel, Parquet, AnnData, R, GEO, cBioPortal or Xena files.
 
-    Samples are joined by id and features by name. Settings that are null are found by their usual
-    names; `hetbench check` shows what was found.
+    Samples are joined by id and features by name. Settings that are null are found from the
+    columns' names and values; `hetbench check` shows each column's role, and why.
 
     path: one file, a folder of them, or a folder with a folder per study.
     tables: from Python, in place of `path`: a DataFrame, an AnnData, or those by study name.
-    features: the file or files (a pattern) with the features, if the folder holds several.
+    features: the FILE (or a pattern) or FILE:SHEET with the features, if there are several.
     samples: the same for the outcomes.
     id: the column of sample ids.
     time: the column of follow-up times.
+    censored_time: the column of the survivors' times, if `time` has only those of the events.
     event: the column that says how follow-up ended.
-    outcome: instead of those two, a binary or continuous column.
+    outcome: instead of a time and an event, a binary or continuous column.
     study: the column of studies; otherwise each set of files is one.
     batch: the column of batches; otherwise each study is one.
     patient: the column that tells which samples are of one person.
     covariates: the clinical columns; by default age, sex, stage and the like.
+    ignore: files, columns or features to leave out. `*` stands for any text.
+    keep: columns or features to use, although the reader would set them aside.
     event_values: the values that mean the event, or a case.
     competing_values: those that mean a competing event.
-    time_unit: of the results. Times whose column names another unit are converted.
+    time_unit: of the results, and of times whose column names no unit. Others are converted.
+    feature_map: the FILE or FILE:COLUMN of a platform's annotation, which gives each probe's gene.
+    orientation: which way round the matrix lies, if the sample ids do not show it.
+    decimal: the decimal mark, if the numbers do not show it.
     repeated_features: how to collapse features of one name; `keep` numbers them.
     repeated_samples: what to do if an id has several sets of features.
     negative_times: what to do with samples that have one.
     missing: keep features with gaps, for `preprocessor=impute` to fill, or drop them.
+    studies: settings for one study alone, as in `data.studies.GSE1.time_unit=years`.
     """
-
-    path: str | None = None
-    tables: Any = None
-    features: str | None = None
-    samples: str | None = None
-    id: str | None = None
-    time: str | None = None
-    event: str | None = None
-    outcome: str | None = None
-    study: str | None = None
-    batch: str | None = None
-    patient: str | None = None
-    covariates: tuple[str, ...] | None = None
-    event_values: tuple[str, ...] = ()
-    competing_values: tuple[str, ...] = ()
-    time_unit: Literal["days", "weeks", "months", "years"] | None = None
-    orientation: Literal["auto", "samples_in_rows", "features_in_rows"] = "auto"
-    decimal: Literal["auto", "point", "comma"] = "auto"
-    repeated_features: Literal["refuse", "mean", "median", "highest_mean", "keep"] = "refuse"
-    repeated_samples: Literal["refuse", "first"] = "refuse"
-    negative_times: Literal["refuse", "drop"] = "refuse"
-    missing: Literal["keep", "drop_features"] = "keep"
 
     named_after_files = True
 
-    def __post_init__(self) -> None:
-        if not self.path and self.tables is None:
-            raise SettingError("path", "", "must name a file or folder.")
-        if self.competing_values and not self.event_values:
-            raise SettingError(
-                "competing_values", self.competing_values, "needs data.event_values too."
-            )
-        if self.outcome and (self.time or self.event):
-            raise SettingError(
-                "outcome", self.outcome, "give this, or data.time and data.event, but not both."
-            )
-
     def load(self) -> Dataset:
-        return self._read(True, None)
+        return self._read(True, (), ())
 
     def read_unlabelled(
-        self, features: ndarray | None = None, covariates: Sequence[str] = ()
+        self, features: Iterable[str] | None = None, covariates: Iterable[str] = ()
     ) -> Dataset:
-        """The samples, without outcomes. Known `features` show a lone matrix's orientation."""
-        return self._read(False, features)
+        """Every sample, in the order of its file and without an outcome.
 
-    def _read(self, needs_outcome: bool, features: ndarray | None) -> Dataset:
-        from hetbench.io.assembly import read_dataset
+        Those of `features` and `covariates` that the input has come back under these names,
+        whatever their values, and the covariates as the text that was written.
+        """
+        return self._read(False, () if features is None else features, covariates)
+
+    def _read(self, labelled: bool, features: Iterable[str], covariates: Iterable[str]) -> Dataset:
+        # The readers are slow to import.
+        from hetbench.io.reading import read_dataset
         from hetbench.io.request import Request
 
-        return read_dataset(
-            Request(self, needs_outcome, frozenset(() if features is None else features.tolist()))
-        )
+        known = tuple(map(str, features)), tuple(map(str, covariates))
+        return read_dataset(Request(self, labelled, *known))

@@ -20,7 +20,7 @@ class Gse7390(Data):
             x=table[genes].to_numpy(float),
             features=np.array([name.removeprefix("X") for name in genes]),
             samples=numbered("patient", len(table)),
-            labels=Outcome.timed(outcome["t.tdm"], outcome["e.tdm"]),
+            labels=Outcome.timed(outcome["t.tdm"], outcome["e.tdm"], "days"),
             covariates=covariates,
         )
         source = (

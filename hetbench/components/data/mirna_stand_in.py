@@ -35,7 +35,7 @@ class MirnaStandIn(Data):
         x = np.log2(2**signal + 2 ** (5.1 + 0.1 * rng.standard_normal(shape)))
         time = 22 * rng.standard_exponential(self.n) / np.exp(0.3 * overall[:, 0])
         end = rng.uniform(10, 80, self.n)
-        outcome = Outcome.timed(np.minimum(time, end), time < end)
+        outcome = Outcome.timed(np.minimum(time, end), time < end, "months")
         cohort = Cohort(x, numbered("marker", self.features), numbered("sample", self.n), outcome)
         return Dataset(
             cohort,

@@ -23,7 +23,7 @@ _GROUP_NAMES = {
 
 
 def clinical_covariates(cohort: Cohort) -> tuple[str, ...]:
-    known = (cohort.baseline, cohort.clinical, tuple(cohort.covariates))
+    known = (cohort.clinical, tuple(cohort.covariates))
     return next(names for names in known if names is not None)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hetbench.core.errors import UserError
-from hetbench.io.formats import expression_set, read_r
+from hetbench.io.formats.r import expression_set, read_r
 
 Tables = tuple[pd.DataFrame, pd.DataFrame]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from hetbench.components.data.files import Files
 from hetbench.components.data.public.downloads import Upstream, converted
@@ -28,9 +28,11 @@ class _Public(Data):
 
     upstream: ClassVar[Upstream]
     citation: ClassVar[str]
+    time_unit: ClassVar[Literal["days", "months"] | None] = None
 
     def load(self) -> Dataset:
-        dataset = Files(path=str(folder_of(self.component_name, self.upstream, self.mirror))).load()
+        folder = folder_of(self.component_name, self.upstream, self.mirror)
+        dataset = Files(path=str(folder), time_unit=self.time_unit).load()
         return replace(dataset, source=self.citation)
 
 
@@ -42,8 +44,9 @@ class Mskcc(_Public):
         f"{_PRECISION}/be.survival.RData",
         "sha256:b7c5e17171cdb192505a71799cf9c7ab3779f06afa27e38d646401f07b94a3d8",
     )
+    time_unit = "months"
     citation = (
-        "Months. Collected by Qin et al. at Memorial Sloan Kettering (Clin Cancer Res 2014; "
+        "Collected by Qin et al. at Memorial Sloan Kettering (Clin Cancer Res 2014; "
         "Sci Data 2018); "
         "from the R package PRECISION.survival (Ni and Qin, Brief Bioinform 2021). Licence: GPL-3."
     )
@@ -57,8 +60,9 @@ class Ovarian(_Public):
         "bhklab/consensusOV/cc9400f1a731cfbd21c9664e7afe0e477e2ab8db/R/sysdata.rda",
         "sha256:0681c5e7ad6e2854b455335414d5f1b00ce0d865276101d16cba4c5ea6944d54",
     )
+    time_unit = "days"
     citation = (
-        "Days. Collected by each study's authors, curated in curatedOvarianData (Ganzfried "
+        "Collected by each study's authors, curated in curatedOvarianData (Ganzfried "
         "et al. 2013); from "
         "the R package consensusOV (Chen et al., Clin Cancer Res 2018). Licence: Artistic-2.0."
     )
@@ -72,8 +76,9 @@ class Breast(_Public):
         "bhklab/survcomp/3dada4303665b0816f6b5198cadd96cde7e53943/data/breastCancerData.RData",
         "sha256:b3c9850ca2ef04055fa9349cbb8dd85b706e704f18d16ed864d8803ea6642a58",
     )
+    time_unit = "days"
     citation = (
-        "Days. Collected by Schmidt et al. 2008, Desmedt et al. 2007, Sotiriou et al. 2006, "
+        "Collected by Schmidt et al. 2008, Desmedt et al. 2007, Sotiriou et al. 2006, "
         "Wang et al. 2005, Minn "
         "et al. 2007, and van 't Veer and van de Vijver et al. 2002; "
         "curated by Haibe-Kains and colleagues in the "
@@ -104,8 +109,9 @@ class Bladder(_Public):
         "slds-lmu/paper_2023_cooper/3968835d7cbd87b6a5a39b10f402e11e8a397c02/data/bladder-binder-clinical_geno.rds",
         "sha256:346a7e97c9c2665de5f531e4ede6d30aa082c4e0d6dde1eeca7c2c7842d0bbaa",
     )
+    time_unit = "months"
     citation = (
-        "Months. GEO GSE5479, collected by Dyrskjøt et al. (Clin Cancer Res 2007), "
+        "GEO GSE5479, collected by Dyrskjøt et al. (Clin Cancer Res 2007), "
         "as analyzed by Binder et al. "
         "(Bioinformatics 2009); from the code of Burk et al. (Biometrical Journal 2025). "
         "Licence: none is stated."

@@ -144,6 +144,7 @@ class Rehybridization(Generator):
             )
         except SettingError as error:
             raise SettingError(field, path, error.problem) from None
+        other = other.take(np.lexsort((other.samples, np.asarray(other.study))))
         shared = biology.features[np.isin(biology.features, other.features)]
         if not len(shared):
             raise SettingError(

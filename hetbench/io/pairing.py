@@ -1,0 +1,232 @@
+"""Find which tables form a study: a matrix, and the tables that describe its samples."""
+
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+import numpy as np
+
+from hetbench.core.errors import NoOutcome, SettingError, UserError, some
+from hetbench.io.endpoint import explain_absence, names_outcome
+from hetbench.io.hints import hint, looks_like_symbol
+from hetbench.io.inputs import is_called, not_used
+from hetbench.io.matrix import Matrix, known_among, lone_view, orient
+from hetbench.io.outcomes import same_outcome
+from hetbench.io.request import Request, Role, stem
+from hetbench.io.sheets import Sheet, candidate_ids, join_all, own_sheet
+from hetbench.io.table import Table, text_column
+
+_COLUMNS_SAMPLED = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """One study's tables. The first of the `sheets` holds its outcome, if one is needed."""
+
+    name: str
+    matrix: Matrix
+    sheets: list[Sheet]
+    request: Request
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.matrix.table, *(sheet.table for sheet in self.sheets)]
+
+
+def is_labelled(table: Table, request: Request) -> bool:
+    """Whether a table holds an outcome, by the common settings or those of any study."""
+    return any(
+        names_outcome(table, own.settings)
+        and (not own.settings.samples or is_called(table, own.settings.samples))
+        for own in (request, *map(request.of_study, request.settings.by_study()))
+    )
+
+
+def find_layouts(group: str, tables: list[Table], request: Request) -> list[Layout]:
+    """The studies among the tables of one folder, file or key."""
+    request = request.of_table(group)
+    _require_named_tables(tables, request)
+    search = _Search(group, tables, request)
+    layouts = search.layouts()
+    for table in tables:
+        if any(table is layout.matrix.table for layout in layouts):
+            request.ledger.assign(table.name, "", Role.USED, "it holds the features")
+        elif any(table in layout.tables for layout in layouts):
+            request.ledger.assign(table.name, "", Role.USED, "it describes the samples")
+        elif not search.may_hold_features(table) and (table.spare or _feature_share(table) >= 0.5):
+            not_used(table.name, "data.features chooses the matrix", request)
+        else:
+            not_used(table.name, "it belongs to no study's samples", request)
+            request.ledger.alert(f"{table.name} was not used: it belongs to no study's samples.")
+    if len(layouts) == 1:
+        return layouts
+    names = [stem(layout.matrix.table.name) for layout in layouts]
+    if len(set(names) - {""}) < len(names):
+        names = [layout.matrix.table.name for layout in layouts]
+    return [replace(layout, name=name) for name, layout in zip(names, layouts, strict=True)]
+
+
+class _Search:
+    def __init__(self, group: str, tables: list[Table], request: Request) -> None:
+        self.group, self.request = group, request
+        self.tables = [t for t in tables if not t.spare or self.may_hold_features(t)]
+        self.labelled = [
+            t for t in self.tables if request.needs_outcome and is_labelled(t, request)
+        ]
+        if request.needs_outcome and not self.labelled:
+            raise NoOutcome(explain_absence(self.tables, request.settings))
+        self.holders = self._holders()
+
+    def request_of(self, table: Table) -> Request:
+        return self.request.of_table(table.name)
+
+    def may_hold_features(self, table: Table) -> bool:
+        pattern = self.request_of(table).settings.features
+        return is_called(table, pattern) if pattern else not table.spare
+
+    def _holders(self) -> list[Table]:
+        """The tables that are mostly features; failing those, the ones with some."""
+        allowed = [table for table in self.tables if self.may_hold_features(table)]
+        named = [table for table in allowed if self.request_of(table).settings.features]
+        if self.request.known_features and (known := self._with_known_features(allowed)):
+            return known
+        mostly = [table for table in allowed if table in named or _feature_share(table) >= 0.5]
+        return mostly or [table for table in allowed if _feature_share(table, symbols=True) > 0]
+
+    def _with_known_features(self, tables: list[Table]) -> list[Table]:
+        names = {table: [*table.headers, *table.text(0).tolist()] for table in tables}
+        return [table for table in tables if known_among(names[table], self.request)]
+
+    def layouts(self) -> list[Layout]:
+        found = {table: self._layout_of(table) for table in self.holders}
+        layouts = _distinct([layout for layout in found.values() if layout])
+        for table in [table for table, layout in found.items() if layout is None]:
+            # A matrix that lacks its outcomes is a mistake, unless it is a stray among others.
+            namesakes = [t for t in self.labelled if stem(t.name) == stem(table.name)]
+            idle = [t for t in namesakes if all(t not in own.tables for own in layouts)]
+            if idle or not layouts:
+                raise _no_shared_ids(table, (idle or self.labelled)[0], self.request_of(table))
+        features = {name for layout in layouts for name in layout.matrix.features.tolist()}
+        # Without any matrix, there are still samples to describe.
+        for table in self.labelled or ([] if layouts else self.tables[:1]):
+            unclaimed = all(table not in layout.tables for layout in layouts)
+            shares_features = any(h in features for h in table.headers if h and not hint(h))
+            if unclaimed and (not self.holders or shares_features):
+                view = lone_view(table, self.request_of(table))
+                layouts.append(self._around(view if shares_features else _each_once(view)))
+        return layouts
+
+    def _layout_of(self, table: Table) -> Layout | None:
+        request = self.request_of(table)
+        if table in self.labelled:
+            return self._around(lone_view(table, request))
+        others = [t for t in self._companions(table) if t not in self.holders or t in self.labelled]
+        views = [orient(table, ids, request) for ids in candidate_ids(others, request.settings)]
+        if matching := [view for view in views if view]:
+            layout = self._around(max(matching, key=lambda view: view[1])[0])
+            if not request.needs_outcome or layout.sheets[0].table in self.labelled:
+                return layout
+        return None if request.needs_outcome else self._around(lone_view(table, request))
+
+    def _companions(self, table: Table) -> list[Table]:
+        """The other tables, but for those that are named after another study."""
+        own = stem(table.name)
+        taken = {stem(other.name) for other in self.holders or self.labelled} - {own, ""}
+        others = [other for other in self.tables if other is not table]
+        companions = [other for other in others if stem(other.name) not in taken]
+        if table in self.labelled or any(other in self.labelled for other in companions):
+            return companions
+        return companions + [t for t in self.labelled if t not in companions]
+
+    def _around(self, matrix: Matrix) -> Layout:
+        table, request = matrix.table, self.request_of(matrix.table)
+        companions = [
+            other
+            for other in self._companions(table)
+            if (other in self.labelled and table not in self.labelled)
+            or (other not in self.holders and _feature_share(other) < 0.5)
+        ]
+        own = [own_sheet(matrix)]
+        sheets = join_all(own[0], companions, request.settings)
+        if request.needs_outcome and table not in self.labelled:
+            first = self._with_outcome(table, sheets, request)
+            sheets = first + [sheet for sheet in sheets if sheet not in first]
+            return Layout(self.group, matrix, sheets + own, request)
+        return Layout(self.group, matrix, own + sheets, request)
+
+    def _with_outcome(self, table: Table, sheets: list[Sheet], request: Request) -> list[Sheet]:
+        """Of the sheets with an outcome, the one with a like name, or else the most matches."""
+
+        def merit(sheet: Sheet) -> tuple[bool, int]:
+            return stem(sheet.table.name) == stem(table.name), int(np.sum(sheet.rows >= 0))
+
+        labelled = [sheet for sheet in sheets if sheet.table in self.labelled]
+        best = [sheet for sheet in labelled if merit(sheet) == max(map(merit, labelled))]
+        best.sort(key=lambda sheet: len(sheet.table.headers))
+        if not all(same_outcome(best[0], rival, request) for rival in best[1:]):
+            raise UserError(
+                f"The samples of {table.name} have different outcomes in "
+                f"{some(sheet.table.name for sheet in best)}. Choose with data.samples=FILE."
+            )
+        return best[:1]
+
+
+def _feature_share(table: Table, symbols: bool = False) -> float:
+    """Roughly what share of the columns are numbers under a name that says nothing else."""
+    verdicts = []
+    for position in range(1, len(table.headers), len(table.headers) // _COLUMNS_SAMPLED + 1):
+        suggestion = hint(header := table.headers[position])
+        if not (suggestion and suggestion.sure and suggestion.kind in ("outcome", "id")):
+            plain = not suggestion and (looks_like_symbol(header) or not symbols)
+            verdicts.append(plain and not table.holds_words(position) and _varies(table, position))
+    return sum(verdicts) / max(len(verdicts), 1)
+
+
+def _varies(table: Table, position: int) -> bool:
+    numbers = table.numbers(position)
+    return numbers is None or not np.isnan(numbers).all()
+
+
+def _each_once(view: Matrix) -> Matrix:
+    """A clinical export may give each patient several rows, to be joined like any other."""
+    ids = list(dict.fromkeys(view.samples.tolist()))
+    if len(ids) == len(view.samples) or "" in ids:
+        return view
+    return Matrix.across(Table(view.table.name, [""], [text_column(ids)]), 0)
+
+
+def _distinct(layouts: list[Layout]) -> list[Layout]:
+    """One matrix for each set of samples. Numbers beside the outcome yield to a larger matrix."""
+    kept = list(layouts)
+    for layout in layouts:
+        for other in [other for other in kept if other is not layout and layout in kept]:
+            first, second = layout.sheets[0], other.sheets[0]
+            same_rows = set(first.rows.tolist()) & set(second.rows.tolist()) - {-1}
+            if first.table is not second.table or not same_rows:
+                continue
+            beside = [own for own in (layout, other) if own.matrix.table is first.table]
+            sizes = [len(own.matrix.features) for own in (layout, other)]
+            if not beside or len(beside[0].matrix.features) == max(sizes):
+                raise UserError(
+                    f"{layout.matrix.table.name} and {other.matrix.table.name} both hold values "
+                    f"for the same samples. Choose, as in data.features="
+                    f"{PurePath(other.matrix.table.name).name}"
+                )
+            kept.remove(beside[0])
+    return kept
+
+
+def _no_shared_ids(table: Table, labelled: Table, request: Request) -> UserError:
+    ids = lone_view(labelled, request).samples
+    return UserError(
+        f"No sample id of {labelled.name} ({some(ids, 3)}) is in {table.name}, whose rows are "
+        f"{some(table.text(0), 3)} and whose columns are {some(table.headers[1:], 3)}. Name the id "
+        f"column with data.id=..., or add data.ignore=[{table.name.split(':')[0].split('/')[-1]}]."
+    )
+
+
+def _require_named_tables(tables: list[Table], request: Request) -> None:
+    for key in ("features", "samples"):
+        pattern = getattr(request.settings, key)
+        if pattern and not any(is_called(table, pattern) for table in tables):
+            names = some((table.name for table in tables), 20)
+            raise SettingError(key, pattern, f"there is no such table, only {names}.")
