@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 import sys
 import traceback
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
@@ -20,6 +21,8 @@ def load_file(path: Path) -> ModuleType:
 
     if not path.is_file():
         raise UserError(f"plugins: there is no file {path}.")
+    if path.suffix != ".py":
+        return _load_other_language(path)
     source, folder = path.read_bytes(), path.resolve().parent
     name = f"hetbench_local_{hashlib.sha256(source).hexdigest()[:16]}"
     if sys.path[:1] != [str(folder)]:
@@ -38,6 +41,16 @@ def load_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
+def _load_other_language(path: Path) -> ModuleType:
+    """By the entry point in the group `hetbench.loaders` that is named after the file's suffix."""
+    for loader in entry_points(group="hetbench.loaders", name=path.suffix[1:].lower()):
+        return loader.load()(path)
+    raise UserError(
+        f"plugins: {path} is not a Python file. For a file in R, install R and then the plugin "
+        "hetbench-r: pip install ./plugins/hetbench-r"
+    )
+
+
 def _is_outdated(file: Path, text: bytes, folder: Path) -> bool:
     """Whether it was edited, or the next plugin has a helper of the same name."""
     rival = folder / file.name
@@ -54,8 +67,7 @@ def _forget_all() -> None:
 
 def _execute(name: str, path: Path, source: bytes) -> None:
     spec = importlib.util.spec_from_file_location(name, path.resolve())
-    if spec is None:
-        raise UserError(f"plugins: {path} is not a Python file.")
+    assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     importlib.invalidate_caches()
     try:
