@@ -50,7 +50,7 @@ from hetbench.core.pipeline import Pipeline
 from hetbench.core.plotting import color, facets, legend, panels
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Prediction, Signature
-from hetbench.core.resampling import Split, Test
+from hetbench.core.resampling import Split, Test, patients
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Finding, Job, Manifest, Sweep
 
@@ -63,6 +63,6 @@ __all__ = [
     "Signature", "Split", "StandardizeFeatures", "Streams", "Sweep", "Test", "Transform", "Truth",
     "Tune", "Undefined", "UnivariateFilter", "UnivariateScreen", "UserError", "Validation",
     "average", "average_held_out", "checked", "color", "component", "computed", "facets",
-    "hookimpl", "legend", "note", "numbered", "panels", "portable", "supported_horizon",
+    "hookimpl", "legend", "note", "numbered", "panels", "patients", "portable", "supported_horizon",
     "weighted_by_study", "with_baseline_hazard",
 ]  # fmt: skip

@@ -75,8 +75,9 @@ COMMANDS = {
     ),
     "new-plugin": Command(
         "hetbench.cli.new_plugin:new_plugin",
-        "NAME",
+        "NAME [kind=KIND]",
         "Write an installable package with a component, a test and an experiment.",
+        "KIND is preprocessor (the default), model, validation, metric, analysis, generator or data.",
         fewest_words=1,
     ),
 }

@@ -35,9 +35,10 @@ def class_for(kind: str, function: Callable[..., Any]) -> type:
             "A validation has two jobs, `splits` and `combine`, so write it as a class."
         )
     hints = get_type_hints(function, include_extras=True)
-    settings = [
-        p for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY
-    ]
+    parameters = inspect.signature(function).parameters.values()
+    settings = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
+    # A generator's second argument gives the same numbers for every cohort of a replicate.
+    takes_shared = sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters) == 2
 
     def call(self: Any, *arguments: Any) -> Any:
         result = function(
@@ -47,7 +48,7 @@ def class_for(kind: str, function: Callable[..., Any]) -> type:
 
     def draw(self: Any, setup: None, streams: Any) -> Draw:
         def cohort(name: str) -> Cohort:
-            return call(self, streams(name))
+            return call(self, streams(name), *([streams("shared")] if takes_shared else []))
 
         return Draw({"training": cohort("training")}, {"external": [lambda: cohort("external")]})
 

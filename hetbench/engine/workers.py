@@ -122,7 +122,10 @@ class _Worker:
 
     def result_of(self, future: Future[Any]) -> Any:
         """None if the errand must be run again."""
-        from joblib.externals.loky.process_executor import TerminatedWorkerError
+        from joblib.externals.loky.process_executor import (
+            BrokenProcessPool,
+            TerminatedWorkerError,
+        )
 
         try:
             if (result := future.result()) is None:
@@ -132,6 +135,13 @@ class _Worker:
             self._stop()
             status = re.search(r"exit codes of the workers are \{(\w+)", str(error))
             death = f"its process died ({status[1] if status else 'no status'})"
+        except BrokenProcessPool as error:
+            self._stop()
+            reason = str(error.__cause__ or error).strip('\n"').rpartition("\n")[2]
+            raise UserError(
+                f"A worker could not load its task ({reason}). Any module that a plugin "
+                "imports must be installed, or lie beside the plugin's file."
+            ) from None
         if not self.watch.blame(f"{death}, in compiled code or for lack of memory"):
             self._unexplained_deaths += 1
         if self._unexplained_deaths > 1:

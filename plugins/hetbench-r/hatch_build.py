@@ -12,5 +12,5 @@ class BridgeForThisR(MetadataHookInterface):
         metadata["dependencies"] = ["numpy>=2,<3"]
         if rscript := shutil.which("Rscript"):
             is_old = subprocess.call([rscript, "-e", "quit(status = getRversion() < '4.5')"])
-            limit = "3.6.4" if is_old else "3.7"
+            limit = "3.6.6" if is_old else "3.7"
             metadata["dependencies"].append(f"rpy2-rinterface>=3.6.3,<{limit}")

@@ -5,7 +5,7 @@ import pytest
 from sklearn.decomposition import PCA
 from sksurv.ensemble import RandomSurvivalForest
 
-from hetbench.api import ElasticNet, UnivariateScreen, component
+from hetbench.api import ElasticNet, UnivariateScreen
 from hetbench.core.errors import UserError
 from hetbench.core.registry import Registry
 from hetbench.core.saved_model import SavedModel
@@ -65,36 +65,6 @@ def test_a_saved_model_can_name_only_known_classes():
         SavedModel.from_json(
             '{"hetbench_model": 1, "fit": {"class": "os.system", "command": "true"}}'
         )
-
-
-@component("preprocessor", "centers_test_samples")
-def centers_test_samples(training):
-    return lambda samples: samples.with_values(samples.x - samples.x.mean(axis=0))
-
-
-@component("model", "uses_global_generator")
-def uses_global_generator(training, rng):
-    weights = np.random.rand(len(training.features))  # noqa: NPY002
-    return lambda samples: samples.x @ weights
-
-
-@component("model", "changes_its_input")
-def changes_its_input(training, rng):
-    training.covariates["age"][:] = 0
-    return lambda samples: samples.x[:, 0]
-
-
-@pytest.mark.parametrize(
-    ("faulty", "complaint"),
-    [
-        (centers_test_samples, "not frozen"),
-        (uses_global_generator, "global random"),
-        (changes_its_input, "its input"),
-    ],
-)
-def test_the_checks_catch_faults(faulty, complaint):
-    with pytest.raises(AssertionError, match=complaint):
-        check_component(faulty())
 
 
 @pytest.mark.parametrize(

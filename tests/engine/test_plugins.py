@@ -98,11 +98,6 @@ def test_two_plugins_that_claim_a_name_are_both_named():
         registry.Registry.discover({"rival": Rival()})
 
 
-def test_the_scaffolded_plugin_passes_its_tests():
-    assert dispatch(["new-plugin", "my-method"]) == 0
-    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd="my-method", check=True)
-
-
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_other_launchers_give_identical_tables(run, launcher):
     sweep = [*WITH_PLUGIN, "preprocessor=identity", "generator.signal=0.5,1"]

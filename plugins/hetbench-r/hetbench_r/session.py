@@ -1,6 +1,7 @@
 """This process's one R, which starts when it is first needed."""
 
 import logging
+import os
 import re
 import signal
 import threading
@@ -109,7 +110,7 @@ def _functions() -> dict[str, Any]:
 @cache
 def _r() -> Any:
     logging.getLogger("rpy2").setLevel(logging.CRITICAL)  # it reports each way that it tries
-    ctrl_c = signal.getsignal(signal.SIGINT)
+    ctrl_c, libraries = signal.getsignal(signal.SIGINT), os.environ.get("LD_LIBRARY_PATH", "")
     try:
         from rpy2 import rinterface
         from rpy2.rinterface_lib import embedded
@@ -122,6 +123,8 @@ def _r() -> Any:
             "(Debian and Ubuntu: apt install r-base; conda: r-base), and then install hetbench-r "
             "again, which adds the bridge rpy2."
         ) from None
+    # rpy2 takes over both, and R's library path can break the Python of the next worker.
+    os.environ["LD_LIBRARY_PATH"] = libraries
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, ctrl_c)
     return rinterface
