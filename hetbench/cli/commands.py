@@ -77,7 +77,7 @@ COMMANDS = {
         "hetbench.cli.new_plugin:new_plugin",
         "NAME [kind=KIND]",
         "Write an installable package with a component, a test and an experiment.",
-        "KIND is preprocessor (the default), model, validation, metric, analysis, generator or data.",
+        "KIND is any kind of component, such as model. The default is preprocessor.",
         fewest_words=1,
     ),
 }

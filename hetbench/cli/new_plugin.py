@@ -27,12 +27,12 @@ _GRIDS = {
         "generator.features: 100",
         "generator.informative: 20",
     ],
-    "metric": ["metric: {}", "model: lasso,ridge"],
+    "metric": ["model: lasso,ridge"],
     "analysis": ["analysis: {}", "model: lasso,ridge"],
     "generator": ["generator: {}", "preprocessor: none", "validation: external,kfold"],
     "data": ["data: {}", "generator: observed", "preprocessor: none", "validation: kfold"],
 }
-_SWEEP = ', sweep=hetbench.run("replicates=2", "workers=1", output=str(tmp_path)).sweep'
+_SWEEP = ', sweep=hetbench.run("replicates=2", "workers=1", f"output={tmp_path}").sweep'
 
 
 def new_plugin(words: list[str], options: Options) -> None:
@@ -57,6 +57,7 @@ def scaffold(title: str, kind: str, taken: set[str]) -> str:
     values = {
         "name": name,
         "kind": kind,
+        "defaults": f"defaults:\n  - override /metric: {name}\n\n" if kind == "metric" else "",
         "grid": "\n      ".join(line.format(name) for line in _GRIDS[kind]),
         "imports": "import hetbench\n" if kind == "analysis" else "",
         "sweep": _SWEEP if kind == "analysis" else "",

@@ -1,10 +1,13 @@
 """A small cohort with known signal, for tests."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import default_rng
 
-from hetbench.components.models.linear import LinearFit
-from hetbench.core.cohort import Cohort, Outcome, Truth, numbered
+from hetbench.components.models.baseline import with_baseline_hazard
+from hetbench.components.models.linear import LinearFit, logistic_link
+from hetbench.core.cohort import TIMED, Cohort, Outcome, Truth, numbered
 from hetbench.core.prediction import Signature
 
 
@@ -27,11 +30,9 @@ def example_cohort(
         "survival": Outcome.timed(np.minimum(time, end), time < end),
         "competing": Outcome.timed(np.minimum(time, end), (time < end) * rng.choice([1, 1, 2], n)),
     }
-    truth = Truth(
-        frozenset(names[:3].tolist()),
-        LinearFit(Signature(names[:3], np.full(3, 0.7)), np.arange(3)),
-    )
     covariates = {"age": rng.normal(60, 10, n), "sex": rng.choice(["female", "male"], n)}
-    return Cohort(
-        x, names, numbered("patient", n), outcomes[outcome], covariates, study, study, truth=truth
-    )
+    cohort = Cohort(x, names, numbered("patient", n), outcomes[outcome], covariates, study, study)
+    true = LinearFit(Signature(names[:3], np.full(3, 0.7)), np.arange(3), link=logistic_link)
+    if outcome in TIMED:
+        true = with_baseline_hazard(true, cohort)
+    return replace(cohort, truth=Truth(frozenset(names[:3].tolist()), true))

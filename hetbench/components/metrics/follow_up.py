@@ -13,7 +13,7 @@ from hetbench.numerics.censored_scores import Weighted, weigh
 from hetbench.numerics.curves import LifeTable, Steps
 from hetbench.numerics.influence import Censored
 
-_CURVES: WeakKeyDictionary[Outcome, dict[str, Steps]] = WeakKeyDictionary()
+_CURVES: WeakKeyDictionary[Outcome, tuple[ndarray | None, dict[str, Steps]]] = WeakKeyDictionary()
 
 
 def even_times(cohort: Cohort, count: int) -> tuple[float, ...]:
@@ -43,14 +43,17 @@ def censoring_by_study(
     outcome, study = (
         (origin.outcome, origin.study) if origin else (prediction.outcome, prediction.study)
     )
-    if outcome not in _CURVES:
-        _CURVES[outcome] = {
-            name: LifeTable(outcome.value[rows], outcome.status[rows]).censoring()
-            for name, rows in rows_by_label(study).items()
-        }
+    if outcome not in _CURVES or _CURVES[outcome][0] is not study:
+        _CURVES[outcome] = (
+            study,
+            {
+                name: LifeTable(outcome.value[rows], outcome.status[rows]).censoring()
+                for name, rows in rows_by_label(study).items()
+            },
+        )
     own = prediction.study
     for rows in prediction.groups() if for_pairs else rows_by_label(own).values():
-        yield rows, _CURVES[outcome]["" if own is None else str(own[rows][0])]
+        yield rows, _CURVES[outcome][1]["" if own is None else str(own[rows][0])]
 
 
 def weighted_by_study(
