@@ -1,7 +1,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy import ndarray
@@ -73,7 +73,7 @@ class Saved(Model):
         ]
 
     def resolve(self, cohort: Cohort) -> "Saved":
-        return replace(self, data_unit=cohort.outcome.unit or self.data_unit)
+        return replace(self, data_unit=cast(Unit | None, cohort.outcome.unit) or self.data_unit)
 
     def check(self, cohort: Cohort) -> None:
         model, outcome = self.predictor.model, cohort.outcome

@@ -31,7 +31,7 @@ def survival_curves(model: Validated, ratios: pd.DataFrame) -> "Figure":
     competing = model.outcome.kind == "competing"
     times = np.concatenate([study.outcome.value for study in model.studies.values()])
     unit, per_tick = _axis_unit(model.outcome.unit, end := np.quantile(times, 0.95))
-    ticks = MaxNLocator(5, steps=[1, 2, 3, 5, 10]).tick_values(0, end / per_tick)
+    ticks = np.array(MaxNLocator(5, steps=[1, 2, 3, 5, 10]).tick_values(0, end / per_tick))
     figure, cells = _grid(model, 2.5 + 0.15 * model.groups)
     for ax, name, studies in cells:
         outcome = _joined(studies)

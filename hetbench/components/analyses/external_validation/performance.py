@@ -65,7 +65,8 @@ def _quantities(model: Validated) -> Iterator[pd.DataFrame]:
             regress(s.outcome, _linear_predictor(s)[:, None], s.strata)
             for s in model.studies.values()
         ]
-        table = by_study(outcomes, *np.concatenate(slopes, axis=1), Scale())
+        estimates, errors = np.concatenate(slopes, axis=1)
+        table = by_study(outcomes, estimates, errors, Scale())
         yield table.assign(metric="calibration_slope", time=math.nan)
 
 
