@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from hetbench.core.errors import UserError, some
-from hetbench.io.formats import lines_of, read_tables
-from hetbench.io.table import Table, simplified
+from hetbench.io.formats import read_tables
+from hetbench.io.formats.source import Source, sources_in
+from hetbench.io.table import Table, simplified, text_column
 from hetbench.io.weights import NAMES, is_weight_header, name_column, weights_in
 
 # Each feature's weight, or only the features.
@@ -30,13 +30,12 @@ _DIRECTIONS = {"up", "down", "+", "high", "low", "good", "poor", "risk", "protec
 
 def read_signatures(path: Path) -> dict[str, Terms]:
     """Each signature by name. A lone one is named after its file."""
-    lone = path.name.split(".")[0]
-    if ".gmt" in path.name.lower():
-        return _gene_sets(path)
-    if path.suffix in (".txt", ".csv") and not any(
-        set(line) & set(",;\t") for line in lines_of(path)
-    ):
-        names = _listed([line.strip() for line in lines_of(path)])
+    source = sources_in(path)[0]
+    lone = source.name.split(".")[0]
+    if source.suffix == ".gmt":
+        return _gene_sets(source)
+    rows = read_tables(path, header=False)[0]
+    if len(rows.headers) == 1 and (names := _listed(rows.text(0).tolist())):
         return {lone: names[1:] if NAMES.fullmatch(simplified(names[0])) else names}
     table = read_tables(path)[0]
     owners = (k for word in _OWNERS for k, key in enumerate(table.keys) if word.fullmatch(key))
@@ -45,10 +44,10 @@ def read_signatures(path: Path) -> dict[str, Terms]:
     return _by_columns(table) or {lone: _terms(table)}
 
 
-def _gene_sets(source: Path) -> dict[str, Terms]:
+def _gene_sets(source: Source) -> dict[str, Terms]:
     """GMT has a line per set: its name, a description, and its genes, with tabs between."""
     sets: dict[str, Terms] = {}
-    for number, line in enumerate(lines_of(source), start=1):
+    for number, line in enumerate(source.lines(), start=1):
         name, *cells = (cell.strip().strip('"') for cell in line.split("\t"))
         if not name or name.startswith("#"):
             continue
@@ -75,7 +74,7 @@ def _by_rows(table: Table, owner: int) -> dict[str, Terms]:
     cells = [others.text(k) for k in range(len(others.headers))]
     signatures = {}
     for name in dict.fromkeys(names.tolist()):
-        columns = [pa.array(column[names == name].tolist()) for column in cells]
+        columns = [text_column(column[names == name].tolist()) for column in cells]
         signatures[name] = _terms(replace(others, name=f"{table.name}, {name}", columns=columns))
     return signatures
 
@@ -107,7 +106,7 @@ def _by_columns(table: Table) -> dict[str, Terms]:
 
 def _weighted(table: Table, genes: int, weights: np.ndarray) -> dict[str, float]:
     used = weights != 0
-    columns = [pa.array(table.text(genes)[used].tolist()), weights[used]]
+    columns = [text_column(table.text(genes)[used].tolist()), weights[used]]
     return weights_in(Table(table.name, ["gene", "weight"], columns))
 
 

@@ -87,8 +87,7 @@ def test_the_exported_model_is_the_one_validated_and_owes_nothing_to_test_outcom
     first = quick(*ON_A)
     model = first.folder / "signature.json"
     test = table[table["study"] == "C"]
-    test.to_csv("test.csv", index=False)
-    score = hetbench.load(model).predict("test.csv", new_study=True)["score"]
+    score = hetbench.load(model).predict(test, new_study=True)["score"]
     summary = first.summary.query("model == 'lasso' and metric == 'concordance' and test == 'C'")
     assert summary["mean"].item() == pytest.approx(harrell(test, score))
     assert estimates(first, "concordance").loc["C", "estimate"] == summary["mean"].item()
@@ -102,7 +101,7 @@ def test_the_exported_model_is_the_one_validated_and_owes_nothing_to_test_outcom
     assert pooled["ci_low"] < 0.5 < pooled["ci_high"]
 
 
-@pytest.mark.parametrize("unit", ["months"])
+@pytest.mark.parametrize("unit", ["months", "years"])
 def test_validate_repeats_the_validation_and_leaves_out_the_training_study(quick, unit):
     table = saved(cohorts())
     first = quick(*ON_A, "baselines=[]")
