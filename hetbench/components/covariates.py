@@ -18,7 +18,8 @@ def check_named(setting: str, names: Sequence[str], cohort: Cohort) -> None:
     for name in names:
         if name not in cohort.covariates:
             remedy = suggest(name, cohort.covariates)
-            raise SettingError(setting, names, f"there is no covariate {name}. {remedy}")
+            problem = f"there is no covariate {name}, and a copy of the outcome is never one."
+            raise SettingError(setting, names, f"{problem} {remedy}")
 
 
 def check_covariates(setting: str, names: Sequence[str], cohort: Cohort) -> None:

@@ -58,11 +58,44 @@ def test_format_1_scores_as_it_did(name):
         assert scored[column].to_numpy() == pytest.approx(expected[column].to_numpy())
 
 
+def test_one_patient_has_the_risk_that_coxph_gives(train, capsys):
+    _, folder = train(CASES / "score_one_sample/train.csv")
+    file = CASES / "score_one_sample/one.csv"
+    one = score(capsys, folder / "signature.json", file, "like=train.csv", "times=[930]")
+    assert one["sample"].tolist() == ["NEW1"]
+    assert one.iloc[0, 2:].tolist() == pytest.approx([2.137133, 0.999987], abs=1e-5)
+
+
 def test_a_model_whose_metrics_had_no_horizon(train):
     case = CASES / "score_crash_no_horizon"
     predictor, _ = train(case / "train.csv", "model=cox", "metric=concordance")
     scores = predictor.predict(case / "new.csv")["score"]
     assert scores.tolist() == pytest.approx([2.137133, -2.601016], abs=1e-5)
+
+
+@pytest.mark.parametrize("file", ["one.csv", "tcga.csv", "numids.csv"])
+def test_rows_keep_their_ids_and_order(file, capsys):
+    scored = score(capsys, CASES / "score/sig.json", CASES / "score" / file, "like=train.csv")
+    given = pd.read_csv(CASES / "score" / file, dtype=str)
+    assert scored["sample"].tolist() == given.iloc[:, 0].tolist()
+
+
+def test_a_data_frame_is_scored_like_its_file():
+    predictor, file = hetbench.load(CASES / "score/sig2.json"), CASES / "score/ref2.csv"
+    backwards = predictor.predict(pd.read_csv(file, index_col=0)[::-1], times=[12, 60])
+    expected = predictor.predict(file, times=[12, 60])[::-1]
+    columns = ["sample", "score", "risk_by_12", "risk_by_60"]
+    assert backwards[columns].to_numpy().tolist() == expected[columns].to_numpy().tolist()
+
+
+def test_covariates_are_read_as_in_training():
+    predictor = hetbench.load(CASES / "score/sig2.json")
+    plain, capitals, old = (
+        predictor.predict(CASES / "score" / file)["score"]
+        for file in ("ref2.csv", "sexCase.csv", "age89.csv")
+    )
+    assert capitals.tolist() == plain.tolist()
+    assert old[0] - plain[0] == pytest.approx((90 - 55) * 0.009864234793355495)
 
 
 def test_format_1_refuses_unlogged_values():
@@ -119,7 +152,7 @@ def test_what_is_off_scale_or_missing_is_refused(train, cohort):
     }.items():
         with pytest.raises(UserError, match=message):
             predict(predictor, table)
-    with pytest.raises(UserError, match=r"within the training follow-up:"):
+    with pytest.raises(UserError, match=r"within the training follow-up: .* months"):
         predict(predictor, new, [1826])
     gap = predict(predictor, new.assign(GN1=new["GN1"].mask(first)), impute=True)
     mean = predict(predictor, new.assign(GN1=new["GN1"].mask(first, cohort["GN1"].mean())))

@@ -191,6 +191,19 @@ def test_combat_says_what_it_left(run, file, remark):
 
 
 @pytest.mark.parametrize(
+    "overrides",
+    [
+        ["preprocessor=combat", "preprocessor.protect=[vital_status]"],
+        ["preprocessor=combat", "data.covariates=[event]", "preprocessor.protect=[event]"],
+        ["data.covariates=[time]"],
+    ],
+)
+def test_the_outcome_is_neither_protected_nor_a_covariate(run, overrides):
+    with pytest.raises(UserError, match="outcome"):
+        run(*QUICK, f"data.path={CASES / 'combat_protects_outcome/t.csv'}", *overrides)
+
+
+@pytest.mark.parametrize(
     "name",
     ["breast_3studies_wide", "gut_t2d_3studies", "mskcc_mirna_ovarian", "ovarian_5studies_wide"],
 )

@@ -56,28 +56,22 @@ def with_covariates(samples: Cohort, model: SavedModel, impute: bool) -> Cohort:
 
 
 def _as_numbers(name: str, values: ndarray, ids: ndarray) -> ndarray:
-    if values.dtype.kind == "f":
-        return values
-    numbers = np.array([_number(text) for text in values.tolist()])
-    if (wrong := np.isnan(numbers) & ~is_missing(values)).any():
+    from hetbench.io.covariates import as_numbers
+
+    if (numbers := values if values.dtype.kind == "f" else as_numbers(values)) is None:
+        row = next(row for row in range(len(values)) if as_numbers(values[[row]]) is None)
         raise UserError(
-            f"{name} held numbers in training, but is '{values[wrong][0]}' for {ids[wrong][0]}. "
-            "Correct it."
+            f"{name} held numbers in training, but is '{values[row]}' for {ids[row]}. Correct it."
         )
     return numbers
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
-
-
 def _level_key(value: str | float) -> str | float:
     """Equal for 3, "3" and "3.0", and whatever the letter case."""
-    number = _number(str(value))
-    return str(value).strip().casefold() if np.isnan(number) else number
+    try:
+        return float(value)
+    except ValueError:
+        return str(value).strip().casefold()
 
 
 def _as_levels(name: str, values: ndarray, levels: Sequence[str], ids: ndarray) -> ndarray:
