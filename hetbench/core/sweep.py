@@ -148,7 +148,7 @@ class Sweep:
     # Gives a job's `generator`, its `setup`, its `dataset` and `draw(replicate)`.
     source_of: Callable[[Job], Any] | None = field(default=None, repr=False)
     fit_of: Callable[[Job], Any] | None = field(default=None, repr=False)
-    revisitor: Callable[[Job, Callable[..., Any]], Any] | None = field(default=None, repr=False)
+    revisitor: Callable[[Job, Any, bool], Any] | None = field(default=None, repr=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Sweep":
@@ -192,10 +192,13 @@ class Sweep:
         assert self.fit_of is not None
         return self.fit_of(self.jobs[job])
 
-    def revisit(self, job: int, work: "Callable[[list[Fitted]], Result]") -> Result:
-        """What `work` makes of the fits of a job's first replicate; `FitFailed` if it has none."""
+    def revisit(
+        self, job: int, work: "Callable[[list[Fitted]], Result]", final: bool = False
+    ) -> Result:
+        """What `work` makes of the fits of a job's first replicate, or else of its `final` fit
+        alone. Raises `FitFailed` if there is none."""
         assert self.revisitor is not None
-        return self.revisitor(self.jobs[job], work)
+        return self.revisitor(self.jobs[job], work, final)
 
     def draw(self, job: int, replicate: int = 0) -> Draw:
         """The cohorts that a job saw. Their data must still be where they were."""

@@ -19,7 +19,14 @@ from hetbench.core.contracts import (
 )
 from hetbench.core.errors import FitFailed
 from hetbench.core.fingerprint import fingerprint
-from hetbench.core.pipeline import Pipeline, fit_weighted, transformed, visible_to
+from hetbench.core.pipeline import (
+    Pipeline,
+    PipelineFit,
+    fit_weighted,
+    for_test_samples,
+    transformed,
+    visible_to,
+)
 from hetbench.core.streams import Streams
 
 # What each prefix of steps, named by their keys, has made of the training rows.
@@ -72,13 +79,17 @@ class Trained:
     attempt: Attempt
     transforms: tuple[Transform, ...] = ()
 
+    def with_steps(self, recipe: Recipe) -> PipelineFit:
+        """The fit, for samples that have not been through the recipe's steps."""
+        return PipelineFit(for_test_samples(recipe.steps, self.transforms), self.attempt.value)
+
 
 class Trainer:
     """Lives for one cohort of one replicate."""
 
     def __init__(self, name: str, cohort: Cohort, streams: Streams, guard: Guard) -> None:
         self.name, self.cohort, self._streams, self._guard = name, cohort, streams, guard
-        self._everyone = np.ones(len(cohort)) if cohort.excluded is None else 1.0 - cohort.excluded
+        self.everyone = np.ones(len(cohort)) if cohort.excluded is None else 1.0 - cohort.excluded
         self._unlearned: Prefixes = {}
         self._whole: dict[tuple[str, ...], Trained] = {}
 
@@ -87,7 +98,7 @@ class Trainer:
     ) -> Iterator[list[Trained]]:
         """Yield every recipe's fit to each split in turn."""
         distinct = {recipe.key: recipe for recipe in recipes}
-        resampled = [k for k, counts in enumerate(weights) if np.any(counts != self._everyone)]
+        resampled = [k for k, counts in enumerate(weights) if np.any(counts != self.everyone)]
         batched = {}
         for key, recipe in distinct.items():
             if recipe.fits_in_place and resampled:
@@ -108,7 +119,7 @@ class Trainer:
     def fit_whole(self, recipe: Recipe, learned: Prefixes | None = None) -> Trained:
         if recipe.key not in self._whole:
             learned = {} if learned is None else learned
-            self._whole[recipe.key] = self._fit(recipe, [self._everyone], learned)[0]
+            self._whole[recipe.key] = self._fit(recipe, [self.everyone], learned)[0]
         return self._whole[recipe.key]
 
     def unlearned_values(self, recipe: Recipe) -> Cohort:

@@ -12,6 +12,7 @@ from hetbench.core.component import components_within
 from hetbench.core.contracts import Component, Data, Generator, Metric, Recorder, Validation
 from hetbench.core.pipeline import Pipeline, PipelineFit
 from hetbench.core.resampling import Split
+from hetbench.core.saved_model import SavedModel
 from hetbench.core.sweep import Job
 
 
@@ -58,6 +59,17 @@ class Fitted:
     @property
     def training(self) -> Cohort:
         return self.cohort.resample(self.split.weights)
+
+    @property
+    def saved(self) -> SavedModel:
+        """Even a frozen fit's horizon is the training patients', so it holds nothing of others."""
+        workflow = self.workflow
+        scoring: list[Metric | Recorder] = [
+            *workflow.metrics.values(),
+            *workflow.recorders.values(),
+        ]
+        horizons = [] if workflow.validation.frozen else [method.horizon for method in scoring]
+        return SavedModel.of((), self.fit, self.training, next(filter(None, horizons), None))
 
     @property
     def unseen(self) -> list[tuple[str, ndarray]]:

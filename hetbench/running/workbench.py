@@ -53,8 +53,8 @@ class Workbench:
     def _final_fit(self, job: Job) -> Any:
         return final_fit(*self._again(job))
 
-    def _revisit(self, job: Job, work: Work) -> Any:
-        return revisit(*self._again(job), work)
+    def _revisit(self, job: Job, work: Work, final: bool) -> Any:
+        return revisit(*self._again(job), work, final)
 
     def _again(self, job: Job) -> tuple[Plan, Executor]:
         self._source(job)

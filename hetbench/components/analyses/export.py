@@ -24,23 +24,27 @@ class Export(Analysis):
             if len(recipes) > 1:
                 name += f"_{re.sub(r'[^A-Za-z0-9.]+', '_', title)}"
             model: SavedModel | str = sweep.final_fit(index)
-            if isinstance(model, str):
-                yield Finding(name, f"Final model: {title}", f"It was not saved: {model}.")
-                continue
-            text = (
-                "Fitted to all samples. The validation estimates how well this recipe does, not "
-                "this very list. "
-            )
-            if sweep.jobs[index].frozen:
-                text = "This is the very model that was validated. "
-            if (table := equation_table(model)) is not None:
-                text += f"{equation_text(model)} "
-            try:
-                files = {f"{name}.json": model.to_json()}
-                text += f"Score new samples with `hetbench score {name}.json data.path=FILE`."
-            except NotPortable as error:
-                files, text = {}, f"{text}It cannot be saved for scoring: {error}."
-            yield Finding(name, f"Final signature: {title}", text, table, local_files=files)
+            yield saved_finding(name, title, model, sweep.jobs[index].frozen)
+
+
+def saved_finding(name: str, title: str, model: SavedModel | str, frozen: bool) -> Finding:
+    """A final model's formula and file, or the reason why there is no model."""
+    if isinstance(model, str):
+        return Finding(name, f"Final model: {title}", f"It was not saved: {model}.")
+    text = (
+        "Fitted to all samples. The validation estimates how well this recipe does, not "
+        "this very list. "
+    )
+    if frozen:
+        text = "This is the very model that was validated. "
+    if (table := equation_table(model)) is not None:
+        text += f"{equation_text(model)} "
+    try:
+        files = {f"{name}.json": model.to_json()}
+        text += f"Score new samples with `hetbench score {name}.json data.path=FILE`."
+    except NotPortable as error:
+        files, text = {}, f"{text}It cannot be saved for scoring: {error}."
+    return Finding(name, f"Final signature: {title}", text, table, local_files=files)
 
 
 def _title(sweep: Sweep, index: int) -> str:
