@@ -3,6 +3,8 @@
 from hetbench.components.metrics.follow_up import weighted_by_study
 from hetbench.components.models.adaptive_lasso import AdaptiveLasso
 from hetbench.components.models.baseline import with_baseline_hazard
+from hetbench.components.models.choosing.best_of import BestOf
+from hetbench.components.models.choosing.tuned import Tuned
 from hetbench.components.models.clinical import Clinical
 from hetbench.components.models.cox import Cox
 from hetbench.components.models.cox_boost import CoxBoost
@@ -10,6 +12,7 @@ from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import LinearFit
 from hetbench.components.models.mas_o_menos import MasOMenos
 from hetbench.components.models.per_feature_cox import PerFeatureCox
+from hetbench.components.models.study_average import StudyAverage
 from hetbench.components.models.univariate_filter import UnivariateFilter
 from hetbench.components.preprocessors.impute import Impute
 from hetbench.components.preprocessors.standardize_features import StandardizeFeatures
@@ -55,14 +58,14 @@ from hetbench.core.streams import Streams
 from hetbench.core.sweep import Finding, Job, Manifest, Sweep
 
 __all__ = [
-    "TIMED", "AdaptiveLasso", "Analysis", "AtTest", "BatchedModel", "Bounds", "Clinical", "Cohort",
-    "Count", "Cox", "CoxBoost", "Data", "Dataset", "Draw", "ElasticNet", "Finding", "Fit",
+    "TIMED", "AdaptiveLasso", "Analysis", "AtTest", "BatchedModel", "BestOf", "Bounds", "Clinical",
+    "Cohort", "Count", "Cox", "CoxBoost", "Data", "Dataset", "Draw", "ElasticNet", "Finding", "Fit",
     "FitFailed", "Folds", "Fraction", "Generator", "Impute", "Inapplicable", "Job", "LinearFit",
     "Manifest", "MasOMenos", "Metric", "Model", "NonNegative", "Outcome", "PerFeatureCox",
     "Pipeline", "Positive", "Prediction", "Preprocessor", "Recorder", "SettingError", "Share",
-    "Signature", "Split", "StandardizeFeatures", "Streams", "Sweep", "Test", "Transform", "Truth",
-    "Tune", "Undefined", "UnivariateFilter", "UnivariateScreen", "UserError", "Validation",
-    "average", "average_held_out", "checked", "color", "component", "computed", "facets",
-    "hookimpl", "legend", "note", "numbered", "panels", "patients", "portable", "supported_horizon",
-    "weighted_by_study", "with_baseline_hazard",
+    "Signature", "Split", "StandardizeFeatures", "Streams", "StudyAverage", "Sweep", "Test",
+    "Transform", "Truth", "Tune", "Tuned", "Undefined", "UnivariateFilter", "UnivariateScreen",
+    "UserError", "Validation", "average", "average_held_out", "checked", "color", "component",
+    "computed", "facets", "hookimpl", "legend", "note", "numbered", "panels", "patients",
+    "portable", "supported_horizon", "weighted_by_study", "with_baseline_hazard",
 ]  # fmt: skip

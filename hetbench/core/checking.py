@@ -67,9 +67,11 @@ def checked(method: Method, situation: Situation | Cohort) -> Method:
         if isinstance(part, Preprocessor) and part.imputes:  # the later parts meet no gaps
             filled = tuple(transformed(part.fit(cohort), cohort) for cohort in inner.cohorts)
             inner = replace(inner, cohorts=filled)
+        if isinstance(part, Model):  # a later part may be a metric that scores it
+            inner = replace(inner, offers=inner.offers | set(part.provides))
         return part
 
-    method = with_parts(method, check_part)
+    method = with_parts(method.without_unsuitable_parts(given.cohorts[0]), check_part)
     if given.tuning_folds and isinstance(method, Model):
         method = method.with_tuning_folds(given.tuning_folds)
     _require_suitable(method, given, label)

@@ -58,6 +58,10 @@ class Component(ABC):
 class CohortMethod(Component):
     """A component that works on a cohort, and so is checked against one before any work."""
 
+    def without_unsuitable_parts(self, cohort: Cohort) -> Self:
+        """If it holds alternatives, a copy with those that can apply. Each part is checked next."""
+        return self
+
     def resolve(self, cohort: Cohort) -> Self:
         """A copy with the settings that depend on the data filled in."""
         return self
@@ -135,6 +139,11 @@ def tuned_model_of(fit: Fit) -> "Model | None":
     return getattr(fit, "tuned", None)
 
 
+def choices_of(fit: Fit) -> dict[str, str]:
+    """Of a model that `provides` choices: the value that this fit took for each setting."""
+    return getattr(fit, "choices", {})
+
+
 def notes_of(fit: Fit) -> tuple[str, ...]:
     """Remarks on this very fit. A note made during a batch of fits is recorded for them all."""
     return tuple(getattr(fit, "notes", ()))
@@ -143,7 +152,7 @@ def notes_of(fit: Fit) -> tuple[str, ...]:
 class Model(CohortMethod):
     component_kind = "model"
 
-    provides: Collection[Literal["signature", "importances", "probability"]] = ()
+    provides: Collection[Literal["signature", "importances", "probability", "choices"]] = ()
     tunes: bool | None = None  # whether its fits have a `tuned` model; if None, a trial fit tells
     learns: bool = True  # false if it needs no outcomes, so that real data need no folds
 

@@ -17,6 +17,7 @@ from hetbench.core.contracts import (
     Need,
     Preprocessor,
     Transform,
+    choices_of,
     computed,
     notes_of,
     tuned_model_of,
@@ -84,6 +85,10 @@ class PipelineFit:
     @property
     def importances(self) -> dict[str, float]:
         return self.fit.importances
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return choices_of(self.fit)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import matplotlib as mpl
 from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import STYLE
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.reporting.choices import choices
 from hetbench.reporting.differences import paired_differences
 from hetbench.reporting.nested_loop import nested_loops
 from hetbench.reporting.published import compare
@@ -16,6 +17,7 @@ def analyze(sweep: Sweep, analyses: dict[str, Analysis]) -> tuple[list[Finding],
     """The findings, and a message for each analysis that failed; the others still run."""
     runs: dict[str, Callable[[Sweep], Iterable[Finding]]] = {k: a.run for k, a in analyses.items()}
     runs |= {"The nested-loop plot": nested_loops, "Pairing the methods": paired_differences}
+    runs["Listing the choices"] = choices
     findings: list[Finding] = []
     errors = []
     for key, run in runs.items():

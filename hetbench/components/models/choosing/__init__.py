@@ -1,0 +1,1 @@
+"""Models that choose among other models, inside each training set."""
