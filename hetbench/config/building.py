@@ -83,7 +83,7 @@ def build_workflow(job: Job, registry: Registry) -> Workflow:
         key.rpartition(".")[2] if "." in key else metric.component_name: metric
         for key, metric in builder.build_all("metric", config["metric"], "metric").items()
     }
-    recorded = tables_read(job, registry) | ({"tuned"} if "choices" in model.provides else set())
+    recorded = tables_read(job, registry) | ({"choices"} & set(model.provides))
     for name in sorted(recorded - {"scores", *scoring}):
         scoring[name] = builder.build("metric", {COMPONENT: name}, f"metric.{name}")
     return Workflow(

@@ -13,7 +13,7 @@ def choices(sweep: Sweep) -> Iterator[Finding]:
     keys = list(dict.fromkeys(["model", *sweep.varying]))
     tables = [
         rows.assign(**{key: sweep.jobs[job].labels[key] for key in keys})
-        for job, rows in sweep.by_job("tuned")
+        for job, rows in sweep.by_job("choices")
     ]
     if not tables:
         return

@@ -24,6 +24,9 @@ SETTINGS = {
     "cox": {"mandatory": ["sex"], "rescue_ridge": 1},
     "pipeline": {"steps": [UnivariateScreen(keep=5)], "model": ElasticNet(penalty=0.1)},
     "selected_by": {"model": ElasticNet(penalty=0.1), "keep": 5},
+    "tuned": {"model": ElasticNet(), "grid": {"penalty": [0.05, 0.1]}},
+    "best_of": {"candidates": {"net": ElasticNet(penalty=0.1)}},
+    "study_average": {"model": ElasticNet(penalty=0.1)},
     "scikit": {"estimator": PCA(3)},
 }
 NEED_FILES = ("files", "mskcc", "ovarian", "breast", "gut_t2d", "bladder", "saved")

@@ -6,7 +6,7 @@ from hetbench.core.contracts import Recorder, choices_of
 from hetbench.core.prediction import Prediction
 
 
-@component("metric", "tuned")
+@component("metric", "choices")
 class Choices(Recorder):
     """Keeps what each fit of `tuned` or `best_of` chose, for tuned.csv. It adds itself."""
 

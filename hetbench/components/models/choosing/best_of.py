@@ -38,7 +38,9 @@ class BestOf(Chooser):
             raise SettingError("candidates", [], "name the models, such as [lasso,ridge].")
 
     def entrants(self) -> dict[str, Candidate]:
-        prefixes = {f"{name} + ": (step,) for name, step in self.selectors.items()} or {"": ()}
+        prefixes: dict[str, tuple[Preprocessor, ...]] = {"": ()}
+        if self.selectors:
+            prefixes = {f"{name} + ": (step,) for name, step in self.selectors.items()}
         recipes = {
             prefix + name: Pipeline(steps=steps, model=model)
             for prefix, steps in prefixes.items()
