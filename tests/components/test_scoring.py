@@ -175,7 +175,8 @@ def test_percentages_and_proportions_are_told_apart(train, cohort):
     shares = np.random.default_rng(2).dirichlet(np.full(60, 0.3), len(cohort)).round(4)
     species = pd.DataFrame(shares).add_prefix("species_")
     facts = cohort.drop(columns=GENES)
-    predictor, _ = train(facts.join(100 * species), "model=ridge")
+    predictor, folder = train(facts.join(100 * species), "model=ridge")
+    assert "After the features come: (baseline" in (folder / "report.html").read_text("utf-8")
     assert len(predict(predictor, facts.join(100 * species[::-1].reset_index(drop=True)))) == 120
     with pytest.raises(UserError, match="times as large"):
         predict(predictor, facts.join(species))

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Row = dict[str, Any]
+# The report cuts long tables short, so the terms after this many features are also put in words.
+_FEATURES_IN_SIGHT = 30
 
 
 def equation_table(model: SavedModel) -> "DataFrame | None":
@@ -25,7 +27,7 @@ def equation_table(model: SavedModel) -> "DataFrame | None":
 
     if signature_of(model.fit) is None:
         return None
-    rows = [*_terms(model.fit, model), *_baselines(model)]
+    rows = _own_rows(model)
     for rival in _rivals(model):
         rows += [row | {"kind": f"competing {row['kind']}"} for row in _terms(rival, model)]
     return pd.DataFrame(rows, columns=None if rows else ["feature", "weight", "kind"])
@@ -56,7 +58,15 @@ def equation_text(model: SavedModel) -> str:
         )
     if isinstance(model.fit, CauseSpecificFit):
         sentences.append(f"The score is log(−log(1 − the risk by {model.fit.horizon:g})).")
+    if len(model.fit.signature) > _FEATURES_IN_SIGHT:
+        rest = [row for row in _own_rows(model) if row["kind"] != "feature"]
+        if listed := ", ".join(f"{row['feature']} {row['weight']:.3g}" for row in rest):
+            sentences.append(f"After the features come: {listed}.")
     return " ".join(sentences)
+
+
+def _own_rows(model: SavedModel) -> list[Row]:
+    return [*_terms(model.fit, model), *_baselines(model)]
 
 
 def _rivals(model: SavedModel) -> list[LinearFit]:
