@@ -1,23 +1,37 @@
 """How well will an omics prognostic model work elsewhere?"""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from os import PathLike
 
     from hetbench.components.scoring.predictor import Predictor
     from hetbench.running.forecast import Forecast
-    from hetbench.running.sweep import Results
+    from hetbench.running.sweep import Replay, Results
 
 
-def run(*overrides: str, progress: bool = False) -> "Results | Forecast":
+def run(
+    *overrides: str,
+    progress: bool = False,
+    config_dir: "str | PathLike[str] | None" = None,
+    config_name: str = "config",
+    **settings: Any,
+) -> "Results | Forecast | Replay":
     """Do what the command line does with the same overrides, and return the tables.
 
-    A mistake in the overrides or the data raises `UserError` before any work.
+    Each other keyword is a configuration key. Its value may be a plain value, a component, a
+    scikit-learn estimator, or a list of those; for `data`, it may be a DataFrame, an AnnData, or
+    a mapping of study names to those. A mistake raises `UserError` before any work.
     """
+    from hetbench.config.launchers import sweeper_of
+    from hetbench.config.objects import prepare_call
+    from hetbench.core.errors import UserError
     from hetbench.running.sweep import run_sweep
 
-    return run_sweep(list(overrides), quiet=not progress)
+    texts, options = prepare_call(overrides, settings, config_dir, config_name)
+    if sweeper_of(texts, options) != "basic":
+        raise UserError("A sweeper gives no single result. Run it from the command line.")
+    return run_sweep(texts, options, quiet=not progress)
 
 
 def load(path: "str | PathLike[str]") -> "Predictor":

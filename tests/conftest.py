@@ -40,7 +40,7 @@ def run(monkeypatch):
     """`hetbench.run` on one worker, without the slow parts: the standard figures and MLflow."""
     monkeypatch.setattr(tracking, "track", lambda *_: None)
     monkeypatch.setattr(report, "metric_figures", lambda _: [])
-    return lambda *overrides: hetbench.run("workers=1", *overrides)
+    return lambda *overrides, **settings: hetbench.run("workers=1", *overrides, **settings)
 
 
 def mean_of(results, metric, **where):

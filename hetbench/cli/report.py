@@ -8,6 +8,6 @@ from hetbench.running.sweep import republish
 
 
 def report(words: list[str], options: Options) -> int:
-    results = republish([Path(word).expanduser() for word in words], options)
+    results = republish([Path(word).expanduser() for word in words])
     show_results(results)
     return int(bool(results.errors))

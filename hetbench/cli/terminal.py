@@ -42,7 +42,7 @@ def show_results(results: Results) -> None:
     if results.tracking_uri and os.environ.get("MLFLOW_TRACKING_URI"):
         print("MLflow   at MLFLOW_TRACKING_URI")  # whose value may hold a password
     elif results.tracking_uri:
-        output = str(sweep.folder.parents[1])
+        output = str(sweep.output)
         setting = "" if output == "outputs" else f" output={shlex.quote(output)}"
         print(f"MLflow   hetbench ui{setting}")
     sys.stdout.flush()

@@ -79,10 +79,9 @@ def build_workflow(job: Job, registry: Registry) -> Workflow:
         raise UserError(_mismatch(generator, data))
     steps = builder.build_all("preprocessor", config["preprocessor"], "preprocessor")
     model = builder.build("model", config["model"], "model")
-    scoring = {
-        key.rpartition(".")[2] if "." in key else metric.component_name: metric
-        for key, metric in builder.build_all("metric", config["metric"], "metric").items()
-    }
+    metrics = builder.build_all("metric", config["metric"], "metric")
+    names = {k: k.rpartition(".")[2] if "." in k else m.component_name for k, m in metrics.items()}
+    scoring = {names[key]: metric for key, metric in metrics.items()}
     recorded = tables_read(job, registry) | ({"choices"} & set(model.provides))
     for name in sorted(recorded - {"scores", *scoring}):
         scoring[name] = builder.build("metric", {COMPONENT: name}, f"metric.{name}")
@@ -95,6 +94,7 @@ def build_workflow(job: Job, registry: Registry) -> Workflow:
         recorders={name: m for name, m in scoring.items() if isinstance(m, Recorder)},
         seed=config["seed"],
         replicates=config["replicates"],
+        named_metrics=frozenset(names[key] for key in job.named_metrics),
         origins=builder.origins,
         job=job,
     )

@@ -1,109 +1,81 @@
 """Sweeps under Hydra's other launchers and sweepers. Every job calls the same engine."""
 
-import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig
 
-from hetbench.config.composition import compose_sweep
-from hetbench.config.options import BUNDLED, Options, load_options
-from hetbench.config.overrides import quote_paths
-from hetbench.core.errors import UserError, suggest
-from hetbench.core.sweep import Job
-
-
-def chosen(overrides: list[str], group: str) -> bool:
-    return any(
-        text.startswith(f"hydra/{group}=") and not text.endswith("=basic") for text in overrides
-    )
+from hetbench.config.grid import value_at
+from hetbench.config.nodes import merged
+from hetbench.config.options import Options
+from hetbench.config.overrides import lines_for_hydra
+from hetbench.config.session import Session, hydra_session
+from hetbench.config.syntax import parse, with_quotes
+from hetbench.core.errors import UserError
 
 
-def launch_grid(
-    overrides: list[str], folders: list[Path], compute_only: Callable[..., None]
+def sweeper_of(overrides: list[str], options: Options) -> str:
+    """`basic`, unless the command or the experiment chooses another."""
+    with hydra_session(options, overrides) as session:
+        return str(session.select(lines_for_hydra(overrides, session)).choices["hydra/sweeper"])
+
+
+def launch(
+    overrides: list[str], options: Options, output: Path, count: int, work: Callable[[int], None]
 ) -> None:
-    """Fill the store through a launcher, with one Hydra job per generator setting."""
-    for_hydra = [
-        text for text in overrides if text.lstrip("+").startswith(("hydra/", "hydra.launcher"))
-    ]
-    own, options = (
-        [text for text in overrides if text not in for_hydra],
-        load_options(folders, overrides),
-    )
-    jobs = compose_sweep(own, options).jobs
-    if jobs[0].config["dry_run"]:
-        return
-    compute_only(jobs, options, check_only=True)
-    groups: dict[str, list[Job]] = {}
-    for job in jobs:
-        groups.setdefault(job.draws, []).append(job)
+    """Call `work(0)` to `work(count - 1)` through the chosen launcher."""
 
-    def task(config: DictConfig) -> None:
-        compute_only(list(groups.values())[config["group"]], load_options(folders, own))
+    def task(_: Any) -> None:
+        (part,) = (text for text in HydraConfig.get().overrides.task if text.startswith("+part="))
+        work(int(part.removeprefix("+part=")))
 
-    _hydra_main(
-        task, [*for_hydra, f"+group=range({len(groups)})"], options, jobs[0].config["output"]
-    )
+    with hydra_session(options, overrides) as session:
+        lines = lines_for_hydra(overrides, session)
+        own = ["hydra.sweeper.params=null", _log_folder(output), f"+part=range({count})"]
+        _multirun(session, task, [*lines, *own])
 
 
-def search(overrides: list[str], folders: list[Path], run_sweep: Callable[..., Any]) -> None:
-    """Let a sweeper such as Optuna choose jobs. Each is a sweep that returns `objective`."""
-    options, settings = (
-        load_options(folders, overrides),
-        dict(text.partition("=")[::2] for text in overrides),
-    )
-    if "objective" not in settings:
-        raise UserError(
-            "This sweeper needs a metric to optimize: add objective=concordance, for example."
-        )
+def search(
+    overrides: list[str], options: Options, trial: Callable[[list[str], str], float]
+) -> None:
+    """Let a sweeper such as Optuna choose jobs. `trial` takes one job's overrides and the name of
+    the objective, and returns its value."""
+    with hydra_session(options, overrides) as session:
+        files = merged(session.select(lines_for_hydra(overrides, session)).layers)
+        given = {override.key_or_group: override.value() for override in map(parse, overrides)}
 
-    def task(config: DictConfig) -> float:
-        results = run_sweep(
-            [*HydraConfig.get().overrides.task, "baselines=[]"], quiet=True, config_dirs=folders
-        )
-        summary = results.summary
-        if config["objective"] not in set(summary["metric"]):
-            remedy = suggest(config["objective"], summary["metric"].unique())
+        def setting(key: str) -> Any:
+            return given.get(key, value_at(files, key))
+
+        if not (objective := setting("objective")):
             raise UserError(
-                f"objective={config['objective']}: this job has no such metric. {remedy}"
+                "This sweeper needs a metric to optimize: add objective=concordance, for example."
             )
-        rows = summary[summary["metric"] == config["objective"]]
-        # Scores on the training samples would reward overfitting.
-        honest = rows[~rows["estimator"].isin(["apparent", "original", "632"])]
-        return float(honest["mean"].mean())
+        own = []
+        if not setting("hydra.sweep.dir"):
+            own.append(_log_folder(Path(setting("output")).expanduser()))
+        if not setting("hydra.sweeper.direction"):
+            metric: Any = options.registry.classes["metric"].get(objective)
+            lower = metric is not None and metric.direction == "lower"
+            own.append(f"++hydra.sweeper.direction={'minimize' if lower else 'maximize'}")
 
-    metric = options.registry.classes["metric"].get(settings["objective"])
-    if "hydra.sweeper.direction" not in settings:
-        direction = "minimize" if getattr(metric, "direction", None) == "lower" else "maximize"
-        overrides = [*overrides, f"++hydra.sweeper.direction={direction}"]
-    _hydra_main(
-        task, [quote_paths(text) for text in overrides], options, settings.get("output", "outputs")
+        def task(_: Any) -> float:
+            return trial(list(HydraConfig.get().overrides.task), objective)
+
+        _multirun(session, task, [*overrides, *own])
+
+
+def _log_folder(output: Path) -> str:
+    return f"hydra.sweep.dir={output / 'hydra'}/${{now:%Y-%m-%d_%H-%M-%S}}"
+
+
+def _multirun(session: Session, task: Callable[[Any], Any], overrides: list[str]) -> None:
+    def lines_of(texts: list[str]) -> list[str]:
+        return lines_for_hydra(texts, session)
+
+    hydra = session.application(
+        lines_of, lambda texts: session.configuration(lines_of(texts), texts)
     )
-
-
-def _hydra_main(
-    task: Callable[[DictConfig], Any], overrides: list[str], options: Options, output: str
-) -> None:
-    options.store_schemas()
-    logs = quote_paths(f"path={Path(output).expanduser() / 'hydra'}").removeprefix("path=")
-    fixed = [
-        options.search_path,
-        f"hydra.sweep.dir={logs[:-1]}/${{now:%Y-%m-%d_%H-%M-%S}}'",
-        "hydra/job_logging=none",
-    ]
-    # Without HYDRA_FULL_ERROR, Hydra prints a traceback of any error and exits.
-    with (
-        patch.object(sys, "argv", ["hetbench", "--multirun", *fixed, *overrides]),
-        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-    ):
-        try:
-            hydra.main(str(BUNDLED), "config", version_base="1.3")(task)()
-        except HydraException as error:
-            remedy = " Is its plugin installed?" * isinstance(error, MissingConfigException)
-            raise UserError(f"Hydra: {str(error).partition(chr(10))[0]}.{remedy}") from None
+    texts = ["hydra/job_logging=none", *map(with_quotes, overrides), "hydra.mode=MULTIRUN"]
+    hydra.multirun(session.options.config_name, task, texts)

@@ -1,101 +1,133 @@
 """Read Hydra overrides as the axes of a sweep."""
 
-import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
-from hydra.errors import HydraException
+from hydra.core.override_parser.types import Glob, Override, RangeSweep
 
-from hetbench.config.options import PLURAL, Options, plugin_files
+from hetbench.config.names import list_name
+from hetbench.config.options import PLURAL
+from hetbench.config.session import Session
+from hetbench.config.shapes import required_settings
+from hetbench.config.syntax import parse, unquoted, written
+from hetbench.core.component import KINDS
 from hetbench.core.errors import UserError, suggest
+
+MOST_JOBS = 20_000
+_ALWAYS_CHOSEN = (*KINDS, "executor", "experiment")
+# They do not change what is fitted, so several of them form a set in one job.
+_NEVER_SWEPT = ("metric", "analysis")
 
 
 @dataclass(frozen=True)
 class Axis:
-    """One key, with one override for each of its values."""
+    """One key with the values that it takes. A group's values are the names of options."""
 
     key: str
-    choices: list[Override]
-    is_group: bool
+    values: list[Any]
+    prefix: str = ""  # Hydra's: + or ++ adds the key, and ~ removes it
+    is_group: bool = False
 
-    @property
-    def is_for_hydra(self) -> bool:
-        return self.key.startswith(("hydra.", "hydra/"))
-
-
-def read_axis(text: str, options: Options) -> Axis:
-    override = _parse(text)
-    key, prefix = override.key_or_group, override.get_key_element()
-    choices = [override]
-    if override.is_sweep_override():
-        if not override.is_discrete_sweep():
-            raise UserError(f"{text}: a grid needs a list or range(...) of values.")
-        choices = [_parse(f"{prefix}={value}") for value in override.sweep_string_iterator()]
-        if not choices:
-            raise UserError(f"{text}: this sweep has no values.")
-    choices = list({choice.input_line: choice for choice in choices}.values())
-    if key in options.groups:
-        choices = [_known_option(choice, options) for choice in choices]
-    name = key if override.package is None else f"{key}@{override.package}"
-    return Axis(name, choices, key in options.groups)
+    def line(self, name: str | None) -> str:
+        """The override that chooses one option of a group."""
+        return f"~{self.key}" if name is None else f"{self.prefix}{self.key}={written(name)}"
 
 
-@cache
-def _parser() -> OverridesParser:
-    return OverridesParser.create()
+def read_axis(text: str, session: Session) -> Axis:
+    override = parse(text)
+    key = override.get_key_element().lstrip("+~")
+    prefix = override.get_key_element().removesuffix(key)
+    values = _values(override, session)
+    if not _chooses_option(override, session):
+        from_python = session.options.from_python
+        values = [from_python.get(v, v) if isinstance(v, str) else v for v in values]
+        return Axis(key, values, prefix)
+    group = override.key_or_group
+    if group in _NEVER_SWEPT and len(values) > 1:
+        listed = (value if isinstance(value, list) else [value] for value in values)
+        values = [list(dict.fromkeys(name for names in listed for name in names))]
+    names = [_option(group, None if prefix == "~" else value, session) for value in values]
+    return Axis(key, names, "" if key in _ALWAYS_CHOSEN else prefix, is_group=True)
 
 
-def quote_paths(text: str) -> str:
-    """Paths may hold characters that mean something in Hydra's grammar."""
-    key, _, value = text.partition("=")
-    if key == "plugins":
-        return (
-            f"plugins=[{','.join(_quoted(str(path.resolve())) for path in plugin_files([text]))}]"
-        )
-    is_path = key.endswith(("path", "output", "data.features", "data.samples", "mirror", "address"))
-    is_path &= value not in ("", "null") and not (key == "data.features" and value[:1].isdigit())
-    is_path &= not key.endswith(("full_path", "searchpath"))
-    if is_path and value[0] not in "'\"[{$" and ("," not in value or os.path.exists(value)):
-        return f"{key}={_quoted(value)}"
-    return text
+def lines_for_hydra(overrides: Sequence[str], session: Session) -> list[str]:
+    """What Hydra itself applies: its own settings, and the first option named for each group."""
+    lines = {}
+    for text in overrides:
+        override = parse(text)
+        if override.is_hydra_override():
+            if override.key_or_group in ("hydra/launcher", "hydra/sweeper"):
+                _require_installed(override, session)
+            lines[override.key_or_group] = str(override.input_line)
+        elif _chooses_option(override, session):
+            axis = read_axis(text, session)
+            lines[axis.key] = axis.line(axis.values[0])
+    return list(lines.values())
 
 
-def _quoted(value: str) -> str:
-    return QuotedString(value, Quote.single).with_quotes()
+def require_few_enough(jobs: float) -> None:
+    if jobs > MOST_JOBS:
+        raise UserError(f"This sweep has {jobs:,.0f} jobs; the limit is {MOST_JOBS:,}. Split it.")
 
 
-def _parse(text: str) -> Override:
-    key, equals, _ = text.partition("=")
-    try:
-        return _parser().parse_overrides([quote_paths(text)])[0]
-    except HydraException:
-        if not equals:
-            raise UserError(
-                f"Cannot read {text!r}: write KEY=VALUE. See hetbench --help."
-            ) from None
-        raise UserError(
-            f"Cannot read {text!r}. Put a value with special characters in quotes, as in "
-            f"\"{key}='...'\", and write lists as [a,b]."
-        ) from None
+def _require_installed(override: Override, session: Session) -> None:
+    if not session.has_option(override.key_or_group, str(override.value())):
+        installed = ", ".join(session.options_of(override.key_or_group))
+        raise UserError(f"{override.input_line}: Is its plugin installed? These are: {installed}.")
 
 
-def _known_option(choice: Override, options: Options) -> Override:
-    group, value = choice.key_or_group, choice.value()
-    if choice.is_delete() or value is None:
-        if group == "experiment":
-            return choice
-        raise UserError(f"{choice.input_line}: {group} needs an option; see hetbench list {group}.")
-    names: list[Any] = value if isinstance(value, list) else [value]
-    for name in map(str, names):
-        if name not in options.groups[group]:
-            remedy = suggest(name, sorted(options.groups[group]))
-            raise UserError(f"{group}={name}: there is no such {group}. {remedy}")
-    if isinstance(value, list):
-        if group not in PLURAL or not names:
-            raise UserError(f"{choice.input_line}: to compare options, write {group}=a,b.")
-        value = options.store_combination(group, names)
-    key = group if choice.package is None else choice.get_key_element()
-    return _parse(f"{key}='{value}'")
+def _chooses_option(override: Override, session: Session) -> bool:
+    return session.is_group(override.key_or_group) and not isinstance(override.value(), dict)
+
+
+def _values(override: Override, session: Session) -> list[Any]:
+    sweep: Any = override.value()
+    if not override.is_sweep_override():
+        return [sweep]
+    if not override.is_discrete_sweep():
+        raise UserError(f"{override.input_line}: a grid needs a list or range(...) of values.")
+    if isinstance(sweep, RangeSweep):
+        if not sweep.step:
+            raise UserError(f"{override.input_line}: the step must not be 0.")
+        require_few_enough((sweep.stop - sweep.start) / sweep.step)  # type: ignore[operator]
+    if isinstance(sweep, Glob):
+        values = sweep.filter(_ready_options(override.key_or_group, session))
+    else:
+        values = list(map(unquoted, override.sweep_iterator()))
+    if not values:
+        raise UserError(f"{override.input_line}: this sweep has no values.")
+    return list({repr(value): value for value in values}.values())
+
+
+def _ready_options(group: str, session: Session) -> list[str]:
+    """What a glob may match: not components that need a setting, nor sets of a set's members."""
+    if not session.is_group(group):
+        raise UserError(f"{group}=glob(...): only a group, such as model, has options to match.")
+    classes = session.options.registry.classes.get(group, {})
+    names = sorted(classes) if group in _NEVER_SWEPT else session.options_of(group)
+    return [name for name in names if not (name in classes and required_settings(classes[name]))]
+
+
+def _option(group: str, value: Any, session: Session) -> str | None:
+    """The name of an option that exists; None to choose none."""
+    if value == [] and session.has_option(group, "none"):
+        return "none"
+    if value is None or value == []:
+        if group in _ALWAYS_CHOSEN and group != "experiment":
+            raise UserError(f"{group} needs an option; see hetbench list {group}.")
+        return None
+    if not isinstance(value, list):
+        return known_option(group, str(value), session)
+    if group in _ALWAYS_CHOSEN and group not in PLURAL:
+        if len(value) == 1:
+            return known_option(group, str(value[0]), session)
+        raise UserError(f"{group}={list_name(value)}: to compare options, write {group}=a,b.")
+    return list_name(known_option(group, str(name), session) for name in value)
+
+
+def known_option(group: str, name: str, session: Session, key: str = "") -> str:
+    if not session.has_option(group, name):
+        remedy = suggest(name, session.options_of(group))
+        raise UserError(f"{key or group}={name}: there is no such {group}. {remedy}")
+    return name

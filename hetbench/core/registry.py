@@ -68,10 +68,10 @@ class Registry:
             except Exception as error:
                 broken[owner], offered = f"{type(error).__name__}: {error}", []
             for found in offered:
-                registry._add(found, owner)
+                registry.add(found, owner)
         return registry
 
-    def _add(self, cls: Any, owner: str) -> None:
+    def add(self, cls: Any, owner: str) -> None:
         kind, name = cls.component_kind, cls.component_name
         rival = self.classes[kind].setdefault(name, cls)
         if rival is not cls:

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, reduce
@@ -24,6 +25,8 @@ Result = TypeVar("Result")
 FORMAT = 1
 MANIFEST = "sweep.json"
 OPTIONS = ["generator", "preprocessor", "model", "validation"]
+# The label that shows the models' own preprocessing steps, where they differ.
+OWN_STEPS_LABEL = "model.first"
 # Keys that hold for a whole command, and do not affect any score.
 COMMAND_KEYS = (
     "experiment", "output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins",
@@ -49,6 +52,7 @@ class Job:
     data_digest: str = ""
     private: list[str] = field(default_factory=list)  # keys whose values may identify patients
     purpose: str = ""  # why an analysis added this job, if it stands outside the grid
+    named_metrics: list[str] = field(default_factory=list)  # keys of those that the user chose
 
     def setting(self, key: str) -> Any:
         """A label or, failing that, the configured value under a dotted key; None if neither."""
@@ -118,6 +122,7 @@ class Manifest:
     computed: int = 0  # replicates, summed over jobs, that were not already stored
     format: int = FORMAT
     alerts: list[str] = field(default_factory=list)  # findings in the data, which open the report
+    output: str = ""  # the output folder, if the sweep's own lies elsewhere than within it
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
@@ -162,6 +167,11 @@ class Sweep:
         stored["jobs"] = [Job(**job) for job in stored["jobs"]]
         stored["metrics"] = {name: MetricInfo(**info) for name, info in stored["metrics"].items()}
         return cls(folder, Manifest(**stored))
+
+    @property
+    def output(self) -> Path:
+        """The folder of the store and of MLflow's database."""
+        return Path(self.manifest.output or os.path.normpath(self.folder / ".." / ".."))
 
     @property
     def jobs(self) -> list[Job]:

@@ -97,6 +97,7 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
         published=[],
         command=shlex.join(["hetbench", "report", *(str(sweep.folder) for sweep in sweeps)]),
         changed=[],
+        output="",
         jobs=jobs,
         metrics={name: info for manifest in manifests for name, info in manifest.metrics.items()},
         caveats=joined("caveats"),

@@ -29,7 +29,7 @@ _MOST_TIMES = 5
 
 def track(sweep: Sweep, shareable: Shareable) -> str:
     """Log what is not logged yet, and return the tracking URI."""
-    output = sweep.folder.resolve().parents[1]
+    output = sweep.output.resolve()
     uri = tracking_uri(output)
     # Another command's unfinished runs must not be taken for the remains of a killed one.
     with FileLock(output / ".mlflow.lock"):

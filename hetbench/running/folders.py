@@ -1,5 +1,6 @@
 """Making a sweep's folder."""
 
+import shutil
 import tempfile
 from collections.abc import Callable
 from datetime import datetime
@@ -8,29 +9,51 @@ from pathlib import Path
 from omegaconf import OmegaConf
 
 from hetbench.core.cohort import Dataset
-from hetbench.core.sweep import Job
+from hetbench.core.errors import UserError
+from hetbench.core.sweep import MANIFEST, Job
 
 
-def new_folder(parent: Path, fill: Callable[[Path], None]) -> Path:
-    """A sweep's folder gets its name only when it is whole."""
+def new_folder(parent: Path, fill: Callable[[Path], None], chosen: Path | None = None) -> Path:
+    """A sweep's folder, named by the time within `parent`, unless the user has `chosen` one."""
+    if chosen is not None:
+        try:
+            chosen.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"Cannot use {chosen}: {error.strerror}. Choose another.") from None
     with tempfile.TemporaryDirectory(prefix=".draft", dir=parent.parent) as scratch:
         draft = Path(scratch, "sweep")
         draft.mkdir()
         fill(draft)
-        return _move_into(parent, draft)
+        folder = _stamped(parent) if chosen is None else _cleared(chosen, parent)
+        _move_contents(draft, folder)
+        return folder
 
 
-def _move_into(parent: Path, draft: Path) -> Path:
-    parent.mkdir(exist_ok=True)
+def _cleared(chosen: Path, parent: Path) -> Path:
+    """Nothing is overwritten: an earlier sweep goes where it would have been by default, and a
+    folder that holds other things gets a subfolder."""
+    if (chosen / MANIFEST).is_file() and not parent.resolve().is_relative_to(chosen.resolve()):
+        _move_contents(chosen, _stamped(parent))
+    return _stamped(chosen) if any(chosen.iterdir()) else chosen
+
+
+def _stamped(parent: Path) -> Path:
+    """A new, empty folder."""
     stamp, attempt = datetime.now().strftime("%Y-%m-%d_%H-%M-%S"), 1
     while True:
         folder = parent / (stamp if attempt == 1 else f"{stamp}_{attempt}")
         try:
-            return draft.rename(folder)
-        except OSError:
-            if not folder.exists():
-                raise
+            folder.mkdir(parents=True)
+        except FileExistsError:
             attempt += 1
+        else:
+            return folder
+
+
+def _move_contents(source: Path, target: Path) -> None:
+    """The manifest goes last, since it marks a sweep as whole."""
+    for path in sorted(source.iterdir(), key=lambda path: path.name == MANIFEST):
+        shutil.move(path, target)
 
 
 def write_config(jobs: list[Job], folder: Path) -> None:

@@ -1,6 +1,5 @@
 """One command from overrides to report: compose, check, run, collect, publish."""
 
-import os
 import shlex
 import time
 from dataclasses import dataclass, field, replace
@@ -14,15 +13,17 @@ import joblib
 
 from hetbench.config.building import build_analyses
 from hetbench.config.composition import Composition, compose_sweep
-from hetbench.config.options import Options, load_options
+from hetbench.config.launchers import search
+from hetbench.config.options import Options, load_registry
 from hetbench.core.contracts import Analysis
-from hetbench.core.errors import Inapplicable, SettingError, UserError
-from hetbench.core.sweep import Job, Manifest, Sweep
-from hetbench.engine.execution import affordable_workers, execute
+from hetbench.core.errors import SettingError, UserError, suggest
+from hetbench.core.sweep import Manifest, Sweep
+from hetbench.engine.execution import affordable_workers, replay
 from hetbench.engine.plan import Plan, library_versions
 from hetbench.engine.tasks import missing_tasks
 from hetbench.running.folders import new_folder, write_config, write_roles
 from hetbench.running.forecast import Forecast, forecast
+from hetbench.running.launching import fill_store_through_launcher
 from hetbench.running.precision import check_precision
 from hetbench.running.progress import Progress
 from hetbench.running.rounds import Rounds
@@ -59,10 +60,18 @@ class Results:
         return self.sweep.table("replicates")
 
 
+@dataclass(frozen=True)
+class Replay:
+    """One replicate, run in the foreground: why fits failed, and the exception if code crashed."""
+
+    failures: list[str]
+    crash: BaseException | None = None
+
+
 def run_sweep(
-    overrides: list[str], *, quiet: bool, config_dirs: list[Path] | None = None
-) -> Results | Forecast:
-    start, options = time.perf_counter(), load_options(config_dirs or [], overrides)
+    overrides: list[str], options: Options, *, quiet: bool, may_launch: bool = True
+) -> Results | Forecast | Replay:
+    start = time.perf_counter()
     with Progress(quiet) as progress:
         progress.stage("Checking")
         composition = compose_sweep(overrides, options)
@@ -71,14 +80,17 @@ def run_sweep(
             progress.tell(f"Checking {len(composition.jobs):,} jobs.")
         workbench = Workbench(options.registry)
         plan = workbench.plan(composition.jobs)
+        if config["replay"] is not None:
+            return _replay(plan, config["replay"])
         wanted = config["workers"] or joblib.cpu_count()
         workers = affordable_workers(plan, wanted, chosen=config["workers"] is not None)
         output, store = Path(config["output"]).expanduser(), store_for(config)
-        executor = executor_for(config, workers)
         analyses = build_analyses(composition.jobs[0], options.registry)
-        describe = partial(_manifest, composition, overrides, config_dirs or [])
+        describe = partial(_manifest, composition)
         _check_sweep(describe(plan), analyses)
         if config["dry_run"]:
+            for remark in composition.remarks:
+                progress.tell(remark)
             progress.stage("Timing a few fits")
             return forecast(plan, missing_tasks(plan, store, workers), workers)
         try:
@@ -87,6 +99,10 @@ def run_sweep(
             raise UserError(f"output={output}: {error.strerror}. Choose another folder.") from None
         for source in filter(lambda dataset: dataset.source, plan.datasets):
             progress.tell(source.describe())
+        if may_launch and composition.launcher != "basic":
+            fill_store_through_launcher(overrides, options, composition.jobs)
+            store = store_for(config | {"recompute": False})
+        executor = executor_for(config, workers)
         rounds = Rounds(workbench, store, executor, progress, [*analyses.values()])
 
         def fill(draft: Path) -> None:
@@ -95,26 +111,48 @@ def run_sweep(
             write_config(manifest.jobs, draft)
             write_roles(plan.datasets, draft)
 
-        folder = new_folder(output / composition.name, fill)
+        folder = new_folder(output / composition.name, fill, composition.folder)
         return publish(Sweep.open(folder), workbench, progress)
 
 
-def republish(folders: list[Path], options: Options) -> Results:
+def _replay(plan: Plan, replicate: int) -> Replay:
+    try:
+        return Replay(replay(plan, replicate))
+    except (Exception, SystemExit) as crash:
+        return Replay([], crash)
+
+
+def run_search(overrides: list[str], options: Options) -> None:
+    """Let a sweeper such as Optuna choose jobs. Each of its trials is a sweep."""
+
+    def trial(settings: list[str], objective: str) -> float:
+        results = run_sweep([*settings, "baselines=[]"], options, quiet=True, may_launch=False)
+        if not isinstance(results, Results):
+            raise UserError("A sweeper needs results, so it cannot be used with dry_run or replay.")
+        rows = results.summary[results.summary["metric"] == objective]
+        if rows.empty:
+            remedy = suggest(objective, results.summary["metric"].unique())
+            raise UserError(f"objective={objective}: this job has no such metric. {remedy}")
+        # Scores on the training samples would reward overfitting.
+        return float(rows["mean"][~rows["estimator"].isin(["apparent", "original", "632"])].mean())
+
+    search(overrides, options, trial)
+
+
+def republish(folders: list[Path]) -> Results:
     """Publish a finished sweep again, with the plugins that it had. Several are joined first."""
     sweeps = [Sweep.open(folder) for folder in folders]
     sweep = sweeps[0] if len(sweeps) == 1 else join_sweeps(sweeps)
-    plugins = [name for name in sweep.config["plugins"] if Path(name).is_file()]
-    registry = load_options([], [f"plugins=[{','.join(plugins)}]"]).registry
+    plugins = [Path(name) for name in sweep.config["plugins"] if Path(name).is_file()]
     with Progress(quiet=False) as progress:
-        return publish(sweep, Workbench(registry), progress)
+        return publish(sweep, Workbench(load_registry(plugins)), progress)
 
 
 def join_sweeps(sweeps: list[Sweep]) -> Sweep:
     """A new sweep, in the first one's output folder, that holds the jobs of them all."""
     from hetbench.reporting.merging import merge
 
-    output = Path(os.path.normpath(sweeps[0].folder / ".." / ".."))
-    return Sweep.open(new_folder(output / "comparison", partial(merge, sweeps)))
+    return Sweep.open(new_folder(sweeps[0].output / "comparison", partial(merge, sweeps)))
 
 
 def _check_sweep(manifest: Manifest, analyses: dict[str, Analysis]) -> None:
@@ -124,21 +162,6 @@ def _check_sweep(manifest: Manifest, analyses: dict[str, Analysis]) -> None:
             analysis.check(manifest)
         except SettingError as error:
             raise error.under(key) from None
-
-
-def compute_only(jobs: list[Job], options: Options, check_only: bool = False) -> None:
-    """Fill the store for these jobs, in this process unless `workers` says otherwise."""
-    try:
-        plan, config = Workbench(options.registry).plan(jobs), jobs[0].config
-    except Inapplicable:
-        if check_only:
-            raise
-        return
-    store, workers = store_for(config), config["workers"] or 1
-    store.create()
-    if not check_only:
-        tasks = missing_tasks(plan, store, workers)
-        execute(tasks, plan, store, executor_for(config, workers), lambda _: None)
 
 
 def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
@@ -168,19 +191,17 @@ def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
     return Results(sweep, public_summary(sweep), tables, errors, uri, answer)
 
 
-def _manifest(
-    composition: Composition, overrides: list[str], folders: list[Path], plan: Plan
-) -> Manifest:
+def _manifest(composition: Composition, plan: Plan) -> Manifest:
+    output = Path(composition.jobs[0].config["output"]).expanduser()
     return Manifest(
         name=composition.name,
         **composition.about,
-        command=shlex.join(
-            ["hetbench", *(f"--config-dir={folder}" for folder in folders), *overrides]
-        ),
+        command=composition.command,
+        output=str(output.resolve()) if composition.folder else "",
         changed=composition.changed,
         jobs=[planned.job for planned in plan.jobs],
         metrics=plan.metrics,
-        caveats=plan.caveats,
+        caveats=composition.remarks + plan.caveats,
         alerts=list(dict.fromkeys(alert for data in plan.datasets for alert in data.alerts)),
         skipped=plan.skipped,
         sources=[dataset.describe() for dataset in plan.datasets],

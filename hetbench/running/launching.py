@@ -1,0 +1,32 @@
+"""Fill the store through one of Hydra's launchers, such as submitit on a cluster."""
+
+from pathlib import Path
+
+from hetbench.config.launchers import launch
+from hetbench.config.options import Options
+from hetbench.core.errors import Inapplicable
+from hetbench.core.sweep import Job
+from hetbench.engine.execution import execute
+from hetbench.engine.tasks import missing_tasks
+from hetbench.running.workbench import Workbench, executor_for, store_for
+
+
+def fill_store_through_launcher(overrides: list[str], options: Options, jobs: list[Job]) -> None:
+    """Jobs that meet the same cohorts form one Hydra job."""
+    by_draws: dict[str, list[Job]] = {}
+    for job in jobs:
+        by_draws.setdefault(job.draws, []).append(job)
+    groups, output = list(by_draws.values()), Path(jobs[0].config["output"]).expanduser()
+    launch(overrides, options, output, len(groups), lambda part: _compute(groups[part], options))
+
+
+def _compute(jobs: list[Job], options: Options) -> None:
+    """In this process, unless `workers` says otherwise."""
+    try:
+        plan = Workbench(options.registry).plan(jobs)
+    except Inapplicable:
+        return
+    config = jobs[0].config
+    store, workers = store_for(config), config["workers"] or 1
+    tasks = missing_tasks(plan, store, workers)
+    execute(tasks, plan, store, executor_for(config, workers), lambda _: None)
