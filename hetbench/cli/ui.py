@@ -11,7 +11,12 @@ from pathlib import Path
 from hetbench.cli.commands import usage_of
 from hetbench.config.options import Options
 from hetbench.core.errors import UserError
-from hetbench.reporting.mlflow_database import client_for, local_file, tracking_uri
+from hetbench.reporting.mlflow_database import (
+    client_for,
+    local_file,
+    tracking_uri,
+    without_passwords,
+)
 
 _HOST = "127.0.0.1"
 _SECONDS_TO_START = 120
@@ -29,19 +34,24 @@ def serve(output: Path, port: int) -> int:
     uri = tracking_uri(output)
     if (database := local_file(uri)) is not None and not database.exists():
         raise UserError(f"There are no runs in {output}. Run a sweep, or name its output=FOLDER.")
-    experiments = client_for(uri).search_experiments(order_by=["last_update_time DESC"])
+    try:
+        experiments = client_for(uri).search_experiments(order_by=["last_update_time DESC"])
+    except Exception as error:  # MLflow passes on those of any database driver
+        reason = without_passwords(str(error)).partition("\n")[0]
+        raise UserError(f"Cannot open MLflow's runs: {reason}") from None
     latest = max(experiments, key=lambda experiment: experiment.tags.get("hetbench.latest", ""))
     page = f"/#/experiments/{latest.experiment_id}/runs?workflowType=machine_learning"
     if uri.startswith("http"):
-        print(f"Your runs are at {uri.rstrip('/')}{page}")
+        print(f"Your runs are at {without_passwords(uri).rstrip('/')}{page}")
         return 0
     if _is_listening(port):
         raise UserError(
             f"port={port} is in use. Choose another, as in hetbench ui port={port + 1}."
         )
-    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", uri]
+    command = [sys.executable, "-m", "mlflow", "server"]
     command += ["--host", _HOST, "--port", str(port), "--workers", "1"]
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | dict(os.environ)
+    environment["MLFLOW_BACKEND_STORE_URI"] = uri  # anyone can read a command line
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (output / "ui.log").open("w") as log:
         server = subprocess.Popen(

@@ -85,5 +85,6 @@ def _as_designed(grid: Grid) -> Grid:
 
 
 def _is_referred_to(key: str, grid: Grid, drafts: list[Draft]) -> bool:
-    trees = [OmegaConf.to_container(grid.hydra.hydra), *(draft.tree for draft in drafts)]
+    folders = [OmegaConf.to_container(grid.hydra.hydra[mode]) for mode in ("run", "sweep")]
+    trees = [*folders, *(draft.tree for draft in drafts)]
     return any(key in names_mentioned(tree) for tree in trees)

@@ -63,6 +63,12 @@ class Job:
             node = node.get(part) if isinstance(node, dict) else None
         return node
 
+    def is_private(self, key: str) -> bool:
+        """Whether the value under this dotted key is, holds or is part of a private one."""
+        return any(
+            f"{key}.".startswith(f"{own}.") or own.startswith(f"{key}.") for own in self.private
+        )
+
     @property
     def draws(self) -> str:
         """Equal for jobs that meet the same cohorts."""

@@ -1,12 +1,16 @@
-"""Opening MLflow's tracking store safely."""
+"""Opening MLflow's tracking store safely, on any drive: it needs neither hard links nor WAL."""
 
 import logging
 import os
+import re
 import sqlite3
 import uuid
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from filelock import FileLock
+from sqlalchemy import URL, make_url
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -24,11 +28,21 @@ _DEFAULTS = {
 
 
 def tracking_uri(output: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{output.resolve() / 'mlflow.db'}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or _uri_of(output.resolve() / "mlflow.db")
+
+
+def _uri_of(database: Path) -> str:
+    return URL.create("sqlite", database=str(database)).render_as_string()
 
 
 def local_file(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+    return Path(make_url(uri).database or "") if uri.startswith(_SQLITE) else None
+
+
+def without_passwords(text: str) -> str:
+    """A text that may quote an address, such as an error's, made fit to print."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return re.sub(r"(?i)(password|pwd|token)=[^&;\s]*", r"\1=...", text)
 
 
 def client_for(uri: str) -> "MlflowClient":
@@ -38,20 +52,31 @@ def client_for(uri: str) -> "MlflowClient":
 
     logging.getLogger("mlflow.store").setLevel(logging.WARNING)
     if (database := local_file(uri)) is not None and not database.exists():
-        # A database whose creation is interrupted or raced is unusable for good.
-        draft = database.with_name(f".{uuid.uuid4().hex}.db")
-        try:
-            MlflowClient(f"{_SQLITE}{draft}").search_experiments()
-            with closing(sqlite3.connect(draft)) as connection:
-                connection.execute("PRAGMA journal_mode=WAL")  # so that the UI blocks no writer
-            with suppress(FileExistsError):
-                os.link(draft, database)
-        finally:
-            draft.unlink(missing_ok=True)
+        _create(database)
     client = MlflowClient(uri)
     if database is not None:
         _follow_move(database)
     return client
+
+
+def _create(database: Path) -> None:
+    """A database whose creation is interrupted or raced is unusable for good."""
+    draft = database.with_name(f".{uuid.uuid4().hex}.db")
+    with FileLock(database.with_name(f".{database.name}.lock")):
+        try:
+            if not database.exists():
+                release(_uri_of(draft))  # opening it makes the tables
+                draft.replace(database)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def release(uri: str) -> None:
+    """Close the connections that MLflow keeps to a database file, so that it can be moved."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    if (database := local_file(uri)) is not None:
+        SqlAlchemyStore(uri, artifact_root(database)).engine.dispose()
 
 
 def artifact_root(database: Path) -> str:

@@ -1,10 +1,11 @@
 """Say what went wrong in a sweep, and how to replay it."""
 
 import shlex
+from typing import Any
 
 from hetbench.core.errors import counted
 from hetbench.core.plotting import label
-from hetbench.core.sweep import OPTIONS, Sweep
+from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, Sweep
 
 _MOST_REPORTED_JOBS = 20
 
@@ -15,14 +16,21 @@ def job_name(sweep: Sweep, index: int) -> str:
 
 
 def replay_command(sweep: Sweep, index: int, replicate: int) -> str:
-    pinned = [(key, sweep.jobs[index].labels[key]) for key in sweep.varying]
-    words = [
-        f"{key}={f'[{value}]'.replace('+', ',') if key in OPTIONS and '+' in value else value}"
-        for key, value in pinned
-        if value is not None
-    ]
-    words += ["baselines=[]"] * bool(sweep.config["baselines"])
+    if "'<" in sweep.manifest.command:  # which stands for a Python object
+        return f"add replay={replicate} to the call of hetbench.run, and raise its result's .crash"
+    labels = sweep.jobs[index].labels
+    keys = [key for key in sweep.varying if key != OWN_STEPS_LABEL and labels[key] is not None]
+    words = [_override(key, labels[key]) for key in keys]
+    if sweep.config["baselines"]:
+        words.append("baselines=[]")
     return f"{sweep.manifest.command} {shlex.join([*words, f'replay={replicate}'])}"
+
+
+def _override(key: str, value: Any) -> str:
+    """A chain's label, a+b, is written [a,b]."""
+    if key in OPTIONS and "+" in value:
+        return f"{key}=[{value.replace('+', ',')}]"
+    return f"{key}={value}"
 
 
 def problems_of(sweep: Sweep) -> list[str]:
@@ -34,9 +42,10 @@ def problems_of(sweep: Sweep) -> list[str]:
         if len(crashes) or not scored.get(index, 0):
             worst = (crashes if len(crashes) else own).sort_values("fits").iloc[-1]
             line = f"{job_name(sweep, index)}: {counted(worst['fits'], 'fit')} {worst['state']}: "
-            replay = f"\n  Replay it: {replay_command(sweep, index, worst['first_replicate'])}"
-            # Joined sweeps have no one command.
-            lines.append(line + worst["reason"] + replay * (sweep.manifest.name != "comparison"))
+            line += worst["reason"]
+            if sweep.manifest.name != "comparison":  # joined sweeps have no one command
+                line += f"\n  Replay it: {replay_command(sweep, index, worst['first_replicate'])}"
+            lines.append(line)
     if len(lines) > _MOST_REPORTED_JOBS:
         rest = len(lines) - _MOST_REPORTED_JOBS
         lines[_MOST_REPORTED_JOBS:] = [f"{rest} more jobs failed; problems.csv lists them all."]

@@ -62,15 +62,22 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
     listed = _problem_table(sweep, problems)
     html = template.render(context, analyses=analyses, errors=errors, problems=_cells(listed, 100))
     (folder / "report.html").write_text(html, encoding="utf-8")
-    # An exception's text may quote a sample.
-    listed.loc[listed["kind"] == "crashed", "reason"] = "See the local report."
-    private = tuple(f"{key}=" for job in sweep.jobs for key in job.private)
-    words = shlex.split(sweep.manifest.command)
-    context["command"] = shlex.join(
-        word for word in words if not word.lstrip("+").startswith(private)
-    )
+    # The text of an exception or of a Python warning may quote a sample.
+    listed.loc[listed["kind"].isin(["crashed", "warning"]), "reason"] = "See the local report."
+    context["command"] = _public_command(sweep)
     public = [section for section in analyses if not section["private"]]
     return Shareable(template.render(context, analyses=public, problems=_cells(listed, 100)), files)
+
+
+def _public_command(sweep: Sweep) -> str:
+    """Without the overrides whose values may identify patients."""
+
+    def is_private(word: str) -> bool:
+        key, _, value = word.lstrip("+~").partition("=")
+        chooses_option = key in KINDS and not value.startswith("{")
+        return not chooses_option and any(job.is_private(key) for job in sweep.jobs)
+
+    return shlex.join(word for word in shlex.split(sweep.manifest.command) if not is_private(word))
 
 
 def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Mirror a sweep into MLflow: one run per job and arm, and one for the comparison."""
 
-import hashlib
 import math
 import re
 import time
@@ -13,16 +12,15 @@ from filelock import FileLock
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Sweep
 from hetbench.reporting.mlflow_database import (
-    artifact_root,
     client_for,
     insert_steps,
-    local_file,
+    release,
     tracking_uri,
 )
+from hetbench.reporting.mlflow_runs import Runs, Subject
 from hetbench.reporting.report import Shareable
 from hetbench.reporting.tables import ARM, csv_text, distinguishing, label
 
-_IDENTITY = "hetbench.identity"
 # A curve with more times than this is only an artifact.
 _MOST_TIMES = 5
 
@@ -34,42 +32,49 @@ def track(sweep: Sweep, shareable: Shareable) -> str:
     # Another command's unfinished runs must not be taken for the remains of a killed one.
     with FileLock(output / ".mlflow.lock"):
         tracker = _Tracker(sweep, uri)
-        keys = distinguishing(sweep, sweep.summary) or ["model"]
-        summaries = dict(iter(sweep.summary.groupby(["job", *ARM])))
-        for index, replicates in sweep.by_job(
-            columns=["replicate", *ARM, "metric", "time", "value"]
-        ):
-            for arm, rows in replicates.groupby(ARM, sort=False):
-                tracker.log_arm(index, keys, summaries[index, *arm], rows)
-        tracker.log_comparison(shareable)
+        try:
+            tracker.log_arms()
+            tracker.log_comparison(shareable)
+        finally:
+            release(uri)
     return uri
 
 
 class _Tracker:
     def __init__(self, sweep: Sweep, uri: str) -> None:
         self._sweep, self._uri, self._client = sweep, uri, client_for(uri)
-        self._name, self._stamp = sweep.folder.resolve().name, int(time.time() * 1000)
-        self._experiment = self._open_experiment()
-        self._finished: dict[str, Any] = {}
-        for run in list(self._runs()):
-            if _IDENTITY in run.data.tags and run.info.status == "FINISHED":
-                self._finished[run.data.tags[_IDENTITY]] = run
-            elif _IDENTITY in run.data.tags:
-                self._client.delete_run(run.info.run_id)
+        self._stamp = int(time.time() * 1000)
+        self._runs = Runs(self._client, sweep, uri)
+        problems = sweep.table("problems")
+        self._crashed = set(problems.loc[problems["state"] == "crashed", "job"])
 
-    def log_arm(
+    def log_arms(self) -> None:
+        sweep = self._sweep
+        keys = distinguishing(sweep, sweep.summary) or ["model"]
+        summaries = dict(iter(sweep.summary.groupby(["job", *ARM])))
+        columns = ["replicate", *ARM, "metric", "time", "value"]
+        for index, replicates in sweep.by_job(columns=columns):
+            for arm, rows in replicates.groupby(ARM, sort=False):
+                self._log_arm(index, keys, summaries[index, *arm], rows)
+
+    def _log_arm(
         self, index: int, keys: list[str], summary: pd.DataFrame, rows: pd.DataFrame
     ) -> None:
         job, first = self._sweep.jobs[index], summary.iloc[0]
         arm = {key: first[key] for key in ARM}
         name = " ".join(f"{k.split('.')[-1]}={label(first[k])}" for k in keys)
         tags = {"kind": "arm"} | ({"leak": "tuned on all samples"} if job.leak else {})
-        run = self._start((job.key, job.config["replicates"], arm), name, tags)
+        numbers = (list(_summary_metrics(summary)), rows["value"].to_numpy().tobytes())
+        subject = Subject((job.key, job.config["replicates"], arm), numbers, [job])
+        run = self._runs.start(subject, name, tags)
         if run is None:
             return
-        settings = {k: v for k, v in job.flat_config() if not k.endswith(COMPONENT)} | job.labels
-        params = {key: label(value) for key, value in settings.items()} | arm
-        params = {key: value for key, value in params.items() if key not in job.private}
+        settings = {
+            key: value
+            for key, value in job.flat_config()
+            if not (key.endswith(COMPONENT) or job.is_private(key))
+        }
+        params = {key: label(value) for key, value in (settings | job.labels).items()} | arm
         brief = summary.groupby("metric")["time"].transform("size") <= _MOST_TIMES
         self._log(run, params, [(k, v, 0) for k, v in _summary_metrics(summary[brief])])
 
@@ -89,59 +94,29 @@ class _Tracker:
         self._client.log_text(run, csv_text(wide.reset_index()), "replicates.csv")
         if len(curves := summary[summary["time"].notna()]):
             self._client.log_text(run, csv_text(curves.loc[:, "metric":"n_failed"]), "curves.csv")
-        self._client.set_terminated(run)
+        self._runs.finish(run, crashed=index in self._crashed)
 
     def log_comparison(self, shareable: Shareable) -> None:
         sweep = self._sweep
-        content = (
-            [(job.key, job.config["replicates"]) for job in sweep.jobs],
-            sweep.config["analysis"],
+        subject = Subject(
+            identity=(
+                [(j.key, j.config["replicates"]) for j in sweep.jobs],
+                sweep.config["analysis"],
+            ),
+            numbers=list(_summary_metrics(sweep.summary)),
+            jobs=sweep.jobs,
         )
         tags = {"kind": "comparison", "mlflow.note.content": "The report is under Artifacts."}
-        fresh = self._start(content, f"comparison {self._name}", tags)
-        run = fresh or self._finished[_digest(content)].info.run_id
-        self._client.log_text(run, shareable.html, "report.html")
-        for path in shareable.files:
-            self._client.log_artifact(run, str(path), "figures" if path.suffix != ".csv" else None)
+        fresh = self._runs.start(subject, f"comparison {sweep.folder.resolve().name}", tags)
+        if run := fresh or self._runs.holding(subject):
+            self._client.log_text(run, shareable.html, "report.html")
+            for path in shareable.files:
+                folder = "figures" if path.suffix != ".csv" else None
+                self._client.log_artifact(run, str(path), folder)
         if fresh:
-            self._log(run, {"jobs": len(sweep.jobs), "seed": sweep.config["seed"]}, [])
-            self._client.set_terminated(run)
-        self._client.set_experiment_tag(self._experiment, "hetbench.latest", str(self._stamp))
-
-    def _open_experiment(self) -> str:
-        name = self._sweep.manifest.name
-        if (found := self._client.get_experiment_by_name(name)) is not None:
-            if found.lifecycle_stage != "active":
-                self._client.restore_experiment(found.experiment_id)
-            return str(found.experiment_id)
-        database = local_file(self._uri)
-        location = None if database is None else artifact_root(database)
-        kind = {"mlflow.experimentKind": "custom_model_development", "hetbench.latest": "0"}
-        return self._client.create_experiment(name, location, kind)
-
-    def _runs(self) -> Iterator[Any]:
-        token = None
-        while True:
-            page = self._client.search_runs([self._experiment], max_results=1000, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
-
-    def _start(self, content: Any, name: str, tags: dict[str, str]) -> str | None:
-        """A new run's id; or None if these results are logged, and only join the sweep."""
-        identity, membership = (
-            _digest(content),
-            {"sweep": self._name, f"sweep.{self._name}": "true"},
-        )
-        if identity in self._finished:
-            for key, value in membership.items():
-                self._client.set_tag(self._finished[identity].info.run_id, key, value)
-            return None
-        tags = tags | membership | {_IDENTITY: identity, "mlflow.source.name": "hetbench"}
-        run = self._finished[identity] = self._client.create_run(
-            self._experiment, None, tags, name[:250]
-        )
-        return str(run.info.run_id)
+            self._log(fresh, {"jobs": len(sweep.jobs), "seed": sweep.config["seed"]}, [])
+            self._runs.finish(fresh, crashed=bool(self._crashed))
+        self._client.set_experiment_tag(self._runs.experiment, "hetbench.latest", str(self._stamp))
 
     def _log(self, run: str, params: dict[str, Any], steps: list[tuple[str, float, int]]) -> None:
         from mlflow.entities import Metric, Param
@@ -151,10 +126,6 @@ class _Tracker:
             metrics=[Metric(key, value, self._stamp, step) for key, value, step in steps],
             params=[Param(_legal(key), str(value)[:6000]) for key, value in params.items()],
         )
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(repr(content).encode()).hexdigest()[:24]
 
 
 def _legal(name: str) -> str:

@@ -167,6 +167,7 @@ def _check_sweep(manifest: Manifest, analyses: dict[str, Analysis]) -> None:
 def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
     """Analyze, report and track a sweep whose tables are written. Safe to repeat."""
     from hetbench.reporting.findings import analyze
+    from hetbench.reporting.mlflow_database import without_passwords
     from hetbench.reporting.problems import problems_of
     from hetbench.reporting.report import write_report
     from hetbench.reporting.tables import public_summary
@@ -182,9 +183,10 @@ def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
     try:
         uri = track(sweep, shareable)
     except Exception as error:
+        reason = without_passwords(str(error)).partition("\n")[0][:300]
         errors.append(
-            f"MLflow logging failed ({str(error).partition(chr(10))[0][:300]}). The results are "
-            f"safe; log them later with: hetbench report {shlex.quote(str(sweep.folder))}"
+            f"MLflow logging failed ({reason}). The results are safe; log them later with: "
+            f"hetbench report {shlex.quote(str(sweep.folder))}"
         )
     tables = {finding.name: finding.table for finding in findings if finding.table is not None}
     answer = [line for finding in findings for line in finding.headline]

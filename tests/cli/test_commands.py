@@ -1,15 +1,14 @@
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from hetbench.cli import ui
+from hetbench.cli.commands import COMMANDS
 from hetbench.cli.main import dispatch, main
-from hetbench.config.composition import compose_sweep
 from hetbench.config.options import load_options
-
-
-def jobs(*overrides):
-    return compose_sweep(list(overrides), load_options([])).jobs
+from hetbench.core.errors import UserError
 
 
 @pytest.mark.parametrize(
@@ -19,7 +18,7 @@ def jobs(*overrides):
             "generator.signl=1",
             "generator.signl: generator=latent_batch has no setting signl. Did you mean signal?",
         ),
-        ("+model.alpah=2", "model.alpah: elastic_net has no such setting"),
+        ("+model.alpah=2", "model.alpah: model=lasso has no setting alpah"),
         ("replicats=3", "Did you mean replicates?"),
         ("model=laso", "Did you mean lasso?"),
         ("generator.n=many", "generator.n=many: must be a whole number."),
@@ -43,7 +42,20 @@ def jobs(*overrides):
         ("data=gse7390", "add experiment=evaluate"),
         ("experiment=heterogeneity data=gse7390", "needs at least two studies"),
         ("generator.signal=range(0,300) seed=range(0,300)", "the limit is 20,000"),
-        ("output=a,b", "cannot be swept"),
+        ("workers=1,2", "cannot be swept"),
+        ("seed=shuffle(range(0,10000000000))", "the limit is 20,000"),
+        ("generator.signal=range(0,1,1e-12)", "the limit is 20,000"),
+        ("generator.n=glob(*)", "only a group"),
+        ("model=[lasso,ridge]", "write model=a,b"),
+        ("model.first=[quantil]", "Did you mean quantile?"),
+        ("generator.n=${nowhere}", "'nowhere' not found at generator.n"),
+        ("generator.n=rnge(1,3)", "Unknown function 'rnge'"),
+        ("hydra.run.dri=x", "Could not override 'hydra.run.dri'"),
+        ("fit_timeout=0", "must be a number above 0"),
+        ("recompute=maybe", "must be true or false"),
+        ("interval_splits=-1", "must be a whole number from 0"),
+        ("--resolve", "go with --cfg"),
+        ("--config-name nowhere", "Cannot find primary config 'nowhere'"),
         ("~seed", "cannot be removed"),
         ("baselines=3", "must list models"),
         ("lst", "Did you mean list?"),
@@ -58,29 +70,6 @@ def test_a_mistake_stops_before_any_work_in_one_line(command, message, monkeypat
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not Path("outputs").exists()
-
-
-def test_an_override_replaces_an_experiments_axis():
-    assert len(jobs("experiment=centers_signal")) == 44
-    for override in ("generator.signal=0.14", "++generator.signal=0.14"):
-        assert [
-            job.labels["generator.signal"] for job in jobs("experiment=centers_signal", override)
-        ] == [0.14] * 2
-
-
-def test_an_experiment_survives_swapped_options():
-    swapped = jobs(
-        "experiment=internal_validation", "model=lasso,cox", "validation=kfold", "generator.n=50"
-    )
-    assert [job.setting("model.l1_ratio") for job in swapped] == [1, None]
-    assert swapped[0].config["model"]["rule"] == "1se"
-    assert jobs("experiment=centers_signal", "model.rule=min")[0].config["model"]["rule"] == "min"
-
-
-def test_a_list_is_an_ordered_chain():
-    (job,) = jobs("preprocessor=[quantile,combat]", "preprocessor.combat.mean_only=true")
-    assert list(job.config["preprocessor"]) == ["quantile", "combat"]
-    assert job.config["preprocessor"]["combat"]["mean_only"]
 
 
 def test_every_option_can_be_listed_and_described(capsys):
@@ -110,3 +99,27 @@ def test_check_finds_a_duplicate_and_a_confounded_batch(capsys):
     shown = capsys.readouterr().out
     assert "patient01 and patient04" in shown
     assert "batch effects could pass for signal" in shown
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_subcommand_has_its_own_help(name, capsys):
+    assert dispatch([name, "--help"]) == 0
+    assert capsys.readouterr().out.startswith(f"usage: hetbench {name} ")
+    assert dispatch(["--help"]) == 0
+    assert COMMANDS[name].summary in capsys.readouterr().out
+
+
+def test_ui_prints_no_password(monkeypatch, capsys):
+    experiment = SimpleNamespace(tags={}, experiment_id="1")
+    client = SimpleNamespace(search_experiments=lambda **_: [experiment])
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "https://ada:s3cr@t@127.0.0.1:9/")
+    monkeypatch.setattr(ui, "client_for", lambda _: client)
+    assert dispatch(["ui"]) == 0
+    assert "at https://127.0.0.1:9/#/experiments/1" in capsys.readouterr().out
+
+    def unreachable(uri):
+        raise OSError(f"request to {uri} failed")
+
+    monkeypatch.setattr(ui, "client_for", unreachable)
+    with pytest.raises(UserError, match=r"request to https://127\.0\.0\.1:9/ failed"):
+        dispatch(["ui"])

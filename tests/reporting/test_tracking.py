@@ -1,19 +1,29 @@
 import io
+import os
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import hetbench
 from hetbench.cli.main import dispatch
-from hetbench.reporting import tracking
+from hetbench.reporting import report, tracking
 from hetbench.reporting.mlflow_database import client_for, tracking_uri
 from hetbench.testing import example_cohort
 from tests.conftest import SMALL
 
 SWEEP = (*SMALL, "metric=mse", "workers=1")
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr(report, "metric_figures", lambda _: [])
 
 
 def runs_in(output="outputs"):
@@ -67,13 +77,13 @@ def test_users_text_stays_text_and_patients_stay_local(capsys):
         "model.penalty=0.05", "metric=concordance", "replicates=2", "workers=1",
     )  # fmt: skip
     assert not results.errors
-    report = (results.folder / "report.html").read_text()
-    assert "&lt;script&gt;" in report
-    assert "<script>" not in report
+    page = (results.folder / "report.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
     for name in ("signature.csv", "study_matrix.csv"):
         assert "'=1+1" in (results.folder / name).read_text()
     logged = [path for path in Path("outputs/mlartifacts").rglob("*") if path.is_file()]
-    assert "Outcome by risk group" in report
+    assert "Outcome by risk group" in page
     assert not [path for path in logged if "risk_groups" in path.name or path.suffix == ".json"]
     for path in [*logged, *Path("outputs").glob("mlflow.db*")]:
         assert b"patient07" not in path.read_bytes()
@@ -85,3 +95,75 @@ def test_users_text_stays_text_and_patients_stay_local(capsys):
     z = (table - by_study.transform("mean")) / by_study.transform("std")
     weights = results.tables["signature"].set_index("feature")["weight"]
     assert scores["score"].to_numpy() == pytest.approx((z[weights.index] @ weights).to_numpy())
+
+
+FLAKY = """
+import os, warnings
+from hetbench.api import component
+
+@component("model", "flaky")
+def flaky(training, rng):
+    warnings.warn(f"dropping {training.samples[0]}")
+    if rng.random() < 0.5 and os.path.exists("broken"):
+        raise KeyError(training.samples[0])
+    shift = float(os.path.exists("shifted"))
+    return lambda samples: samples.x[:, 0] + shift
+"""
+
+
+def logged_means():
+    arms = [run for run in runs_in()[1] if run.data.tags["kind"] == "arm"]
+    return sorted(run.data.metrics["mse"] for run in arms)
+
+
+def test_a_retry_and_a_recomputation_replace_the_logged_numbers(no_figures):
+    Path("flaky.py").write_text(FLAKY)
+    sweep = (*SWEEP, "plugins=[flaky.py]", "model=flaky")
+    Path("broken").touch()
+    crashed = hetbench.run(*sweep)
+    assert {run.info.status for run in runs_in()[1]} == {"FAILED"}
+    Path("broken").unlink()
+    retried = hetbench.run(*sweep)
+    assert logged_means() == sorted(retried.summary["mean"]) != sorted(crashed.summary["mean"])
+    Path("shifted").touch()
+    again = hetbench.run(*sweep, "recompute=true")
+    assert logged_means() == sorted(again.summary["mean"]) != sorted(retried.summary["mean"])
+    dispatch(["report", str(crashed.folder)])
+    assert logged_means() == sorted(again.summary["mean"])
+    assert [run.info.status for run in runs_in()[1]] == ["FINISHED"] * 5
+
+
+def test_warnings_and_crash_messages_stay_local(no_figures):
+    Path("flaky.py").write_text(FLAKY)
+    Path("broken").touch()
+    data = example_cohort()
+    table = pd.DataFrame(data.x, pd.Index(data.samples, name="sample"), data.features)
+    table.assign(time=data.outcome.value, event=data.outcome.status).to_csv("cohort.csv")
+    results = hetbench.run(
+        "experiment=evaluate", "data=files", "data.path=cohort.csv", "validation=kfold",
+        "plugins=[flaky.py]", "model=flaky", "baselines=[]", "analysis=none", "replicates=1",
+        "generator={outliers:[patient07]}", "metric=concordance", "workers=1",
+    )  # fmt: skip
+    local = (results.folder / "report.html").read_text()
+    assert "dropping patient0" in local
+    assert "KeyError" in local
+    logged = [path for path in Path("outputs/mlartifacts").rglob("*") if path.is_file()]
+    assert "report.html" in {path.name for path in logged}
+    for path in [*logged, Path("outputs/mlflow.db")]:
+        assert not re.search(rb"patient\d", path.read_bytes())
+
+
+def test_any_folder_on_a_plain_drive_can_hold_the_database(monkeypatch, no_figures):
+    def unsupported(*_):
+        raise PermissionError("no hard links here")
+
+    monkeypatch.setattr(os, "link", unsupported)
+    output = Path("100%41 a?b,c#d")
+    assert not hetbench.run(*SWEEP, f"output={output}").errors
+    assert [path.name for path in Path().iterdir()] == [output.name]
+    assert not [file for file in psutil.Process().open_files() if output.name in file.path]
+    with closing(sqlite3.connect(output / "mlflow.db")) as database:
+        assert database.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+    client, runs = runs_in(output)
+    assert len(runs) == 5
+    assert all(client.list_artifacts(run.info.run_id) for run in runs)
