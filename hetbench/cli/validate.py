@@ -2,10 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from hetbench.cli.terminal import show_forecast, show_results
+from hetbench.cli.sweep import sweep
 from hetbench.core.errors import UserError
-from hetbench.running.forecast import Forecast
-from hetbench.running.sweep import run_sweep
 
 if TYPE_CHECKING:
     from hetbench.config.options import Options
@@ -16,12 +14,7 @@ _FIXED_KEYS = ("experiment", "model", "preprocessor", "validation")
 
 
 def validate(words: list[str], options: "Options") -> int:
-    results = run_sweep(_overrides(*words), quiet=False, config_dirs=options.extra_dirs)
-    if isinstance(results, Forecast):
-        show_forecast(results)
-        return 0
-    show_results(results)
-    return int(bool(results.errors))
+    return sweep(_overrides(*words), options)
 
 
 def _overrides(file: str, *words: str) -> list[str]:

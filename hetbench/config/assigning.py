@@ -40,7 +40,8 @@ class Assigner:
         inner_key = f"{key}.{name}" if key else name
         if node is None and (shape.base in (dict, Any) or "+" in prefix):
             node = {}
-        inner_shape = self._shape_within(node, shape, key, name, adding="+" in prefix)
+        may_be_new = "+" in prefix or (shape.base is dict and not rest)
+        inner_shape = self._shape_within(node, shape, key, name, may_be_new)
         place: Any = int(name) if isinstance(node, list) else name
         inner = node[place] if isinstance(node, list) else node.get(place)
         node = node.copy()

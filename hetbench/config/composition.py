@@ -24,6 +24,11 @@ from hetbench.core.sweep import COMMAND_KEYS, OPTIONS, Job
 _ABOUT = ("title", "description")
 # Keys whose values leave a study's design as it is.
 _INCIDENTAL = (*COMMAND_KEYS, *_ABOUT, "seed", "replicates", "metric", "data")
+# Of the result tables, in which each swept key becomes a column too.
+_COLUMNS = (
+    "job", "replicate", "train", "test", "estimator", "time", "value", "n", "mean", "sd", "mcse",
+    "state", "reason", "fits", "compared", "first", "second", "difference", "low", "high",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,10 @@ def with_hydra(tree: dict[str, Any], grid: Grid) -> DictConfig:
 def _jobs(grid: Grid, drafts: list[Draft]) -> list[Job]:
     swept = [key for key, axis in grid.axes.items() if key in grid.designed or len(axis.values) > 1]
     keys = [key for key in [*OPTIONS, *swept] if key not in ("metric", "analysis")]
+    for key in set(keys) & set(_COLUMNS):
+        raise UserError(
+            f"{key} cannot be swept: the results have a column of that name. Rename it."
+        )
     needed = set(standard_keys(drafts[0].selection)) - {"hydra", "presets", "published"}
     jobs = []
     for draft in drafts:

@@ -65,7 +65,7 @@ class Selection:
 @contextmanager
 def hydra_session(options: Options, overrides: Sequence[str] = ()) -> Iterator["Session"]:
     """Within it, Hydra's errors become `UserError`s. The caller's own Hydra is left as it was."""
-    state = (HydraConfig, JobRuntime, version.VersionBase)
+    state: tuple[type, ...] = (HydraConfig, JobRuntime, version.VersionBase)
     callers = {cls: Singleton._instances.pop(cls) for cls in state if cls in Singleton._instances}
     try:
         version.setbase("1.3")
@@ -141,7 +141,8 @@ class Session:
         """Let `${hydra:runtime.choices.model}` and the like speak of this selection."""
         if selection is not self._announced:
             self._announced, HydraConfig.instance().cfg = selection, config
-            with open_dict(config.hydra.runtime.choices) as choices:
+            choices = config.hydra.runtime.choices
+            with open_dict(choices):
                 choices.update(selection.choices)
 
     def application(

@@ -16,7 +16,7 @@ from hetbench.core.errors import UserError
 _FOLDER_KEYS = ("output", "hydra.run.dir", "hydra.sweep.dir")
 _PATH_KEY = re.compile(r"(.*\.)?(path|mirror|address)|data\.(features|samples)")
 # A word with a character that the grammar allows only within quotes, such as durée or ~/x.
-_ODD_WORD = re.compile(r"[^\[\]{}(),:]*(?:[^\x00-\x7f]|[~#&!;<>^=])[^\[\]{}(),:]*")
+_ODD_WORD = re.compile(r"[^\[\]{}(),:]*(?:[^\x00-\x7f]|[~#&!;<>^])[^\[\]{}(),:]*")
 
 
 def parse(text: str) -> Override:
@@ -72,7 +72,7 @@ def _parsed(text: str) -> Override:
     except HydraException as error:
         if not equals:
             raise UserError(f"Cannot read {text}: write KEY=VALUE. See hetbench --help.") from None
-        reason = str(error).partition("\nSee https")[0].splitlines()[-1]
+        reason = str(error).partition("\nSee https")[0].replace("\n", ". ")
         raise UserError(
             f"Cannot read {text} ({reason}). Put a value with special characters in quotes, as in "
             f"\"{key}='...'\", and write lists as [a,b]."

@@ -33,7 +33,7 @@ from hetbench.core.errors import UserError
             "model=cox",
             "model=cox is for competing or survival outcomes, but this one is continuous",
         ),
-        ("experiment=evaluate validation=external", "Try validation=kfold"),
+        ("experiment=evaluate validation=external", "try validation=kfold"),
         ("experiment=evaluate data=files", "data.path="),
         (
             "experiment=evaluate data=files data.path=~/données/(1)",
@@ -51,6 +51,7 @@ from hetbench.core.errors import UserError
         ("generator.n=${nowhere}", "'nowhere' not found at generator.n"),
         ("generator.n=rnge(1,3)", "Unknown function 'rnge'"),
         ("hydra.run.dri=x", "Could not override 'hydra.run.dri'"),
+        ("+time=1,2", "the results have a column of that name"),
         ("fit_timeout=0", "must be a number above 0"),
         ("recompute=maybe", "must be true or false"),
         ("interval_splits=-1", "must be a whole number from 0"),

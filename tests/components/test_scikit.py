@@ -28,8 +28,6 @@ def test_shipped_estimators_are_oriented_and_give_curves(run):
 
 
 def test_targets_in_a_users_own_options(run, tmp_path):
-    from hetbench.running.sweep import run_sweep
-
     for kind, text in (
         ("model", "sksurv.svm.FastSurvivalSVM\nrank_ratio: 0\nfit_intercept: true"),
         ("preprocessor", "sklearn.preprocessing.StandardScaler"),
@@ -44,7 +42,7 @@ def test_targets_in_a_users_own_options(run, tmp_path):
         "replicates=1",
         "workers=1",
     ]
-    results = run_sweep(overrides, quiet=True, config_dirs=[tmp_path / "conf"])
+    results = run(*overrides, config_dir=tmp_path / "conf")
     assert mean_of(results, "concordance", **{"model.alpha": 1}) > 0.6  # though it predicts times
 
 

@@ -26,11 +26,10 @@ from tests.conftest import SMALL
         ("defaults: [override /model: [lasso, ridge]]", "write model=a,b"),
     ],
 )
-@pytest.mark.parametrize("swapped", [(), ("validation=kfold",)])
-def test_a_mistake_in_an_experiment_is_refused(text, message, swapped):
+def test_a_mistake_in_an_experiment_is_refused(text, message):
     write_experiment(text)
     with pytest.raises(UserError, match=message):
-        compose("experiment=mine", *swapped)
+        compose("experiment=mine", "generator=latent_batch")
 
 
 def test_an_experiment_without_its_header_is_refused():

@@ -75,13 +75,16 @@ def test_a_mapping_takes_new_keys_without_a_plus():
     given = ("experiment=heterogeneity", "generator.cutoffs.bmi=25", "scenario=baseline")
     assert settings("generator.cutoffs", *given)[0] == {"age": 70, "bmi": 25}
     assert settings("generator.cutoffs", *given, "~generator.cutoffs.age")[0] == {"bmi": 25}
+    nested = settings("data.studies", "data=files", "data.studies.GSE-1.a.time_unit=years")
+    assert nested == [{"GSE-1": {"a": {"time_unit": "years"}}}]
 
 
 def test_names_stand_for_held_components():
     write_experiment("presets: {elastic_net: {rule: 1se}}")
     (job,) = jobs(
         "experiment=mine", "model=pipeline", "model.steps=[impute_standardize,quantile]",
-        "model.model=ridge", "model.model.first=[combat]", "model.model.first.combat.mean_only=true",
+        "model.model=ridge", "model.model.first=[combat]",
+        "model.model.first.combat.mean_only=true",
     )  # fmt: skip
     steps, inner = job.config["model"]["steps"], job.config["model"]["model"]
     assert [step["_component_"] for step in steps] == ["impute", "standardize_features", "quantile"]

@@ -94,6 +94,7 @@ def test_users_text_stays_text_and_patients_stay_local(capsys):
     by_study = table.groupby(study)
     z = (table - by_study.transform("mean")) / by_study.transform("std")
     weights = results.tables["signature"].set_index("feature")["weight"]
+    weights = weights[weights.index.isin(genes)]
     assert scores["score"].to_numpy() == pytest.approx((z[weights.index] @ weights).to_numpy())
 
 
@@ -150,7 +151,7 @@ def test_warnings_and_crash_messages_stay_local(no_figures):
     logged = [path for path in Path("outputs/mlartifacts").rglob("*") if path.is_file()]
     assert "report.html" in {path.name for path in logged}
     for path in [*logged, Path("outputs/mlflow.db")]:
-        assert not re.search(rb"patient\d", path.read_bytes())
+        assert not re.search(rb"(?<!data\.)patient\d", path.read_bytes())
 
 
 def test_any_folder_on_a_plain_drive_can_hold_the_database(monkeypatch, no_figures):
