@@ -46,9 +46,9 @@ from hetbench.core.contracts import (
     computed,
 )
 from hetbench.core.errors import FitFailed, Inapplicable, SettingError, Undefined, UserError, note
-from hetbench.core.estimates import average, average_held_out
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.hooks import hookimpl
+from hetbench.core.inference.means import average, average_held_out
 from hetbench.core.pipeline import Pipeline
 from hetbench.core.plotting import color, facets, legend, panels
 from hetbench.core.portable import portable

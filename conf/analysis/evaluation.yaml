@@ -4,5 +4,6 @@ defaults:
   - external_validation@external
   - signature_coverage@coverage
   - held_out_plots@plots
+  - beyond_clinical@beyond
   - study_matrix@matrix
   - export@export

@@ -10,6 +10,7 @@ defaults:
 
 replicates: 100
 presets:
+  cross_study: {weights: equal}  # the paper's plain mean over the matrix
   study_bootstrap: {audit: false}  # as in the paper
   elastic_net: {folds: 5}
 

@@ -7,7 +7,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from hetbench.reporting.published import tally
-from hetbench.reporting.tables import caveats, compact
+from hetbench.reporting.tables import caveats, compact, shows_overview
 from hetbench.running.forecast import Forecast
 from hetbench.running.progress import clock
 from hetbench.running.sweep import Results
@@ -22,7 +22,7 @@ def show_results(results: Results) -> None:
     for alert in sweep.manifest.alerts:
         print(f"\n{alert}")
     print()
-    if not results.answer:
+    if shows_overview(sweep, results.answer):
         print_table(table)
         print(f"\n{legend}")
     summary = sweep.summary

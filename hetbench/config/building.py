@@ -95,6 +95,7 @@ def build_workflow(job: Job, registry: Registry) -> Workflow:
         seed=config["seed"],
         replicates=config["replicates"],
         named_metrics=frozenset(names[key] for key in job.named_metrics),
+        interval_splits=config.get("interval_splits", 0),
         origins=builder.origins,
         job=job,
     )

@@ -194,6 +194,7 @@ class Validation(CohortMethod):
 
     tune: Tune = "per_fit"  # `once` tunes on the whole cohort first, which leaks
     inner_folds: int | None = None  # replaces the model's number of tuning folds
+    weighs_studies: bool = False  # `combine` needs each score's `weight`
     frozen: bool = False  # it has one split, whose fit is the result: each test is a real study
     blind: bool = False  # it tests its training samples, so the fit must not see their outcomes
 
@@ -206,7 +207,12 @@ class Validation(CohortMethod):
 
     @abstractmethod
     def combine(self, scores: "DataFrame") -> "DataFrame":
-        """Turn the scores of splits into estimates per replicate; see `core.estimates`."""
+        """Turn the scores of splits into estimates per replicate; see `core.inference.means`."""
+
+    def for_halves(self, replicates: int) -> Self:
+        """The validation that runs once in each half of the patients, to give an interval to the
+        mean of so many `replicates`. Fewer splits save time, and widen the interval a little."""
+        return self
 
 
 class Metric(CohortMethod):
@@ -214,6 +220,7 @@ class Metric(CohortMethod):
 
     direction: Literal["higher", "lower"] | None = None  # which way is better
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    overshoots: bool = False  # the score of a small test set may exceed the upper bound
     times: tuple[float, ...] = ()  # of a curve, which has one score for each
     horizon: float | None = None  # the end of the period that it scores
     reads_scores: bool = True  # false if it looks only at the fit, which spares the scoring
@@ -227,12 +234,17 @@ class Metric(CohortMethod):
     def score(self, prediction: Prediction) -> float | ndarray:
         """Raise `Undefined`, or return NaN at some times, where there is no score."""
 
+    def study_weight(self, prediction: Prediction) -> float | ndarray:
+        """How much these samples of one study would count in a score of several studies."""
+        return len(prediction.score)
+
 
 class Recorder(CohortMethod):
     """A metric that keeps a table, stored under its name, in place of a score."""
 
     component_kind = "metric"
 
+    in_halves: bool = False  # also record in halves of the patients, for an analysis's intervals
     once_per_fit: bool = False  # rather than once per test set
     roles: Collection[str] | None = None  # of the test sets that it records, if not all
     horizon: float | None = None

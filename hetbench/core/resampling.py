@@ -40,6 +40,11 @@ class Split:
     def holding_out(cls, held_out: ndarray) -> "Split":
         return cls(1.0 - held_out, (Test("held_out", np.flatnonzero(held_out)),))
 
+    @property
+    def seen_roles(self) -> set[str]:
+        """Of the tests that hold training samples."""
+        return {t.role for t in self.tests if t.rows is not None and self.weights[t.rows].any()}
+
     def without(self, excluded: ndarray) -> "Split":
         tests = (
             t if t.rows is None else replace(t, rows=t.rows[~excluded[t.rows]]) for t in self.tests

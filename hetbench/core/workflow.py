@@ -29,10 +29,16 @@ class Workflow:
     recorders: Mapping[str, Recorder] = field(default_factory=dict)
     seed: int = 1
     replicates: int = 1
+    interval_splits: int = 0  # of an observed cohort into two halves, for its intervals
     # The rest affects no score. It is for messages, and for the sweep's record.
     named_metrics: frozenset[str] = frozenset()  # which the user will miss if they cannot apply
     origins: Mapping[int, Origin] = field(default_factory=dict)
     job: Job = field(default_factory=lambda: Job({}, {}))
+
+    @property
+    def metrics_of_predictions(self) -> dict[str, Metric]:
+        """Without those of the fit itself, such as its signature's size."""
+        return {name: m for name, m in self.metrics.items() if "signature" not in m.needs}
 
     @cached_property
     def reads_scores(self) -> bool:

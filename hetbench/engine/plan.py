@@ -3,16 +3,19 @@
 import inspect
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TypeVar
 
 from hetbench.core.checking import Situation, checked
 from hetbench.core.cohort import Dataset, Draw
-from hetbench.core.contracts import CohortMethod
+from hetbench.core.contracts import CohortMethod, Validation
 from hetbench.core.errors import Inapplicable, UserError, collecting_notes, counted, note
 from hetbench.core.fingerprint import fingerprint
+from hetbench.core.inference import frozen
+from hetbench.core.inference.halves import Halved, in_halves
 from hetbench.core.resampling import all_splits
 from hetbench.core.sweep import FORMAT, Job, MetricInfo
 from hetbench.core.training import Recipe, tunes_anything
@@ -48,6 +51,8 @@ class Planned:
     splits: int  # per replicate
     cells: int  # of the largest training matrix
     remarks: tuple[str, ...] = ()
+    seen_roles: frozenset[str] = frozenset()  # of an observed cohort's tests on training samples
+    halves: "Planned | None" = None  # the same in halves of the patients, for its intervals
 
     @property
     def replicates(self) -> int:
@@ -68,6 +73,10 @@ class Plan:
     sources: dict[str, Source] = field(default_factory=dict)  # as they are sent to workers
     datasets: list[Dataset] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+
+    @property
+    def computations(self) -> list[Planned]:
+        return self.jobs + [planned.halves for planned in self.jobs if planned.halves]
 
     @property
     def caveats(self) -> list[str]:
@@ -115,6 +124,8 @@ def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
             try:
                 accepted[workflow] = planner.plan(workflow)
                 plan.sources[source.key] = replace(source, dataset=None)
+                if halves := accepted[workflow].halves:
+                    plan.sources[halves.source_key] = source.halved
             except Inapplicable as refusal:
                 refusals[workflow] = refusal
     if not accepted:
@@ -135,16 +146,30 @@ class Planner:
             offers=frozenset({"external"} if self._draw.external else ()),
             simulated=not source.generator.observed,
         )
-        self._splits: dict[str, int] = {}
+        self._splits: dict[str, tuple[int, frozenset[str]]] = {}
 
     def plan(self, given: Workflow) -> Planned:
         with collecting_notes() as remarks:
             workflow = self._checked(given)
+        halves = None
+        if self._source.generator.observed:
+            if workflow.validation.frozen:
+                influences = {frozen.TABLE: frozen.Influences(workflow.metrics_of_predictions)}
+                workflow = replace(workflow, recorders={**workflow.recorders, **influences})
+            elif companion := in_halves(workflow):
+                halves = self._of_halves._keyed(companion)
+        return replace(self._keyed(workflow), remarks=tuple(remarks), halves=halves)
+
+    @cached_property
+    def _of_halves(self) -> "Planner":
+        return Planner(self._source.halved)
+
+    def _keyed(self, workflow: Workflow) -> Planned:
         source, validation, cohorts = self._source, workflow.validation, self._situation.cohorts
         validation_key = fingerprint(validation)
         if validation_key not in self._splits:
-            splits = all_splits(validation.splits, self._draw, source.streams(0))
-            self._splits[validation_key] = sum(1 for _ in splits)
+            self._splits[validation_key] = self._survey(validation)
+        splits, seen_roles = self._splits[validation_key]
         recipe = Recipe.of(workflow.recipe, validation.tune == "once", validation.blind)
         code = FORMAT, source_digest(_ENGINE), library_versions()
         scoring = dict(workflow.metrics), dict(workflow.recorders)
@@ -157,7 +182,7 @@ class Planner:
             features=len(cohorts[0].features),
             data_digest=source.digest,
             private=[f"generator.{name}" for name in source.generator.private],
-            fits=self._splits[validation_key] * workflow.replicates,
+            fits=splits * workflow.replicates,
         )
         if swept := set(job.private) & set(job.labels):
             raise UserError(
@@ -170,10 +195,22 @@ class Planner:
             recipe=recipe,
             source_key=source.key,
             validation_key=validation_key,
-            splits=self._splits[validation_key],
+            splits=splits,
             cells=max(cohort.x.size for cohort in cohorts),
-            remarks=tuple(remarks),
+            seen_roles=seen_roles,
         )
+
+    def _survey(self, validation: Validation) -> tuple[int, frozenset[str]]:
+        """The number of splits, and their `seen_roles`."""
+        count, seen, generator = 0, set(), self._source.generator
+        splits = all_splits(validation.splits, self._draw, self._source.streams(0))
+        # A half that cannot be split costs only the interval, and the workers record why.
+        with suppress(Exception) if isinstance(generator, Halved) else nullcontext():
+            for _, split in splits:
+                count += 1
+                if generator.observed:
+                    seen.update(split.seen_roles)
+        return max(count, 1), frozenset(seen)
 
     def _checked(self, workflow: Workflow) -> Workflow:
         folds = workflow.validation.inner_folds

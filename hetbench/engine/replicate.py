@@ -81,12 +81,10 @@ class Replicate:
                 self._for_external += [(sheet, trained, here) for sheet, trained in fits.items()]
                 continue
             here, samples = here._replace(test=test.name or trainer.name), None
-            if size := len(test.rows):
-                here = here._replace(test_share=size / (size + np.count_nonzero(split.weights)))
             for sheet, trained in fits.items():
                 recipe = sheet.planned.recipe
                 unskipped = all(step.at_test != "skip" for step in recipe.steps)
-                if not size:
+                if not len(test.rows):
                     predicted = _NOBODY
                 elif trained.attempt.ok and recipe.fits_in_place and unskipped:
                     # Scoring the whole cohort and picking rows is cheaper than copying them.

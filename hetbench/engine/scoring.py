@@ -26,10 +26,10 @@ SCHEMA = pa.schema(
         "test": pa.string(),
         "role": pa.string(),
         "cohort": pa.int32(),
-        "test_share": pa.float64(),
         "metric": pa.string(),
         "time": pa.float64(),
         "value": pa.float64(),
+        "weight": pa.float64(),
         "state": pa.string(),
         "reason": pa.string(),
     }
@@ -45,7 +45,6 @@ class Place(NamedTuple):
     test: str = ""
     role: str = ""
     cohort: int = 0
-    test_share: float = math.nan
 
 
 class TestSamples:
@@ -102,7 +101,7 @@ class Sheet:
     crashed: bool = False
 
     def remark(self, place: Place, remarks: Iterable[Remark]) -> None:
-        self.rows += [(*place, "", math.nan, math.nan, *remark) for remark in remarks]
+        self.rows += [(*place, "", math.nan, math.nan, math.nan, *remark) for remark in remarks]
 
     def report(self, place: Place, attempt: Attempt) -> None:
         """Add the remarks and any failure of something that is no score."""
@@ -123,10 +122,13 @@ class Sheet:
             if measure is None:
                 continue
             result, times = predicted, metric.times or (math.nan,)
+            weights = [math.nan] * len(times)
             if predicted.ok:
                 seen = informed if "truth" in metric.needs else plain
                 result = guard.run(_measure, name, metric, measure, seen)
                 self.remark(place, result.remarks)
+                if result.ok and self.planned.workflow.validation.weighs_studies:
+                    weights = np.broadcast_to(metric.study_weight(seen), len(times)).tolist()
             self.crashed |= result.state == "crashed"
             for index, time in enumerate(times):
                 value = result.value[index] if result.ok else math.nan
@@ -134,7 +136,7 @@ class Sheet:
                     state, reason = "undefined", metric.undefined_reason
                 else:
                     state, reason = result.state, result.reason
-                self.rows.append((*place, name, time, value, state, reason))
+                self.rows.append((*place, name, time, value, weights[index], state, reason))
 
     def tables(self) -> dict[str, pa.Table]:
         """`scores`, and the table of each recording metric that had anything to record."""
@@ -176,6 +178,7 @@ def _measure(
     if len(values) != expected:
         raise ValueError(f"the metric {name} returned {len(values)} values, not {expected}")
     for value in values:
-        if value < low - 1e-9 or value > high + 1e-9 or math.isinf(value):
+        too_high = value > high + 1e-9 and not metric.overshoots
+        if value < low - 1e-9 or too_high or math.isinf(value):
             raise ValueError(f"the metric {name} returned {value}, outside its range {low, high}")
     return values

@@ -1,6 +1,7 @@
 """Load each data set and set up each generator once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -10,6 +11,7 @@ from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.contracts import Data, Generator
 from hetbench.core.errors import SettingError, UserError, collecting_notes
 from hetbench.core.fingerprint import fingerprint
+from hetbench.core.inference.halves import Halved
 from hetbench.core.streams import Streams
 from hetbench.core.workflow import Workflow
 from hetbench.io.audit import audited
@@ -34,6 +36,13 @@ class Source:
 
     def draw(self, replicate: int) -> Draw:
         return self.generator.draw(self.setup, self.streams(replicate))
+
+    @cached_property
+    def halved(self) -> "Source":
+        """For an observed cohort: the source whose replicates are halves of its patients."""
+        generator = Halved(whole=self.generator)
+        key, family = (fingerprint((own, Halved)) for own in (self.key, self.family))
+        return replace(self, key=key, family=family, generator=generator, dataset=None)
 
 
 class Sources:

@@ -58,7 +58,7 @@ def missing_tasks(plan: Plan, store: Store, workers: int) -> list[Task]:
     """Tasks for everything that the store lacks."""
     families: dict[str, Missing] = defaultdict(dict)
     # Jobs that differ only in a label, or in their number of replicates, are one computation.
-    by_size = sorted(plan.jobs, key=lambda planned: planned.replicates)
+    by_size = sorted(plan.computations, key=lambda planned: planned.replicates)
     for key, planned in {planned.job.key: planned for planned in by_size}.items():
         missing = ~store.stored(key, planned.replicates * planned.parts)
         family = plan.sources[planned.source_key].family

@@ -1,12 +1,14 @@
 """Paired differences between methods, which meet the same data and splits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import pandas as pd
-from scipy.special import stdtrit
 
+from hetbench.core.inference import frozen
+from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.tables import ARM
 
@@ -27,54 +29,68 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
     groups = {key: jobs for key, jobs in groups.items() if len(jobs) > 1}
     if not groups or brief.empty:
         return
-    wide = {
-        job: own.pivot(index="replicate", columns=_CELL, values="value")
-        for job, rows in sweep.by_job(columns=["replicate", *_CELL, "value"])
-        if len(own := rows[rows["metric"].isin(brief)])
-    }
+    estimates = read_estimates(
+        sweep, "replicates", lambda own: by_replicate(own[own["metric"].isin(brief)], _CELL)
+    )
+    influences = dict(sweep.by_job(frozen.TABLE))
     rows = []
     for (kind, *setting), jobs in groups.items():
-        methods = {_method(sweep, job, kind): wide[job] for job in jobs if job in wide}
-        methods = dict(_by_estimator(methods)) if kind == "validation" else methods
-        names = list(methods)
-        few = len(names) <= _MOST_FOR_ALL_PAIRS
-        for first, second in combinations(names, 2) if few else ((names[0], n) for n in names[1:]):
+        names = {job: _method(sweep, job, kind) for job in jobs}
+        # A single fit on new studies and a refitted recipe have no test patients in common.
+        refitted = {names[j]: estimates[j] for j in jobs if j in estimates and j not in influences}
+        refitted = dict(_by_estimator(refitted)) if kind == "validation" else refitted
+        fixed = {names[job]: influences[job] for job in jobs if job in influences}
+        for first, second, gaps in [*_compared(refitted, _gaps), *_compared(fixed, _contrasts)]:
             pair = {"compared": kind, "first": first, "second": second} | dict(setting)
-            rows += [pair | row for row in _differences(methods[first], methods[second])]
+            rows += [pair | row for row in gaps.to_dict("records") if row["metric"] in brief]
     if not rows:
         return
-    table = pd.DataFrame(rows)
-    margin = stdtrit(table["n"] - 1, 0.975) * table["mcse"]
-    table = table.assign(low=table["difference"] - margin, high=table["difference"] + margin)
+    table = pd.DataFrame(rows).rename(columns={"mean": "difference"})
     front = ["compared", "first", "second", *(k for k in [*sweep.varying, *_CELL] if k in table)]
-    table = table[front + [column for column in table if column not in front]]
-    text = (
-        "Second minus first, replicate by replicate, with a 95% interval for the Monte Carlo error."
-    )
-    text += (
-        " It covers the luck of the splits only, not the sampling of patients."
-        * sweep.jobs[0].observed
-    )
-    yield Finding("paired_differences", "Paired differences between methods", text, table)
+    columns = [*front, "difference", "mcse", "n", "low", "high"]
+    text = "Second minus first, replicate by replicate, with a 95% interval for "
+    if sweep.jobs[0].observed:
+        columns += ["p", "note"] if table["note"].any() else ["p"]
+        text += "the sampling of patients. The p-values are not adjusted for their number."
+    else:
+        text += "the Monte Carlo error."
+    yield Finding("paired_differences", "Paired differences between methods", text, table[columns])
 
 
-def _differences(first: pd.DataFrame, second: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    first, second = first.align(second, join="inner")
-    gaps = second - first
-    for cell, mean, error, n in zip(gaps, gaps.mean(), gaps.sem(), gaps.count(), strict=True):
-        place = dict(zip(gaps.columns.names, cell, strict=True))
-        yield place | {"difference": mean, "mcse": error, "n": n}
+def _compared(
+    methods: dict[str, Any], subtract: Callable[[Any, Any], pd.DataFrame]
+) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    names = list(methods)
+    few = len(names) <= _MOST_FOR_ALL_PAIRS
+    for first, second in combinations(names, 2) if few else ((names[0], n) for n in names[1:]):
+        yield first, second, subtract(methods[first], methods[second])
 
 
-def _by_estimator(validations: dict[str, pd.DataFrame]) -> Iterator[tuple[str, pd.DataFrame]]:
+def _gaps(first: Estimates, second: Estimates) -> pd.DataFrame:
+    return (second - first).table().reset_index()
+
+
+def _contrasts(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Between frozen models: in each test study, and pooled."""
+    found = frozen.contrasts(first, second).dropna(subset="estimate")
+    found = found.rename(columns={"estimate": "mean", "ci_low": "low", "ci_high": "high"})
+    notes = found["low"].isna().map({True: frozen.NO_INTERVAL, False: ""})
+    return found.assign(mcse=float("nan"), n=1, note=notes)
+
+
+def _by_estimator(validations: dict[str, Estimates]) -> Iterator[tuple[str, Estimates]]:
     """Each estimator, and each external cohort, is a method of its own."""
-    for name, wide in validations.items():
-        cells = wide.columns.to_frame(index=False)
+    for name, estimates in validations.items():
+        cells = estimates.replicates.columns.to_frame(index=False)
         several_tests = cells.groupby(["train", "estimator"])["test"].nunique().max() > 1
         dropped = ["test", "estimator"] + ["train"] * (cells["train"].nunique() == 1)
         for arm, own in cells.groupby(["estimator", "test"][: 1 + several_tests], sort=False):
             words = arm[cells["estimator"].nunique() == 1 :]
-            yield " ".join([name, *words]), wide.iloc[:, own.index].droplevel(dropped, axis=1)
+            yield " ".join([name, *words]), estimates.reshaped(partial(_arm, own.index, dropped))
+
+
+def _arm(columns: pd.Index, dropped: list[str], table: pd.DataFrame) -> pd.DataFrame:
+    return table.iloc[:, columns].droplevel(dropped, axis=1)
 
 
 def _method(sweep: Sweep, job: int, kind: str) -> str:

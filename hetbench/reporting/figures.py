@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.special import stdtrit
 
+from hetbench.core.inference.intervals import margin
 from hetbench.core.plotting import color, dot_panels, facets, label, legend, plain_log_axis
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.tables import distinguishing
@@ -23,8 +23,9 @@ def planned_rows(sweep: Sweep) -> pd.DataFrame:
 
 
 def metric_figures(sweep: Sweep) -> Iterator[Finding]:
+    observed = sweep.jobs[0].observed
     for name, rows in planned_rows(sweep).groupby("metric", sort=False):
-        info, rows = sweep.manifest.metrics[name], _with_interval(rows[rows["n"] > 0])
+        info, rows = sweep.manifest.metrics[name], _with_interval(rows[rows["n"] > 0], observed)
         if rows.empty:
             yield Finding(name, info.title, "No replicate has a defined score.")
             continue
@@ -38,11 +39,7 @@ def metric_figures(sweep: Sweep) -> Iterator[Finding]:
             rows, [key for key in keys if key != x], most_series=4 if x else 20
         )
         title = info.title + (f" at time {times[0]:g}" if len(times) == 1 else "")
-        source = (
-            "the sampling of patients" if rows["ci_low"].notna().any() else "the Monte Carlo error"
-        )
-        text = f"Means, with 95% intervals for {source}."
-        text += "" if x else " Pale bars span the middle 95% of the replicates."
+        text = _explanation(rows, observed, with_bars=not x)
         text += f" {info.direction.capitalize()} is better." if info.direction else ""
         inside = inside or ["model"]
         rows = rows.assign(row=series_names(rows, inside), shade=rows[inside[0]].map(label))
@@ -52,12 +49,21 @@ def metric_figures(sweep: Sweep) -> Iterator[Finding]:
         yield Finding(name, title, text, figure=figure)
 
 
-def _with_interval(rows: pd.DataFrame) -> pd.DataFrame:
-    """The interval for patients where any row has one; a Monte Carlo one would then mislead."""
-    if rows["ci_low"].notna().any():
-        return rows.assign(low=rows["ci_low"], high=rows["ci_high"])
-    margin = stdtrit(rows["n"] - 1, 0.975) * rows["mcse"]
-    return rows.assign(low=rows["mean"] - margin, high=rows["mean"] + margin)
+def _with_interval(rows: pd.DataFrame, observed: bool) -> pd.DataFrame:
+    """On real patients the luck of the splits is not drawn: it would be taken for an interval."""
+    if observed:
+        return rows.assign(low=rows["ci_low"], high=rows["ci_high"], q025=np.nan, q975=np.nan)
+    reach = margin(rows["mcse"], rows["n"] - 1)
+    return rows.assign(low=rows["mean"] - reach, high=rows["mean"] + reach)
+
+
+def _explanation(rows: pd.DataFrame, observed: bool, with_bars: bool) -> str:
+    if not observed:
+        bars = " Pale bars span the middle 95% of the replicates." if with_bars else ""
+        return f"Means, with 95% intervals for the Monte Carlo error.{bars}"
+    if rows["low"].isna().all():
+        return "Means."
+    return "Means, with 95% intervals for the sampling of patients."
 
 
 def without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from hetbench.core.errors import UserError
+from hetbench.core.inference import frozen
+from hetbench.core.inference.estimates import HALF, SAMPLING
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import OPTIONS, Job, Manifest, Sweep
 from hetbench.core.sweep_tables import TableWriter
 
 _SWEEP = "sweep"
-_TABLES = ("replicates", "summary", "problems")
+_TABLES = ("replicates", "summary", "problems", SAMPLING, HALF + "replicates", frozen.TABLE)
 
 
 def merge(sweeps: Sequence[Sweep], folder: Path) -> None:
@@ -35,8 +37,11 @@ def merge(sweeps: Sequence[Sweep], folder: Path) -> None:
             old_labels = [*sweep.labels, "job"]
             for name in _TABLES:
                 for j, rows in sweep.by_job(name):
+                    if name == "summary" and "ci_note" not in rows:  # of an earlier version
+                        rows.insert(list(rows).index("leak"), "ci_note", "")
                     if (s, j) in position:
-                        writer.add(name, position[s, j], rows.drop(columns=old_labels))
+                        unlabelled = rows.drop(columns=old_labels, errors="ignore")
+                        writer.add(name, position[s, j], unlabelled)
         # So that the table exists even if nothing went wrong.
         writer.add("problems", 0, sweeps[-1].table("problems")[:0].drop(columns=old_labels))
     _manifest(sweeps, jobs).write(folder)

@@ -46,12 +46,13 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
         ]
     overview, legend = tables.compact(sweep)
     answer = [line for finding in findings for line in finding.headline]
+    brief = len(overview) <= 20 and tables.shows_overview(sweep, answer)
     context = {
         "answer": answer,
         "manifest": sweep.manifest,
         "config": sweep.config,
         "caveats": tables.caveats(sweep),
-        "overview": _cells(overview, 40) if len(overview) <= 20 and not answer else None,
+        "overview": _cells(overview, 40) if brief else None,
         "legend": legend,
         "metrics": metrics,
         "design": _cells(_design(sweep), _MOST_ROWS),
@@ -128,9 +129,11 @@ def _metric_table(sweep: Sweep, metric: str) -> dict[str, Any]:
         rows["time"].notna().any()
     )
     table = rows[keys].map(tables.label)
-    table["mean ± MC error"] = list(map(tables.with_error, rows["mean"], rows["mcse"]))
-    headings = {"ci_low": "95% from", "ci_high": "to"} if rows["ci_low"].notna().any() else {}
-    headings |= {"sd": "SD", "q025": "2.5%", "q975": "97.5%", "n": "replicates"}
+    if sweep.jobs[0].observed:  # where the spread of replicates would be taken for an interval
+        headings = {"mean": "mean", "ci_low": "95% from", "ci_high": "to", "n": "replicates"}
+    else:
+        table["mean ± MC error"] = list(map(tables.with_error, rows["mean"], rows["mcse"]))
+        headings = {"sd": "SD", "q025": "2.5%", "q975": "97.5%", "n": "replicates"}
     headings |= {"n_undefined": "undefined", "n_failed": "failed"}
     table = table.join(rows[list(headings)].rename(columns=headings))
     return _cells(table, _MOST_ROWS) | {"file": "summary.csv"}

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from hetbench.core.errors import counted
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
 
@@ -32,21 +33,38 @@ def _inert(value: Any) -> Any:
 
 
 def public_summary(sweep: Sweep) -> pd.DataFrame:
-    """`summary.csv`: the interval and leak columns appear only where they say something."""
+    """`summary.csv`: the columns on intervals and leaks appear only if they say something."""
     summary = sweep.summary.drop(columns="job")
-    if summary["ci_low"].isna().all():
-        summary = summary.drop(columns=["ci_low", "ci_high"])
-    return summary if summary["leak"].any() else summary.drop(columns="leak")
+    idle = ["ci_low", "ci_high"] if summary["ci_low"].isna().all() else []
+    idle += [name for name in ("ci_note", "leak") if name in summary and not summary[name].any()]
+    return summary.drop(columns=idle)
 
 
 def caveats(sweep: Sweep) -> list[str]:
     """What to know before reading the numbers."""
+    if not any(job.observed for job in sweep.jobs):
+        return sweep.manifest.caveats
     luck = (
         "Repeats on an observed cohort measure only the luck of the split, "
         "so their Monte Carlo error says nothing about other patients."
     )
-    luck += " The 95% interval does." * bool(sweep.summary["ci_low"].notna().any())
-    return [luck] * any(job.observed for job in sweep.jobs) + sweep.manifest.caveats
+    if sweep.summary["ci_low"].notna().any():
+        luck += " The 95% interval does."
+    return [luck, *_missing_intervals(sweep), *sweep.manifest.caveats]
+
+
+def _missing_intervals(sweep: Sweep) -> list[str]:
+    """One line per reason, with what its rows have in common."""
+    summary, lines = sweep.summary, []
+    if "ci_note" not in summary:  # made by an earlier version
+        return []
+    keys = [key for key in [*sweep.varying, "estimator", "metric"] if summary[key].nunique() > 1]
+    for note, rows in summary.groupby("ci_note", sort=False):
+        if note:
+            shared = [f"{k}={label(rows[k].iloc[0])}" for k in keys if rows[k].nunique() == 1]
+            which = counted(len(rows), "estimate") + (f" ({' '.join(shared)})" if shared else "")
+            lines.append(f"No interval for {which}: {note}.")
+    return lines
 
 
 def distinguishing(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
@@ -74,16 +92,23 @@ def with_error(mean: float, error: float) -> str:
     return f"{mean:.{digits}f} ± {error:.{digits}f}"
 
 
-def estimate(row: Any) -> str:
-    """A summary row's mean, with the interval for patients or else the Monte Carlo error."""
-    if math.isnan(row.ci_low):
+def estimate(row: Any, observed: bool) -> str:
+    """A summary row's mean, with its Monte Carlo error or, on real patients, its interval."""
+    if not observed:
         return with_error(row.mean, row.mcse)
+    if math.isnan(row.ci_low):
+        return number(row.mean)
     return f"{row.mean:.3f} ({row.ci_low:.3f} to {row.ci_high:.3f})"
+
+
+def shows_overview(sweep: Sweep, answer: list[str]) -> bool:
+    """An answer in words takes the place of a simulation's scores, but not of real patients'."""
+    return sweep.jobs[0].observed or not answer
 
 
 def compact(sweep: Sweep) -> tuple[pd.DataFrame, str]:
     """One row per job and arm and one column per metric, with a line that explains the cells."""
-    summary = sweep.summary
+    summary, observed = sweep.summary, sweep.jobs[0].observed
     names = summary["metric"] + summary["time"].map(lambda t: "" if math.isnan(t) else f"@{t:g}")
     few_times = summary.groupby("metric")["time"].transform("nunique") <= 3
     shown = list(dict.fromkeys(names[few_times] if few_times.any() else names))[:_MOST_METRICS]
@@ -92,10 +117,9 @@ def compact(sweep: Sweep) -> tuple[pd.DataFrame, str]:
     labels = summary[keys].map(label).itertuples(index=False, name=None)
     for key, name, row in zip(labels, names, summary.itertuples(), strict=True):
         if name in shown:
-            rows.setdefault(key, dict(zip(keys, key, strict=True)))[name] = estimate(row)
+            rows.setdefault(key, dict(zip(keys, key, strict=True)))[name] = estimate(row, observed)
     legend = "Mean ± Monte Carlo standard error."
-    if summary["ci_low"].notna().any():
-        legend = (
-            "Mean (95% interval for the sampling of patients), or ± Monte Carlo standard error."
-        )
+    if observed:
+        given = summary["ci_low"].notna().any()
+        legend = "Mean (95% interval for the sampling of patients)." if given else "Mean."
     return pd.DataFrame(rows.values(), columns=[*keys, *shown]).fillna(""), legend

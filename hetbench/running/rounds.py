@@ -44,11 +44,14 @@ class Rounds:
 
     def _compute(self, plan: Plan, name: str, folder: Path) -> int:
         tasks = missing_tasks(plan, self.store, self.executor.workers)
-        computed = round(sum(replicates_left(tasks).values()))
+        left = replicates_left(tasks)
+        computed = round(sum(left.get(planned, 0) for planned in plan.jobs))
+        halves = round(sum(left.values())) - computed
+        more = f", and {halves:,} halves of the patients for the intervals" if halves else ""
         total = sum(planned.replicates for planned in plan.jobs)
         self.progress.tell(
             f"{name}: {counted(len(plan.jobs), 'job')}, "
-            f"{computed:,} of {total:,} replicates to compute."
+            f"{computed:,} of {total:,} replicates to compute{more}."
         )
         self.progress.stage("Computing", total=sum(task.cost for task in tasks))
         execute(tasks, plan, self.store, self.executor, self.progress.advance)

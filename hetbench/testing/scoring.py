@@ -26,7 +26,7 @@ def exercise_validation(validation: Validation, cohort: Cohort) -> Any:
     import pandas as pd
 
     same_for_all = {
-        "replicate": 0, "cohort": 0, "test_share": 0.2, "metric": "score", "time": np.nan,
+        "replicate": 0, "cohort": 0, "weight": 1.0, "metric": "score", "time": np.nan,
         "value": 0.75, "state": "ok", "reason": "", "direction": "higher", "of_fit": False,
     }  # fmt: skip
     scores = pd.DataFrame(
@@ -55,6 +55,7 @@ def _measure(metric: Metric | Recorder, cohort: Cohort, with_truth: bool) -> Any
         return dict(record)
     values, (low, high) = np.ravel(metric.score(prediction)), metric.bounds
     assert len(values) == (len(metric.times or ()) or 1), "it does not give one value per time"
+    high = np.inf if metric.overshoots else high
     assert not ((values < low) | (values > high)).any(), "it leaves its bounds"
     if metric.direction and "signature" not in metric.needs:
         mirrored = cohort.with_values(2 * cohort.x.mean(axis=0) - cohort.x)

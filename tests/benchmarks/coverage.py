@@ -1,4 +1,4 @@
-"""How often do the reported 95% intervals hold the truth?
+"""How often do the 95% intervals for the Monte Carlo error hold the truth?
 
 python -m tests.benchmarks.coverage [SEEDS]
 
@@ -7,14 +7,12 @@ Each seed is a sweep of its own. The truth is the mean of a far longer run with 
 
 import sys
 import tempfile
-from pathlib import Path
 from unittest.mock import patch
 
 from scipy.special import stdtrit
 
 import hetbench
 from hetbench.reporting import report, tracking
-from tests.benchmarks.harness import save
 
 STUDY = (
     "generator.cohorts=study",
@@ -36,32 +34,9 @@ def share_within(estimates, truths, keys, column):
     return f"{((estimates['low'] <= truth) & (truth <= estimates['high'])).mean():.1%}"
 
 
-def patient_intervals(folder, count):
-    """The truth is each cohort's own model's score in new patients of the same center."""
-    method, output = ("model=mas_o_menos", "model.keep=5"), f"output={folder}"
-    direct = hetbench.run(
-        *STUDY, *method, output, f"replicates={count}", "generator.external_n=5000"
-    )
-    truths = direct.replicates.query("test == 'same_center'")["value"].to_numpy()
-    cohorts = (direct.sweep.draw(0, draw).train["study"] for draw in range(count))
-    paths = ",".join(str(save(c, Path(folder, f"{k}.csv"))) for k, c in enumerate(cohorts))
-    plain = (
-        "baselines=[]",
-        "analysis=none",
-        "metric=concordance",
-        "validation=kfold",
-        "preprocessor=none",
-    )
-    found = hetbench.run(
-        "experiment=evaluate", "data=files", f"data.path={paths}", *plain, *method, output
-    ).summary
-    print(f"patients: {((found['ci_low'] <= truths) & (truths <= found['ci_high'])).mean():.1%}")
-
-
 def main(seeds=400):
     with tempfile.TemporaryDirectory() as folder:
         output = f"output={folder}"
-        patient_intervals(folder, int(seeds) // 2)
         truth = hetbench.run(*PAIR, output, "seed=0", "replicates=20000")
         for plan in (["replicates=20"], ["replicates=10", "precision=0.006"]):
             found = hetbench.run(*PAIR, output, f"seed=range(1,{int(seeds) + 1})", *plan)

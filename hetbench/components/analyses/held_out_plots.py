@@ -1,11 +1,21 @@
+"""Plots of held-out predictions.
+
+A patient counts once for each fit that left them out, and is grouped among that fit's test
+patients. Their mean prediction would be that of an ensemble, which nobody scored or will use.
+"""
+
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy import ndarray
 
-from hetbench.components.analyses.shared import job_title
+from hetbench.components.analyses.shared import add_labels, job_title
 from hetbench.core.component import Folds, component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.estimates import HALF
+from hetbench.core.inference.intervals import interval_from_halves
+from hetbench.core.inference.scales import Scale
 from hetbench.core.plotting import MOST_PANELS, color, legend, panels
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.curves import LifeTable
@@ -13,10 +23,13 @@ from hetbench.numerics.curves import LifeTable
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_TEST_SET = ["replicate", "split", "test"]
+_RISKS = (("low", 0), ("middle", 4), ("high", 1))  # with their colors
+
 
 @component("analysis", "held_out_plots")
 class HeldOutPlots(Analysis):
-    """Calibration, and survival by risk group, from each patient's mean held-out prediction.
+    """Calibration, and survival by risk group, from the predictions that the validation scored.
 
     groups: of the calibration plot. The survival plot has three.
     """
@@ -26,85 +39,102 @@ class HeldOutPlots(Analysis):
     reads = {"predictions"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
-        patients: dict[str, DataFrame] = {}
+        jobs: dict[int, DataFrame] = {}
         for job, rows in sweep.by_job("predictions"):
-            if (
-                sweep.jobs[job].observed
-                and rows["rank"].nunique() > 1
-                and len(patients) < MOST_PANELS
-            ):
-                columns = ["rank", "expected", "horizon", "outcome", "status"]
-                patients[job_title(sweep, job)] = rows.groupby(["study", "sample"])[columns].mean()
-        if calibrated := {
-            name: own.dropna(subset="expected")
-            for name, own in patients.items()
-            if own["expected"].notna().any()
-        }:
-            yield self._calibration(calibrated)
-        if timed := {name: own for name, own in patients.items() if own["horizon"].notna().any()}:
-            yield _risk_groups(timed)
+            refitted = sweep.jobs[job].observed and not sweep.jobs[job].frozen
+            if refitted and rows["rank"].nunique() > 1 and len(jobs) < MOST_PANELS:
+                jobs[job] = rows
+        if calibrated := {job: own for job, own in jobs.items() if own["expected"].notna().any()}:
+            yield self._calibration(sweep, calibrated)
+        if timed := {job: own for job, own in jobs.items() if own["horizon"].notna().any()}:
+            yield _risk_groups({job_title(sweep, job): own for job, own in timed.items()})
 
-    def _calibration(self, patients: dict[str, "DataFrame"]) -> Finding:
-        figure, axes = panels(len(patients), sharex=True, sharey=True)
-        rng = np.random.default_rng(0)
-        for ax, (name, own) in zip(axes, patients.items(), strict=True):
-            ordered = own.sort_values("expected")
-            for rows in np.array_split(np.arange(len(own)), min(self.groups, len(own))):
-                group = ordered.iloc[rows]
-                resamples = rng.multinomial(len(group), np.full(len(group), 1 / len(group)), 200)
-                observed = _observed(group, np.vstack([np.ones(len(group)), resamples]))
-                ax.vlines(
-                    group["expected"].mean(),
-                    *np.quantile(observed[1:], [0.025, 0.975]),
-                    color(0),
-                    lw=1.2,
-                )
-                ax.plot(group["expected"].mean(), observed[0], "o", color=color(0), ms=4)
-            ax.axline((own["expected"].mean(),) * 2, slope=1, color="#888888", lw=0.8)
-            ax.set_title(name)
-        when = (
-            f" risk by time {horizon:g}" if np.isfinite(horizon := own["horizon"].iloc[0]) else ""
-        )
+    def _calibration(self, sweep: Sweep, jobs: dict[int, "DataFrame"]) -> Finding:
+        import pandas as pd
+
+        gaps = {
+            job: self._gaps(rows) for job, rows in sweep.by_job(HALF + "predictions") if job in jobs
+        }
+        figure, axes = panels(len(jobs), sharex=True, sharey=True)
+        tables = []
+        for ax, (job, rows) in zip(axes, jobs.items(), strict=True):
+            points = self._points(rows, gaps.get(job, np.empty((self.groups, 0))))
+            ax.vlines(points["expected"], points["low"], points["high"], color(0), lw=1.2)
+            ax.plot(points["expected"], points["observed"], "o", color=color(0), ms=4)
+            ax.axline((points["expected"].mean(),) * 2, slope=1, color="#888888", lw=0.8)
+            ax.set_title(job_title(sweep, job))
+            tables.append(add_labels(points, sweep, job))
+        horizon = rows["horizon"].iloc[0]
+        when = f" risk by time {horizon:g}" if np.isfinite(horizon) else ""
         figure.supxlabel(f"predicted{when}", fontsize=9)
         figure.supylabel(f"observed{when}", fontsize=9)
         text = (
-            "Patients in equal groups by prediction, with 95% bootstrap intervals. On the line, "
-            "predictions are right on average."
+            "Each fit's test patients in equal groups by prediction, with 95% intervals for the "
+            "sampling of patients. On the line, predictions are right on average."
         )
-        return Finding("calibration", "Calibration", text, figure=figure, private=True)
+        table = pd.concat(tables, ignore_index=True)
+        return Finding("calibration", "Calibration", text, table, figure, private=True)
+
+    def _points(self, rows: "DataFrame", gaps: ndarray) -> "DataFrame":
+        import pandas as pd
+
+        # Only a continuous outcome's prediction is the score itself.
+        scale = Scale() if rows["expected"].equals(rows["score"]) else Scale(0, 1)
+        rows, points = rows.dropna(subset="expected"), []
+        groups = _groups(rows, "expected", _TEST_SET, self.groups)
+        for group in np.unique(groups):
+            own = rows[groups == group]
+            observed = _observed(own)
+            low, high, *_ = interval_from_halves(observed, gaps[group], scale)
+            points.append((group + 1, own["expected"].mean(), observed, low, high))
+        return pd.DataFrame(points, columns=["group", "expected", "observed", "low", "high"])
+
+    def _gaps(self, rows: "DataFrame") -> ndarray:
+        """Observed less expected, shape (groups, halves)."""
+        gaps = np.full((self.groups, 2 * (rows["replicate"].max() // 2 + 1)), np.nan)
+        rows = rows[[*_TEST_SET, "expected", "horizon", "outcome", "status"]]
+        rows = rows.dropna(subset="expected")
+        rows = rows.assign(group=_groups(rows, "expected", _TEST_SET, self.groups))
+        for place, own in rows.groupby(["group", "replicate"]):
+            gaps[place] = _observed(own) - own["expected"].mean()
+        return gaps
 
 
-def _observed(group: "DataFrame", weights: np.ndarray) -> np.ndarray:
-    value, status, horizon = (
-        group["outcome"].to_numpy(),
-        group["status"].to_numpy(),
-        group["horizon"].iloc[0],
-    )
+def _groups(rows: "DataFrame", column: str, within: list[str], count: int) -> ndarray:
+    """From 0 for the lowest values. Ties share a group."""
+    values = rows.groupby(within)[column]
+    return ((values.rank() - 0.5) / values.transform("size") * count).to_numpy(int)
+
+
+def _observed(group: "DataFrame") -> float:
+    horizon = group["horizon"].iloc[0]
     if np.isnan(horizon):
-        return weights @ value / len(value)
-    return np.array([LifeTable(value, status, own).incidence().at(horizon) for own in weights])
+        return float(group["outcome"].mean())
+    return float(_life_table(group).incidence().at(horizon))
 
 
-def _risk_groups(patients: dict[str, "DataFrame"]) -> Finding:
-    figure, axes = panels(len(patients), sharex=True, sharey=True)
-    competing: Any = any(own["status"].max() > 1 for own in patients.values())
-    for ax, (name, own) in zip(axes, patients.items(), strict=True):
-        third = np.ceil(3 * own["rank"].groupby("study").rank(pct=True))
-        for level, (risk, shade) in enumerate((("low", 0), ("middle", 4), ("high", 1)), start=1):
-            if len(group := own[third == level]):
-                times, incidence = LifeTable(
-                    group["outcome"].to_numpy(), group["status"].to_numpy()
-                ).incidence()
+def _life_table(group: "DataFrame") -> LifeTable:
+    return LifeTable(group["outcome"].to_numpy(), group["status"].to_numpy())
+
+
+def _risk_groups(jobs: dict[str, "DataFrame"]) -> Finding:
+    figure, axes = panels(len(jobs), sharex=True, sharey=True)
+    competing = any(rows["status"].max() > 1 for rows in jobs.values())
+    for ax, (name, rows) in zip(axes, jobs.items(), strict=True):
+        third = _groups(rows, "score", [*_TEST_SET, "study"], len(_RISKS))
+        for level, (risk, shade) in enumerate(_RISKS):
+            if len(group := rows[third == level]):
+                times, incidence = _life_table(group).incidence()
+                curve = incidence if competing else 1 - incidence
                 ax.step(
-                    np.append(0, times),
-                    incidence if competing else 1 - incidence,
-                    where="post",
-                    color=color(shade),
-                    label=f"{risk} risk",
+                    np.append(0, times), curve, where="post", c=color(shade), label=f"{risk} risk"
                 )
         ax.set_title(name)
     figure.supxlabel("time", fontsize=9)
     figure.supylabel("cumulative incidence" if competing else "event-free survival", fontsize=9)
     legend(figure)
-    text = "Thirds of each study by held-out score. No fit saw the patients that it ranked."
+    text = (
+        "Thirds of each fit's test patients by score, within study. No fit saw the patients that "
+        "it ranked."
+    )
     return Finding("risk_groups", "Outcome by risk group", text, figure=figure, private=True)

@@ -1,33 +1,33 @@
 from collections.abc import Iterator
 
-from hetbench.components.analyses.shared import add_labels
+from hetbench.components.analyses.beyond_clinical import held_out_evidence
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep
 
+_TERMS = {"residual_correlation": "molecular", "interaction": "clinical × molecular"}
+
 
 @component("analysis", "interaction_test")
 class InteractionTest(Analysis):
-    """Whether the clinical and molecular parts of a score interact.
+    """Whether the features' held-out score adds to the clinical one, and interacts with it."""
 
-    It needs mandatory covariates, and a validation that fits everyone: bootstrap or subsample.
-    """
-
-    reads = {"interaction"}
+    reads = set(_TERMS)
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd
 
-        tables = [
-            add_labels(rows.loc[rows["replicate"] == 0, "term":"p"].dropna(), sweep, job)
-            for job, rows in sweep.by_job("interaction")
-        ]
-        if tables := [table for table in tables if len(table)]:
+        tables = []
+        for recorded, term in _TERMS.items():
+            if (table := held_out_evidence(sweep, recorded)) is not None:
+                table.insert(list(table).index("estimate"), "term", term)
+                tables.append(table)
+        if tables:
             yield Finding(
                 "interaction_test",
                 "Clinical × molecular interaction",
-                "A new model of the two parts of the score and their product, "
-                "with sandwich errors. "
-                "The parts were fitted to these same patients, so the tests are optimistic.",
-                pd.concat(tables, ignore_index=True),
+                "Each term's correlation, in held-out patients, with the part of the outcome that "
+                "the simpler terms leave unexplained, and its 95% interval. A positive interaction "
+                "means that the features matter more where the clinical risk is high.",
+                pd.concat(tables).sort_values("job", kind="stable").drop(columns="job"),
             )

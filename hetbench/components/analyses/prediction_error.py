@@ -1,15 +1,20 @@
 from collections.abc import Iterator
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.estimates import by_replicate, read_estimates
 from hetbench.core.plotting import color, facets, legend
 from hetbench.core.sweep import Finding, Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @component("analysis", "prediction_error")
 class PredictionError(Analysis):
-    """Brier curves of the models side by side, and Wilcoxon tests between them across resamples.
+    """Brier curves of the models side by side, and tests of their differences in held-out error.
 
     estimator: the curves that are drawn.
     metric: the held-out score that is tested.
@@ -21,9 +26,10 @@ class PredictionError(Analysis):
     reads = {"scores"}
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
-        import pandas as pd
-        from scipy.stats import wilcoxon
+        yield from self._curves(sweep)
+        yield from self._differences(sweep)
 
+    def _curves(self, sweep: Sweep) -> Iterator[Finding]:
         keys, summary = [key for key in sweep.varying if key != "model"], sweep.summary
         curves = summary[(summary["metric"] == "brier") & (summary["estimator"] == self.estimator)]
         if curves["time"].notna().any():
@@ -44,23 +50,28 @@ class PredictionError(Analysis):
                 figure=figure,
             )
 
-        scores, rows = sweep.table("scores", metric=self.metric, role="held_out"), []
-        for values, own in scores.groupby([*keys, "train"], dropna=False, sort=False):
-            wide = own.pivot_table("value", ["replicate", "split"], "model", sort=False)
-            for first, second in combinations(wide.columns, 2):
-                if (gaps := (wide[first] - wide[second]).dropna()).any():
-                    test = {"mean_difference": gaps.mean(), "share_first_lower": (gaps < 0).mean()}
-                    test |= {"resamples": len(gaps), "p_ignoring_dependence": wilcoxon(gaps).pvalue}
-                    rows.append(
-                        dict(zip(keys, values, strict=False))
-                        | {"first": first, "second": second}
-                        | test
-                    )
+    def _differences(self, sweep: Sweep) -> Iterator[Finding]:
+        import pandas as pd
+
+        def held_out(scores: "DataFrame") -> "DataFrame":
+            own = scores[(scores["metric"] == self.metric) & (scores["role"] == "held_out")]
+            return by_replicate(own, ["train", "time"])
+
+        errors, rows = read_estimates(sweep, "scores", held_out), []
+        keys = [key for key in sweep.varying if key != "model"]
+        for first, second in combinations(errors, 2):
+            labels, other = sweep.jobs[first].labels, sweep.jobs[second].labels
+            if all(labels[key] == other[key] for key in keys):
+                pair = {key: labels[key] for key in keys}
+                pair |= {"first": labels["model"], "second": other["model"]}
+                gaps = (errors[first] - errors[second]).table().reset_index()
+                rows += [pair | row for row in gaps.to_dict("records")]
         if rows:
+            table = pd.DataFrame(rows).rename(columns={"mean": "mean_difference"})
             yield Finding(
-                "wilcoxon",
-                f"Wilcoxon tests of {self.metric} across resamples",
-                "These ignore that all resamples come from the same patients. The p-values shrink "
-                "as resamples are added, and are no evidence about other patients.",
-                pd.DataFrame(rows),
+                "error_differences",
+                f"Differences in held-out {self.metric}",
+                "First minus second, with a 95% interval and a p-value that cover the sampling of "
+                "patients.",
+                table.drop(columns=["mcse", "n"]),
             )

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -6,11 +7,12 @@ import numpy as np
 from hetbench.components.analyses.shared import leading_metric
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
 from hetbench.core.plotting import color, facets, label, legend
 from hetbench.core.sweep import Finding, Sweep
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+    from pandas import DataFrame
 
 _ESTIMATORS = ["within", "across"]
 
@@ -35,45 +37,60 @@ class StudyGap(Analysis):
             return
         by = self.by if self.by in rows else "generator"
         keys, table = [key for key in sweep.varying if key != by], []
-        for values, own in rows.groupby([*keys, "metric"], dropna=False, sort=False):
+        scores = read_estimates(
+            sweep, "replicates", lambda own: _within_and_across(own[own["metric"] == metric])
+        )
+        for _, own in rows.groupby([*keys, "metric"], dropna=False, sort=False):
             reference = None
-            for scenario, part in own.groupby(by, sort=False):
-                wide = part.pivot(index="replicate", columns="estimator", values="value").dropna()
-                gap = wide["within"] - wide["across"]
-                line = dict(zip(keys, values, strict=False)) | {
-                    by: scenario,
-                    **wide.mean()[_ESTIMATORS],
-                }
-                line |= {"gap": gap.mean(), "gap_mcse": gap.sem(), "n": len(gap)}
+            for job in filter(scores.__contains__, own["job"].unique()):
+                gap = scores[job].reshaped(_gap)
+                line = {key: sweep.jobs[job].labels[key] for key in [*keys, by]}
+                line |= scores[job].replicates.mean().to_dict() | _columns("gap", gap)
+                line["n"] = len(gap.replicates)
                 table.append(line if reference is None else line | _explained(reference, gap))
                 reference = gap if reference is None else reference
-        title = sweep.manifest.metrics[metric].title
         text = (
             "Each replicate's mean over the matrix's diagonal (within) and its other cells "
             "(across)."
         )
-        yield Finding(
-            "within_and_across",
-            "Within and across studies",
-            text,
-            figure=_boxes(rows, keys, by, title),
-        )
+        if sweep.jobs[0].observed:
+            text += " The boxes show only the luck of the splits; the gap's interval is below."
+        figure = _boxes(rows, keys, by, sweep.manifest.metrics[metric].title)
+        yield Finding("within_and_across", "Within and across studies", text, figure=figure)
         yield Finding(
             "gap",
             "The gap, and what explains it",
-            "`removed` is the first scenario's gap minus this one's, paired by replicate. "
-            "`share` is "
-            "that over the first gap, and is blank unless the first gap is clearly above zero.",
+            "`removed` is the first scenario's gap minus this one's, paired by replicate. `share` "
+            "is that over the first gap, and is blank unless the first gap is clearly above zero.",
             pd.DataFrame(table),
         )
 
 
-def _explained(reference: "Series", gap: "Series") -> dict[str, float]:
-    removed = (reference - gap).dropna()
-    result = {"removed": removed.mean(), "removed_mcse": removed.sem()}
-    if (whole := reference[removed.index]).mean() > 3 * whole.sem():
-        share = removed.mean() / whole.mean()
-        result |= {"share": share, "share_mcse": (removed - share * whole).sem() / whole.mean()}
+def _within_and_across(rows: "DataFrame") -> "DataFrame":
+    return by_replicate(rows, ["estimator"]).reindex(columns=_ESTIMATORS).dropna()
+
+
+def _gap(scores: "DataFrame") -> "DataFrame":
+    return (scores["within"] - scores["across"]).to_frame("gap")
+
+
+def _columns(name: str, estimates: Estimates) -> dict[str, Any]:
+    """The mean with its Monte Carlo error or, on real patients, with its 95% interval."""
+    found = estimates.table().iloc[0]
+    shown = ["mcse"] if estimates.sampling is None else ["low", "high", "note"]
+    return {name: found["mean"]} | {f"{name}_{column}": found[column] for column in shown}
+
+
+def _explained(reference: Estimates, gap: Estimates) -> dict[str, Any]:
+    removed = reference - gap
+    result = _columns("removed", removed)
+    paired = replace(reference, replicates=reference.replicates.loc[removed.replicates.index])
+    whole = paired.table().iloc[0]
+    if whole["mean"] > 3 * whole["se"]:
+        share = result["removed"] / whole["mean"]
+        # The error of a ratio is that of its numerator less the ratio times its denominator.
+        residual = removed - paired.reshaped(lambda gaps: share * gaps)
+        result |= _columns("share", residual.reshaped(lambda gaps: share + gaps / whole["mean"]))
     return result
 
 

@@ -1,15 +1,19 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import leading_metric
+from hetbench.components.analyses.shared import add_labels, leading_metric
 from hetbench.components.validations.studies import ALL_OTHERS
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.estimates import by_replicate, read_estimates
+from hetbench.core.inference.scales import Scale
 from hetbench.core.plotting import facets, heat_map
 from hetbench.core.sweep import Finding, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_ROLES = ["within", "across"]
 
 
 @component("analysis", "study_matrix")
@@ -25,9 +29,7 @@ class StudyMatrix(Analysis):
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         metric = self.metric or leading_metric(sweep)
-        scores = sweep.table("scores", metric=metric, role=["within", "across"]).dropna(
-            subset="value"
-        )
+        scores = sweep.table("scores", metric=metric, role=_ROLES).dropna(subset="value")
         if scores.empty:
             return
         for side in ("train", "test"):
@@ -37,6 +39,8 @@ class StudyMatrix(Analysis):
         keys = [key for key in sweep.varying if key != "validation" or _several_matrices(scores)]
         cells = scores.groupby([*keys, "train", "test"], dropna=False, sort=False)["value"]
         table = cells.agg(mean="mean", scores="count").reset_index()
+        if sweep.jobs[0].observed:
+            table = table.merge(_intervals(sweep, metric, keys), "left", [*keys, "train", "test"])
         size = table["train"].nunique()
         figure, panels = facets(
             table, keys, height=1.4 + 0.26 * size, columns=3 if size <= 6 else 1
@@ -48,10 +52,11 @@ class StudyMatrix(Analysis):
             heat_map(ax, matrix, "Blues", table["mean"].min(), table["mean"].max(), "{:.2f}")
         figure.supxlabel("test study", fontsize=9)
         figure.supylabel("training study", fontsize=9)
-        text = (
-            "The diagonal is cross-validation within a study. "
-            "Simulated studies count under their source."
-        )
+        text = "The diagonal is cross-validation within a study. "
+        if sweep.jobs[0].observed:
+            text += "The table has 95% intervals for the sampling of patients."
+        else:
+            text += "Simulated studies count under their source."
         yield Finding(
             "study_matrix",
             f"{sweep.manifest.metrics[metric].title} from study to study",
@@ -59,6 +64,22 @@ class StudyMatrix(Analysis):
             table,
             figure,
         )
+
+
+def _intervals(sweep: Sweep, metric: str, keys: list[str]) -> "DataFrame":
+    import pandas as pd
+
+    def pairs_of_studies(scores: "DataFrame") -> "DataFrame":
+        own = scores[(scores["metric"] == metric) & scores["role"].isin(_ROLES)]
+        return by_replicate(own, ["train", "test", "metric"])
+
+    scales = {metric: Scale.of(sweep.manifest.metrics[metric])}
+    tables = [
+        add_labels(estimates.table(scales).reset_index(), sweep, job, keys)
+        for job, estimates in read_estimates(sweep, "scores", pairs_of_studies).items()
+    ]
+    cell = [*keys, "train", "test"]
+    return pd.concat(tables).drop_duplicates(cell)[[*cell, "low", "high", "note"]]
 
 
 def _several_matrices(scores: "DataFrame") -> bool:

@@ -44,8 +44,8 @@ def _influences(prediction: Prediction, times: ndarray) -> ndarray:
 class _SquaredError(Metric):
     needs = {"probability"}
     direction = "lower"
-    # Censoring weights can lift a small test set's score above 1.
-    bounds = (0, np.inf)
+    bounds = (0, 1)
+    overshoots = True  # through the censoring weights
 
 
 @component("metric", "brier")

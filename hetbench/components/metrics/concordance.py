@@ -24,6 +24,11 @@ class Ranking(Metric):
     def no_information(self, prediction: Prediction) -> float | ndarray:
         return np.full(len(self.times) or 1, 0.5)
 
+    def study_weight(self, prediction: Prediction) -> float | ndarray:
+        """The number of comparable pairs."""
+        outcome = prediction.outcome
+        return float(count_pairs(_order(outcome), outcome.event, prediction.score).sum())
+
 
 def _order(outcome: Outcome) -> ndarray:
     """Low for the samples that should score high."""

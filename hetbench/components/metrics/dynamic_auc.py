@@ -56,6 +56,12 @@ class DynamicAuc(Ranking):
         ]
         return np.column_stack(columns)
 
+    def study_weight(self, prediction: Prediction) -> ndarray:
+        """The weighted number of pairs of a case and a control, at each time."""
+        studies = weighted_by_study(prediction, np.array(self.times, dtype=float))
+        counts = [self._pairs(own, prediction.score[rows, None])[1] for rows, own in studies]
+        return np.nansum(counts, axis=0)
+
     def _pairs(self, samples: Weighted, ranking: ndarray) -> ndarray:
         def count(samples: Weighted, score: ndarray) -> ndarray:
             return auc_pairs(samples, score, self.competing_controls, self.inclusive)

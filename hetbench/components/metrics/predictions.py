@@ -20,6 +20,7 @@ class Predictions(Recorder):
     horizon: Positive | None = None
 
     roles = {"held_out", "across", "external"}
+    in_halves = True
 
     def resolve(self, cohort: Cohort) -> "Predictions":
         timed = cohort.outcome.kind in TIMED

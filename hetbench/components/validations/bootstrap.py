@@ -1,5 +1,6 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.random import Generator as Rng
@@ -8,7 +9,7 @@ from hetbench.components.validations import corrections
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, component
 from hetbench.core.contracts import Tune, Validation
-from hetbench.core.estimates import average, average_held_out
+from hetbench.core.inference.means import average, average_held_out
 from hetbench.core.resampling import Split, Test, patients
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ class Bootstrap(Validation):
                 Test("held_out", np.flatnonzero(counts == 0)),
             )
             yield Split(counts.astype(float), tests)
+
+    def for_halves(self, replicates: int) -> Self:
+        return replace(self, samples=min(self.samples * replicates, 10))
 
     def combine(self, scores: "DataFrame") -> "DataFrame":
         import pandas as pd

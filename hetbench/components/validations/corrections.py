@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import Cohort
-from hetbench.core.estimates import CELL, average
+from hetbench.core.inference.means import CELL, average
 from hetbench.core.resampling import NO_INFORMATION, Split, Test
 
 if TYPE_CHECKING:

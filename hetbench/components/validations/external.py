@@ -19,8 +19,8 @@ from hetbench.core.errors import (
     some,
     suggest,
 )
-from hetbench.core.estimates import average
 from hetbench.core.inference.frozen import POOLED
+from hetbench.core.inference.means import average
 from hetbench.core.resampling import Split, Test, patients
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.random import Generator as Rng
@@ -7,7 +8,7 @@ from numpy.random import Generator as Rng
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Fraction, component
 from hetbench.core.contracts import Tune, Validation
-from hetbench.core.estimates import average_held_out
+from hetbench.core.inference.means import average_held_out
 from hetbench.core.resampling import Split, balancing_strata, check_fraction, patients, pick
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ class Holdout(Validation):
         groups, strata = patients(cohort), balancing_strata(cohort) * self.stratify
         for _ in range(self.repeats):
             yield Split.holding_out(np.logical_not(pick(groups, strata, self.fraction, rng)))
+
+    def for_halves(self, replicates: int) -> Self:
+        return replace(self, repeats=min(self.repeats * replicates, 5))
 
     def combine(self, scores: "DataFrame") -> "DataFrame":
         return average_held_out(scores, "holdout")

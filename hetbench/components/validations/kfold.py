@@ -1,5 +1,6 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.random import Generator as Rng
@@ -8,7 +9,7 @@ from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Folds, component
 from hetbench.core.contracts import Tune, Validation
 from hetbench.core.errors import SettingError
-from hetbench.core.estimates import average_held_out
+from hetbench.core.inference.means import average_held_out
 from hetbench.core.resampling import Split, balancing_strata, deal, patients
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ class KFold(Validation):
         for _ in range(self.repeats):
             fold = deal(self._groups(cohort), strata, rng) % self.folds
             yield from (Split.holding_out(fold == k) for k in range(self.folds))
+
+    def for_halves(self, replicates: int) -> Self:
+        return replace(self, folds=min(self.folds, 5), repeats=1)
 
     def combine(self, scores: "DataFrame") -> "DataFrame":
         return average_held_out(scores, "kfold")

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
 
 from numpy.random import Generator as Rng
 
@@ -7,7 +8,7 @@ from hetbench.components.validations import kfold
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Folds, component
 from hetbench.core.contracts import Validation
-from hetbench.core.estimates import average_held_out
+from hetbench.core.inference.means import average_held_out
 from hetbench.core.resampling import Split
 
 if TYPE_CHECKING:
@@ -30,6 +31,9 @@ class NestedKFold(Validation):
 
     def splits(self, cohort: Cohort, rng: Rng) -> Iterator[Split]:
         return self._outer().splits(cohort, rng)
+
+    def for_halves(self, replicates: int) -> Self:
+        return replace(self, folds=min(self.folds, 5), repeats=1)
 
     def combine(self, scores: "DataFrame") -> "DataFrame":
         return average_held_out(scores, "nested_kfold")

@@ -9,9 +9,9 @@ from numpy.random import Generator as Rng
 
 from hetbench.core.cohort import Cohort, codes
 from hetbench.core.component import Folds, component
-from hetbench.core.contracts import Validation
+from hetbench.core.contracts import Validation, computed
 from hetbench.core.errors import Inapplicable, SettingError, note, suggest
-from hetbench.core.estimates import CELL, QUANTITY, average
+from hetbench.core.inference.means import StudyWeights, average_over_studies
 from hetbench.core.resampling import Split, Test, deal, patients
 
 if TYPE_CHECKING:
@@ -28,19 +28,6 @@ def _studies(cohort: Cohort) -> dict[str, ndarray]:
     return {str(name): cohort.study == name for name in labels}
 
 
-def _over_studies(scores: "DataFrame", role: str, estimator: str) -> "DataFrame":
-    """The plain mean over pairs of studies. Its standard error is that between test studies, and
-    so covers the sampling of studies as well as of their patients."""
-    own, pooled = scores[scores["role"] == role], {"train": "studies", "test": "studies"}
-    pairs = average(own, role, estimator)
-    cells = pairs.assign(**pooled).groupby([*CELL, "estimator"], dropna=False, sort=False)
-    means = cells.agg({"value": "mean", "n_undefined": "sum", "n_failed": "sum"}).reset_index()
-    by_test = pairs.groupby(["test", "metric", "time"], dropna=False)["value"].mean().reset_index()
-    spread = by_test.assign(**pooled).groupby(QUANTITY, dropna=False)["value"]
-    errors = spread.sem().to_frame("patient_se").assign(patient_df=spread.count() - 1)
-    return means.merge(errors.reset_index(), on=QUANTITY, how="left")
-
-
 @component("validation", "cross_study")
 class CrossStudy(Validation):
     """Train on each study and test on each other (`across`); cross-validate in each (`within`).
@@ -51,6 +38,8 @@ class CrossStudy(Validation):
     equal_training: test the folds' fits across studies too, so that both estimators train on
         equally many patients.
     focus: only this study's row and column of the matrix; `last` is the last study in the data.
+    weights: of the test studies in the mean. `size` weighs them as a test set of mixed studies
+        does, so that the result compares with k-fold's; `equal` is the plain mean.
     """
 
     folds: Folds = 4
@@ -58,6 +47,11 @@ class CrossStudy(Validation):
     distinct_sources: bool = True
     equal_training: bool = False
     focus: str | None = None
+    weights: StudyWeights = "size"
+
+    @computed
+    def weighs_studies(self) -> bool:
+        return self.weights == "size"
 
     def check(self, cohort: Cohort) -> None:
         studies = _studies(cohort)
@@ -104,9 +98,10 @@ class CrossStudy(Validation):
     def combine(self, scores: "DataFrame") -> "DataFrame":
         import pandas as pd
 
-        return pd.concat(
-            [_over_studies(scores, role, role) for role in ("within", "across")], ignore_index=True
-        )
+        estimates = [
+            average_over_studies(scores, role, role, self.weights) for role in ("within", "across")
+        ]
+        return pd.concat(estimates, ignore_index=True)
 
     def _focus(self, studies: dict[str, ndarray]) -> str | None:
         return list(studies)[-1] if self.focus == "last" and "last" not in studies else self.focus
@@ -114,7 +109,17 @@ class CrossStudy(Validation):
 
 @component("validation", "leave_one_study_out")
 class LeaveOneStudyOut(Validation):
-    """Test on each study in turn, after training on all others but for its patients and source."""
+    """Test on each study in turn, after training on all others but for its patients and source.
+
+    weights: of the test studies in the mean. `size` weighs them as a test set of mixed studies
+        does, so that the result compares with k-fold's; `equal` is the plain mean.
+    """
+
+    weights: StudyWeights = "size"
+
+    @computed
+    def weighs_studies(self) -> bool:
+        return self.weights == "size"
 
     def check(self, cohort: Cohort) -> None:
         _studies(cohort)
@@ -127,4 +132,4 @@ class LeaveOneStudyOut(Validation):
             yield Split(1.0 * training, (Test("across", np.flatnonzero(own), name),), ALL_OTHERS)
 
     def combine(self, scores: "DataFrame") -> "DataFrame":
-        return _over_studies(scores, "across", "leave_one_study_out")
+        return average_over_studies(scores, "across", "leave_one_study_out", self.weights)

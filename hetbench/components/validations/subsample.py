@@ -1,5 +1,6 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
 
 from numpy.random import Generator as Rng
 
@@ -7,7 +8,7 @@ from hetbench.components.validations import corrections
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Count, Fraction, component
 from hetbench.core.contracts import Tune, Validation
-from hetbench.core.estimates import average, average_held_out
+from hetbench.core.inference.means import average, average_held_out
 from hetbench.core.resampling import Split, check_fraction, patients
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ class Subsample(Validation):
         count = int(patient.max()) + 1
         for _ in range(self.samples):
             yield Split.holding_out(rng.permutation(count)[patient] >= int(self.fraction * count))
+
+    def for_halves(self, replicates: int) -> Self:
+        return replace(self, samples=min(self.samples * replicates, 10))
 
     def combine(self, scores: "DataFrame") -> "DataFrame":
         import pandas as pd

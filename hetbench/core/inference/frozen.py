@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from hetbench.core.contracts import Recorder
 from hetbench.core.errors import FitFailed, Undefined
 from hetbench.core.inference.pooling import pool
 from hetbench.core.inference.scales import Scale
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 TABLE = "influences"
 POOLED = "pooled"
+NO_INTERVAL = "the score is constant or at the end of its range, or too few patients define it"
 _QUANTITY = ["metric", "time"]
 _JACKKNIFE_GROUPS = 100
 # A smaller standard error is rounding error: the score is constant, or at the end of its range.
@@ -54,10 +56,12 @@ def measure(metric: Any, prediction: Prediction) -> Measured:
 
 
 @dataclass(frozen=True)
-class Influences:
+class Influences(Recorder):
     """Records each test patient's influence on each of a job's scores."""
 
     metrics: Mapping[str, Any]
+
+    component_name = TABLE
 
     def record(self, prediction: Prediction) -> dict[str, ndarray]:
         assert prediction.samples is not None

@@ -5,12 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hetbench.core.sweep import MetricInfo
+
 
 class Scale(NamedTuple):
     """The logit for a range with two ends, the logarithm for one with a lower end, else none."""
 
     low: float = -math.inf
     high: float = math.inf
+
+    @classmethod
+    def of(cls, metric: MetricInfo) -> "Scale":
+        low, high = metric.low, metric.high
+        return cls(-math.inf if low is None else low, math.inf if high is None else high)
 
     def forward(self, value: Any) -> Any:
         if self.low == -math.inf:
