@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from hetbench.components.analyses.shared import is_baseline, job_title
 from hetbench.components.scoring.equation import equation_table, equation_text
 from hetbench.core.component import component
-from hetbench.core.contracts import Analysis
+from hetbench.core.contracts import Analysis, importances_of
 from hetbench.core.portable import NotPortable
 from hetbench.core.saved_model import SavedModel
 from hetbench.core.sweep import Finding, Job, Sweep
@@ -25,6 +25,8 @@ class Export(Analysis):
                 name += f"_{re.sub(r'[^A-Za-z0-9.]+', '_', title)}"
             model: SavedModel | str = sweep.final_fit(index)
             yield saved_finding(name, title, model, sweep.jobs[index].frozen)
+            if not isinstance(model, str) and (importances := importances_of(model.fit)):
+                yield _importances(name.replace("signature", "importances", 1), title, importances)
 
 
 def saved_finding(name: str, title: str, model: SavedModel | str, frozen: bool) -> Finding:
@@ -45,6 +47,15 @@ def saved_finding(name: str, title: str, model: SavedModel | str, frozen: bool) 
     except NotPortable as error:
         files, text = {}, f"{text}It cannot be saved for scoring: {error}."
     return Finding(name, f"Final signature: {title}", text, table, local_files=files)
+
+
+def _importances(name: str, title: str, importances: dict[str, float]) -> Finding:
+    """Under a name of its own, since a signature's table is read as weights."""
+    import pandas as pd
+
+    table = pd.DataFrame(importances.items(), columns=["feature", "importance"])
+    text = "Each feature's share of the gain of all splits. These are not weights."
+    return Finding(name, f"Important features: {title}", text, table)
 
 
 def _title(sweep: Sweep, index: int) -> str:
