@@ -42,6 +42,13 @@ TOYS = {
         "model.strata=batch",
         "replicates=2",
     ),
+    "discover": (
+        "model.selectors=[none,univariate_screen]",
+        "model.candidates=[mas_o_menos,random_forest]",
+        "validation.folds=3",
+        "interval_splits=2",
+        "analysis.discovery.refits=3",
+    ),
     "evaluate": ("replicates=2",),
     "which_validation": ("replicates=2", "validation.samples=3", "analysis.resemblance.draws=2"),
     "sample_size": ("data=gse7390", "generator.n=100,200", "replicates=3", "goal.target=0.9"),

@@ -73,7 +73,7 @@ class _Column:
 
 @component("preprocessor", "spy")
 class Spy:
-    seen = []  # noqa: RUF012
+    seen = []
 
     def fit(self, cohort):
         self.seen.append(cohort)

@@ -33,6 +33,8 @@ class StudyOrKFold(Validation):
     folds: Folds = 10
     by_study: bool = True
 
+    weighs_studies = True
+
     def resolve(self, cohort: Cohort) -> "StudyOrKFold":
         by_study = self._leaves_studies_out(cohort)
         if self.by_study and not by_study and codes(cohort.study, 1).any():
@@ -54,6 +56,9 @@ class StudyOrKFold(Validation):
             group = singles[first :: self.folds]
             weights = np.prod([split.weights for split in group], axis=0)
             yield Split(weights, tuple(test for split in group for test in split.tests), ALL_OTHERS)
+
+    def for_halves(self, replicates: int) -> "StudyOrKFold":
+        return replace(self, folds=KFold(folds=self.folds).for_halves(replicates).folds)
 
     def combine(self, scores: "DataFrame") -> "DataFrame":
         by_study = (scores["role"] == "across").any()

@@ -154,6 +154,7 @@ class _Verdict:
     score: float
     influence: Any
     size: int
+    weight: float = 0.0
 
 
 class _Judge:
@@ -177,7 +178,8 @@ class _Judge:
             raise Undefined(metric.undefined_reason)
         if metric.influence is not None:
             influence = metric.influence(prediction).reshape(len(test), -1).mean(axis=1)
-        return _Verdict(score, influence, len(features_used(fit.fit, samples.features)))
+        size = len(features_used(fit.fit, samples.features))
+        return _Verdict(score, influence, size, float(np.mean(metric.study_weight(prediction))))
 
     def round(self, study: str, attempts: list[Attempt], default: Attempt) -> Round:
         lost = default.value or _Verdict(np.nan, np.full(len(self._rows), np.nan), 0)
@@ -185,7 +187,7 @@ class _Judge:
         has_influence = self._metric.influence is not None
         return Round(
             study,
-            float(self._test.outcome.event.sum()) or 1.0,
+            max(verdict.weight for verdict in verdicts),
             np.array([verdict.score for verdict in verdicts]),
             np.array([verdict.influence for verdict in verdicts]) if has_influence else None,
             np.array([verdict.size for verdict in verdicts]),

@@ -1,0 +1,4 @@
+# The choice among recipes and, if studies were set aside, the winner's external validation.
+defaults:
+  - discovery@discovery
+  - external_validation@external

@@ -1,0 +1,59 @@
+"""The honest scores: those of the whole choice, and of the clinical model, in unseen patients."""
+
+from typing import TYPE_CHECKING
+
+from hetbench.core.inference import frozen
+from hetbench.core.inference.estimates import by_replicate, read_estimates
+from hetbench.core.sweep import Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+COLUMNS = ["scope", "estimate", "ci_low", "ci_high"]
+
+
+def clinical_job(sweep: Sweep, job: int) -> int | None:
+    """The clinical model's job on the same patients and splits."""
+    own = sweep.jobs[job].labels
+    shared = [key for key in sweep.varying if key.partition(".")[0] != "model"]
+    for index, other in enumerate(sweep.jobs):
+        alike = all(other.labels[key] == own[key] for key in shared)
+        if alike and other.labels["model"] == "clinical":
+            return index
+    return None
+
+
+def honest_scores(sweep: Sweep, job: int, metric: str) -> "DataFrame":
+    """A row per estimator, or per external study. The last is the overall one."""
+    if sweep.jobs[job].frozen:
+        return _by_study(frozen.intervals(_influences(sweep, job, metric)))
+    summary = sweep.summary
+    rows = summary[(summary["job"] == job) & (summary["metric"] == metric)]
+    return _by_estimator(rows)
+
+
+def lead_over(sweep: Sweep, job: int, rival: int, metric: str) -> "DataFrame":
+    """`honest_scores` of the job less the rival's."""
+    if sweep.jobs[job].frozen:
+        records = (_influences(sweep, index, metric) for index in (rival, job))
+        return _by_study(frozen.contrasts(*records))
+    estimates = read_estimates(
+        sweep, "replicates", lambda own: by_replicate(own[own["metric"] == metric], ["estimator"])
+    )
+    gaps = (estimates[job] - estimates[rival]).table().reset_index()
+    return _by_estimator(gaps.rename(columns={"low": "ci_low", "high": "ci_high"}))
+
+
+def _influences(sweep: Sweep, job: int, metric: str) -> "DataFrame":
+    return sweep.table(frozen.TABLE, job=job, metric=metric)
+
+
+def _by_study(rows: "DataFrame") -> "DataFrame":
+    return rows.assign(scope=rows["test"])[COLUMNS].dropna(subset="estimate")
+
+
+def _by_estimator(rows: "DataFrame") -> "DataFrame":
+    rows = rows[rows["estimator"] != "apparent"]
+    return rows.assign(scope=rows["estimator"], estimate=rows["mean"])[COLUMNS].dropna(
+        subset="estimate"
+    )
