@@ -26,6 +26,7 @@ def train(run):
             table.to_csv("train.csv", index=False)
             table = "train.csv"
         quick = ["replicates=1", "baselines=[]", "validation=holdout", "analysis=export"]
+        quick += ["interval_splits=0"]
         chosen = overrides or ["model=cox"]
         results = run("experiment=evaluate", "data=files", f"data.path={table}", *quick, *chosen)
         assert not results.errors

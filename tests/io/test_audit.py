@@ -16,7 +16,14 @@ from hetbench.io.audit.batches import batch_association
 from tests.conftest import ROOT, mean_of
 
 CASES = ROOT / "tests/cases"
-QUICK = ("experiment=evaluate", "data=files", "baselines=[]", "analysis=none", "model=mas_o_menos")
+QUICK = (
+    "experiment=evaluate",
+    "data=files",
+    "baselines=[]",
+    "analysis=none",
+    "model=mas_o_menos",
+    "interval_splits=0",
+)
 
 
 def survival(rng, n, risk=0.0):
