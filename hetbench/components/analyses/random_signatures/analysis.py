@@ -35,11 +35,17 @@ _TEXT = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Ranked:
+class Ranked:
+    """The C of a signature, and those of its random rivals."""
+
     size: int
     own: float
     rivals: ndarray
     prognostic: float
+
+    @property
+    def p(self) -> float:
+        return (1 + np.sum(self.rivals >= self.own)) / (1 + len(self.rivals))
 
 
 @component("analysis", "random_signatures")
@@ -63,7 +69,7 @@ class RandomSignatures(Analysis):
         ranked, skipped = {}, []
         for index, name in model_names(sweep, list(recipes.values())).items():
             try:
-                ranked[name] = sweep.revisit(index, self._rank)
+                ranked[name] = sweep.revisit(index, self.rank)
             except FitFailed as reason:
                 skipped.append(f"{name} is not ranked among random sets: {reason}.")
         title = "Against random gene sets"
@@ -76,7 +82,7 @@ class RandomSignatures(Analysis):
         text = " ".join([_TEXT, *skipped])
         yield Finding("random_signatures", title, text, table, figure, headline=headline)
 
-    def _rank(self, fits: list[Fitted]) -> _Ranked:
+    def rank(self, fits: list[Fitted]) -> Ranked:
         workflow = fits[0].workflow
         streams = Streams(workflow.seed, 0)
         sizes, scores, noise = [], [], []
@@ -95,7 +101,7 @@ class RandomSignatures(Analysis):
             prognostic = np.mean(abs(values[1:] - 0.5) > np.quantile(abs(chance - 0.5), 1 - _LEVEL))
         if isinstance(model := workflow.recipe.model, FixedSignature) and not model.weights:
             values = np.maximum(values, 1 - values)
-        return _Ranked(round(np.mean(sizes)), values[0], values[1:], prognostic)
+        return Ranked(round(np.mean(sizes)), values[0], values[1:], prognostic)
 
     def _answers(self, table: "DataFrame") -> Iterator[str]:
         if len(table) > _MOST_HISTOGRAMS:
@@ -126,7 +132,7 @@ def _contests(fits: list[Fitted]) -> Iterator[Contest]:
             yield Contest.of(fitted)
 
 
-def _table(ranked: dict[str, _Ranked]) -> "DataFrame":
+def _table(ranked: dict[str, Ranked]) -> "DataFrame":
     import pandas as pd
 
     table = pd.DataFrame(
@@ -139,7 +145,7 @@ def _table(ranked: dict[str, _Ranked]) -> "DataFrame":
             "random_q95": np.quantile(own.rivals, 0.95),
             "random_prognostic": own.prognostic,
             "share_beaten": np.mean(own.rivals < own.own),
-            "p": (1 + np.sum(own.rivals >= own.own)) / (1 + len(own.rivals)),
+            "p": own.p,
         }
         for name, own in ranked.items()
     )
@@ -149,7 +155,7 @@ def _table(ranked: dict[str, _Ranked]) -> "DataFrame":
     return table
 
 
-def _histograms(ranked: dict[str, _Ranked]) -> "Figure":
+def _histograms(ranked: dict[str, Ranked]) -> "Figure":
     figure, axes = panels(len(ranked), height=2.4, width=2 + 2.4 * len(ranked), sharex=True)
     for ax, (name, own) in zip(axes, ranked.items(), strict=True):
         ax.hist(own.rivals, 30, color="#b5b5b5", label="Random sets")
