@@ -206,6 +206,7 @@ def test_a_planted_list_beats_random_ones_and_noise_does_not(quick):
     )
     ranks = results.tables["random_signatures"]
     assert ranks.loc[ranks["better_than_random"], "model"].tolist() == ["planted"]
+    assert (ranks["coverage"] == 1).all()
 
 
 @pytest.mark.parametrize("validation", [ON_A[3:], ("validation=kfold", "validation.folds=3")])

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,34 +11,41 @@ from hetbench.core.errors import collecting_notes
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Finding, Sweep
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 
 @component("analysis", "signature_coverage")
 class SignatureCoverage(Analysis):
     """How many of each fixed signature's features the data have, and which they lack."""
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
-        files = {
-            (job.setting("model.path"), job.draws): index
-            for index, job in enumerate(sweep.jobs)
-            if job.setting("model.path")
-            and job.config["model"][COMPONENT] == FixedSignature.component_name
-        }
-        if not files:
-            return
-        import pandas as pd
+        if (table := coverage(sweep)) is not None:
+            text = "A signature of which little is found is no longer the one that was published."
+            yield Finding("signature_coverage", "Coverage of the signatures", text, table)
 
-        from hetbench.io.genes import match_features
 
-        rows = []
-        for (path, _), job in files.items():
-            features = whole_cohort(sweep, job).features
-            with collecting_notes():
-                signatures = FixedSignature(path=path).on_offer
-            for name, terms in signatures.items():
-                listed = np.array(list(terms))
-                absent = listed[match_features(listed, features) < 0]
-                found = len(listed) - len(absent)
-                rows.append((name, len(listed), found, found / len(listed), " ".join(absent)))
-        table = pd.DataFrame(rows, columns=["signature", "listed", "found", "coverage", "absent"])
-        text = "A signature of which little is found is no longer the one that was published."
-        yield Finding("signature_coverage", "Coverage of the signatures", text, table)
+def coverage(sweep: Sweep) -> "DataFrame | None":
+    """A row for each signature in the sweep's files, if it has any."""
+    import pandas as pd
+
+    from hetbench.io.genes import match_features
+
+    files = {
+        (path, job.draws): index
+        for index, job in enumerate(sweep.jobs)
+        if job.config["model"][COMPONENT] == FixedSignature.component_name
+        and (path := job.setting("model.path"))
+    }
+    rows = []
+    for (path, _), job in files.items():
+        features = whole_cohort(sweep, job).features
+        with collecting_notes():  # the sweep made them already
+            signatures = FixedSignature(path=path).on_offer
+        for name, terms in signatures.items():
+            listed = np.array(list(terms))
+            absent = listed[match_features(listed, features) < 0]
+            found = len(listed) - len(absent)
+            rows.append((name, len(listed), found, found / len(listed), " ".join(absent)))
+    columns = ["signature", "listed", "found", "coverage", "absent"]
+    return pd.DataFrame(rows, columns=columns) if rows else None

@@ -84,7 +84,6 @@ class Saved(Model):
             note(mismatch)
         if outcome.kind in TIMED and self.provides and not (model.unit and self.data_unit):
             self._check_pace(model, float(outcome.value.max()))
-        SavedFit(self).prepare(cohort.blind())
 
     def fit(self, cohort: Cohort, rng: Rng) -> "SavedFit":
         return SavedFit(self)

@@ -73,8 +73,8 @@ class External(Validation):
             if not train:
                 problem = "leaves no study to train on. Name fewer, or use validation=kfold."
                 raise SettingError("validation.test", test, problem)
-        if test and not train:
-            _require_no_outcomes(model, cohort)
+        if not train and (tested := np.isin(_labels(cohort), test)).any():
+            _try_without_outcomes(model, cohort.take(tested).blind())
         return replace(self, train=train, test=test)
 
     def check(self, cohort: Cohort) -> None:
@@ -126,10 +126,10 @@ class External(Validation):
         return {name: own for name in tested if len(own := firsts[labels[firsts] == name])}
 
 
-def _require_no_outcomes(recipe: Model, cohort: Cohort) -> None:
+def _try_without_outcomes(recipe: Model, samples: Cohort) -> None:
     try:
         with collecting_notes():
-            recipe.fit(cohort.blind(), np.random.default_rng(0))
+            fit = recipe.fit(samples, np.random.default_rng(0))
     except UserError:
         raise
     except (AttributeError, FitFailed, TypeError, ValueError) as error:
@@ -137,6 +137,11 @@ def _require_no_outcomes(recipe: Model, cohort: Cohort) -> None:
             f"The preprocessing cannot do without outcomes ({error}), and a model that is scored "
             "as given has no training patients. Leave that step out, or name validation.train."
         ) from None
+    try:
+        with collecting_notes():
+            fit.score(samples)
+    except FitFailed as failure:
+        raise UserError(f"These samples cannot be scored: {failure}.") from None
 
 
 def _labels(cohort: Cohort) -> ndarray:

@@ -55,8 +55,8 @@ class ExternalValidation(Analysis):
                 models.append(sweep.revisit(job, work))
             except FitFailed as failure:
                 failures.append(f"{name} could not be validated: {failure}.")
-        if failures:
-            yield Finding("not_validated", "Not validated", " ".join(failures))
+        if failures := failures + [line for model in models for line in model.unscored]:
+            yield Finding("not_validated", "Left out", " ".join(failures), headline=failures[:3])
         if models:
             text = "Before any imputation. Median follow-up is by the reverse Kaplan-Meier method."
             yield Finding("patients", "Patients", text, _patients(models), private=True)
@@ -68,6 +68,14 @@ class ExternalValidation(Analysis):
         (fitted,) = fits
         cohort, times = fitted.cohort, self._times(fitted)
         risk_times = np.array(times) if "probability" in fitted.workflow.recipe.provides else None
+        studies, unscored = {}, []
+        for study, rows in fitted.unseen:
+            try:
+                studies[study] = Study.scored(fitted.fit, cohort.take(rows), risk_times)
+            except FitFailed as failure:
+                unscored.append(f"{name} could not score {study}: {failure}.")
+        if not studies:
+            raise FitFailed("it can score none of the test studies")
         history, twelfths = _training(fitted)
         cut_points, cut_rule = self._cut_points(twelfths)
         return Validated(
@@ -75,10 +83,8 @@ class ExternalValidation(Analysis):
             history=history,
             baseline=baseline,
             times=times,
-            studies={
-                study: Study.scored(fitted.fit, cohort.take(rows), risk_times)
-                for study, rows in fitted.unseen
-            },
+            studies=studies,
+            unscored=unscored,
             patients=patient_table(fitted),
             groups=self.groups if cut_points is None else len(cut_points) + 1,
             cut_points=cut_points,

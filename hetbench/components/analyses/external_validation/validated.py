@@ -88,6 +88,7 @@ class Validated:
     baseline: bool
     times: tuple[float, ...]
     studies: dict[str, Study]
+    unscored: list[str]  # a sentence on each study that is not among them
     patients: "DataFrame"
     groups: int
     cut_points: ndarray | None

@@ -7,6 +7,7 @@ from numpy import ndarray
 
 from hetbench.components.analyses.random_signatures.rivals import Contest
 from hetbench.components.analyses.shared import is_baseline, job_title, model_names
+from hetbench.components.analyses.signature_coverage import coverage
 from hetbench.components.models.fixed_signature import FixedSignature
 from hetbench.core.component import Bounds, component
 from hetbench.core.contracts import Analysis, signature_of
@@ -77,6 +78,9 @@ class RandomSignatures(Analysis):
             yield Finding("random_signatures", title, " ".join(skipped), headline=skipped)
             return
         table = _table(ranked)
+        if (known := coverage(sweep)) is not None and known["signature"].is_unique:
+            shares = table["model"].map(known.set_index("signature")["coverage"])
+            table.insert(2, "coverage", shares)
         figure = _histograms(ranked) if len(ranked) <= _MOST_HISTOGRAMS else _ranges(table)
         headline = [*self._answers(table), *skipped[:3]]
         text = " ".join([_TEXT, *skipped])
