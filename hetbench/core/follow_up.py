@@ -14,6 +14,8 @@ _LANDMARKS = (
     (1,), (1, 3), (1, 3, 6), (3, 6, 12), (12, 24), (12, 24, 36), (12, 36, 60), (36, 60, 120),
     (60, 120, 180), (60, 120, 240),
 )  # fmt: skip
+# A smaller study must not shorten the horizons of all the others.
+_FEWEST_TO_SET_A_HORIZON = 20
 
 
 def supported_horizon(cohort: Cohort) -> float:
@@ -33,7 +35,8 @@ def landmarks(cohort: Cohort) -> tuple[float, ...]:
     outcome = cohort.outcome
     if outcome.horizon is not None or (outcome.unit is None and cohort.truth is not None):
         return ()
-    unit, latest = outcome.unit or likely_unit(outcome.value), _latest(outcome.value, cohort.study)
+    unit = outcome.unit or likely_unit(outcome.value)
+    latest = _latest(outcome.value, cohort.study, _FEWEST_TO_SET_A_HORIZON)
     rows = [tuple(_in_unit(months, unit) for months in row) for row in _LANDMARKS]
     # Strictly earlier, since many may be censored at that very time.
     return next((row for row in reversed(rows) if row[-1] < latest), ())
@@ -64,8 +67,9 @@ def describe_time(time: float, unit: str | None) -> str:
     return f"{time:g} {unit}"
 
 
-def _latest(time: ndarray, study: ndarray | None) -> float:
-    studies = rows_by_label(study).values()
+def _latest(time: ndarray, study: ndarray | None, fewest: int = 0) -> float:
+    every = list(rows_by_label(study).values())
+    studies = [rows for rows in every if len(time[rows]) >= fewest] or [slice(None)]
     return min(np.quantile(time[rows], 0.8, method="lower") for rows in studies)
 
 

@@ -43,6 +43,7 @@ class Recipe:
     key: tuple[str, ...]  # equal for recipes that train alike
     tune_once: bool
     blind: bool  # fitted without outcomes
+    frozen: bool = False  # fitted once, and alike whatever test samples lie beside its own
 
     @classmethod
     def of(cls, pipeline: Pipeline, tune_once: bool = False, blind: bool = False) -> "Recipe":
@@ -143,7 +144,8 @@ class Trainer:
             return [Trained(ready)] * len(weights)
         prepared: Prepared = ready.value
         # Equal training sets get equal streams, so that methods meet the same inner folds.
-        digests = [hashlib.sha256(counts.astype(float).tobytes()).hexdigest() for counts in weights]
+        sets = [counts[counts > 0] for counts in weights] if recipe.frozen else weights
+        digests = [hashlib.sha256(counts.astype(float).tobytes()).hexdigest() for counts in sets]
         rngs = [self._streams("fit", self.name, digest) for digest in digests]
         matrix = np.array(weights if prepared.weights is None else [prepared.weights], dtype=float)
         batch = self._guard.run(

@@ -171,6 +171,7 @@ class Planner:
             self._splits[validation_key] = self._survey(validation)
         splits, seen_roles = self._splits[validation_key]
         recipe = Recipe.of(workflow.recipe, validation.tune == "once", validation.blind)
+        recipe = replace(recipe, frozen=validation.frozen)
         code = FORMAT, source_digest(_ENGINE), library_versions()
         scoring = dict(workflow.metrics), dict(workflow.recorders)
         job = replace(

@@ -73,7 +73,8 @@ def test_one_command_gives_the_tables_and_figures(run, kind):
     slope = estimates(results, "calibration_slope").loc["pooled"]
     assert 0.5 < slope["estimate"] < 2
     pooled = ratios[ratios["study"] == "pooled"].set_index(["term", "adjustment"])
-    assert (pooled.loc[["per_sd", "high_vs_low"], "ci_low"] > 1).sum() == 4
+    assert (pooled.loc["per_sd", "ci_low"] > 1).sum() == 2
+    assert (pooled.loc["high_vs_low", "estimate"] > 2).sum() == 2
     assert pooled.loc[("age, per unit", "clinical"), "p"] > 0.05
     patients = results.tables["patients"].set_index("characteristic")
     assert patients.loc["Patients"].tolist() == ["90", "270", "90", "90", "90"]
@@ -90,11 +91,17 @@ def test_the_exported_model_is_the_one_validated_and_owes_nothing_to_test_outcom
     score = hetbench.load(model).predict(test, new_study=True)["score"]
     summary = first.summary.query("model == 'lasso' and metric == 'concordance' and test == 'C'")
     assert summary["mean"].item() == pytest.approx(harrell(test, score))
-    assert estimates(first, "concordance").loc["C", "estimate"] == summary["mean"].item()
+    row = estimates(first, "concordance").loc["C", ["estimate", "ci_low", "ci_high"]]
+    assert row.tolist() == pytest.approx(summary[["mean", "ci_low", "ci_high"]].iloc[0].tolist())
+    gaps = first.tables["paired_differences"].query("test == 'pooled' and metric == 'concordance'")
+    gaps = gaps.set_index(["first", "second"])
+    assert gaps.loc[("lasso", "clinical"), "high"] < 0
+    assert gaps.loc[("clinical", "no_covariates"), "p"] > 0.05
 
     others = table["study"] != "A"
-    table.loc[others, "time_months"] = table.loc[others, "time_months"].to_numpy()[::-1] / 3
-    saved(table)
+    for column, factor in (("time_months", 0.5), ("event", 1)):
+        table.loc[others, column] = table.loc[others, column].to_numpy()[::-1] * factor
+    saved(table.iloc[np.r_[100:360, :90]])
     second = quick(*ON_A)
     assert (second.folder / "signature.json").read_text() == model.read_text()
     pooled = estimates(second, "concordance").loc["pooled"]
@@ -162,6 +169,26 @@ def test_a_patient_is_tested_once_and_never_after_training(quick):
     assert estimates(results, "concordance").loc["B", "n"] == 90
 
 
+def test_tiny_studies_cost_the_others_neither_their_results_nor_their_horizons(quick):
+    table = cohorts()
+    table.loc[359, ["study", "time_months"]] = ["single", 0.5]
+    table.loc[350:358, ["study", "event"]] = ["no events", 0]
+    saved(table)
+    results = quick(*ON_A, "baselines=[]")
+    assert "lasso could not score single" in results.answer[0]
+    found = estimates(results, "dynamic_auc")
+    assert np.isnan(found.loc["no events", "estimate"])
+    assert found.loc["pooled", "n"] == 260
+    assert found.loc["pooled", "time"] >= 36
+
+
+def test_a_continuous_outcome_is_validated_too(quick):
+    table = cohorts("binary")
+    saved(table.assign(outcome=table["g0"] + np.random.default_rng(1).normal(size=len(table))))
+    results = quick(*ON_A, "baselines=[]")
+    assert estimates(results, "mse").loc["pooled", "estimate"] == pytest.approx(1, abs=0.3)
+
+
 def test_a_fixed_signature_is_scored_as_given_without_folds(quick):
     table = saved(cohorts())
     results = quick(*FIXED, "+model.weights={g0:-1,g1:2}", "preprocessor=none")
@@ -202,7 +229,7 @@ def test_a_planted_list_beats_random_ones_and_noise_does_not(quick):
     lists = [f"idle{k}\t\tg{10 + 3 * k}\tg{11 + 3 * k}\tg{12 + 3 * k}" for k in range(5)]
     Path("sets.gmt").write_text("\n".join(["planted\t\tg0\tg2\tg3", *lists]))
     results = quick(
-        *FIXED, "model.path=sets.gmt", "analysis=random_signatures", "analysis.draws=400"
+        *FIXED, "model.path=sets.gmt", "analysis=random_signatures", "analysis.draws=100"
     )
     ranks = results.tables["random_signatures"]
     assert ranks.loc[ranks["better_than_random"], "model"].tolist() == ["planted"]

@@ -67,7 +67,9 @@ class ExternalValidation(Analysis):
 
         (fitted,) = fits
         cohort, times = fitted.cohort, self._times(fitted)
-        risk_times = np.array(times) if "probability" in fitted.workflow.recipe.provides else None
+        risk_times = None
+        if "probability" in fitted.workflow.recipe.provides and cohort.outcome.kind != "continuous":
+            risk_times = np.array(times)
         studies, unscored = {}, []
         for study, rows in fitted.unseen:
             try:

@@ -44,7 +44,7 @@ def survival_curves(model: Validated, ratios: pd.DataFrame) -> "Figure":
                 label = f"{model.group_names[level].replace('_', ' ').capitalize()} risk"
                 _curve(ax, time, status, competing, shade, label)
         ax.set(xticks=ticks, xlim=(-0.04 * ticks[-1], 1.04 * ticks[-1]), ylim=(0, 1.02))
-        ax.set_title(f"{ax.get_title()}\nHR {_figures(ratios, name)}")
+        ax.set_title(f"{ax.get_title()}\n{'sHR' if competing else 'HR'} {_figures(ratios, name)}")
     figure.supxlabel(f"Time ({unit})" if unit else "Time", fontsize=9)
     figure.supylabel("Cumulative incidence" if competing else "Event-free survival", fontsize=9)
     legend(figure)

@@ -85,11 +85,12 @@ def _legend(models: list[Validated]) -> str:
 def _answer(model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame | None) -> str:
     if not model.ranks:
         return f"{model.name}, {model.history}, gives all patients the same score."
-    patients = sum(len(study.score) for study in model.studies.values())
-    where = ", ".join(model.studies) if len(model.studies) == 1 else f"{len(model.studies)} studies"
+    where = counted(sum(len(study.score) for study in model.studies.values()), "patient")
+    if len(model.studies) > 1:
+        where += f" of {len(model.studies)} studies"
     overall = _overall(_rows(scores, _leading(model)))
     text = (
-        f"{model.name}, {model.history}, in {where} ({counted(patients, 'patient')}): "
+        f"{model.name}, {model.history}, in {where}: "
         f"{_TITLES[_leading(model)]} {with_interval(overall)}."
     )
     if pd.notna(overall.pi_low):
@@ -143,7 +144,7 @@ def _curves(model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame) -> Ite
     if model.outcome.kind in TIMED:
         name, title = "survival", "Outcome by risk group"
         figure = curves.survival_curves(model, _ratios(ratios, "high_vs_low", "none"))
-        text = "Bands are pointwise 95% intervals. HR is for high against low risk, unadjusted."
+        text = "Bands are pointwise 95% intervals. The ratio is of high to low risk, unadjusted."
     else:
         name, title = "roc", "ROC curves"
         figure = curves.roc_curves(model, _rows(scores, "auc"))

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 _LEVEL = 0.05
 _MOST_HISTOGRAMS = 3
+_MOST_DRAWS = 100_000
+_FEW = 5  # rivals that do as well
+_VERDICTS = (("Signature", 0), ("With p < 0.05", 4), ("With q < 0.05", 1))  # and their colors
 _TEXT = (
     "Each random set has as many features as the signature, is weighted in the same way, and is "
     "scored on the same patients. A fixed signature lends its weights to the random sets. A gene "
@@ -53,10 +56,10 @@ class Ranked:
 class RandomSignatures(Analysis):
     """Would any genes have done as well? Ranks each signature's C among random sets of its size.
 
-    draws: random sets per signature.
+    draws: random sets per signature. Among many signatures, the leaders get more.
     """
 
-    draws: Annotated[int, Bounds(20, 100_000)] = 1000
+    draws: Annotated[int, Bounds(20, _MOST_DRAWS)] = 1000
 
     def check(self, manifest: Manifest) -> None:
         if not any(job.observed for job in manifest.jobs):
@@ -67,10 +70,14 @@ class RandomSignatures(Analysis):
         for index, job in sorted(enumerate(sweep.jobs), key=lambda pair: not pair[1].frozen):
             if job.observed and not is_baseline(job):
                 recipes.setdefault(job_title(sweep, index, "validation"), index)
+        # With fewer draws, a lone winner among many signatures could never reach a small q.
+        enough = replace(self, draws=min(round(2 * len(recipes) / _LEVEL), _MOST_DRAWS))
         ranked, skipped = {}, []
         for index, name in model_names(sweep, list(recipes.values())).items():
             try:
                 ranked[name] = sweep.revisit(index, self.rank)
+                if ranked[name].p <= _FEW / self.draws and enough.draws > self.draws:
+                    ranked[name] = sweep.revisit(index, enough.rank)
             except FitFailed as reason:
                 skipped.append(f"{name} is not ranked among random sets: {reason}.")
         title = "Against random gene sets"
@@ -82,7 +89,7 @@ class RandomSignatures(Analysis):
             shares = table["model"].map(known.set_index("signature")["coverage"])
             table.insert(2, "coverage", shares)
         figure = _histograms(ranked) if len(ranked) <= _MOST_HISTOGRAMS else _ranges(table)
-        headline = [*self._answers(table), *skipped[:3]]
+        headline = [*_answers(table), *skipped[:3]]
         text = " ".join([_TEXT, *skipped])
         yield Finding("random_signatures", title, text, table, figure, headline=headline)
 
@@ -107,22 +114,23 @@ class RandomSignatures(Analysis):
             values = np.maximum(values, 1 - values)
         return Ranked(round(np.mean(sizes)), values[0], values[1:], prognostic)
 
-    def _answers(self, table: "DataFrame") -> Iterator[str]:
-        if len(table) > _MOST_HISTOGRAMS:
-            yield (
-                f"Of {len(table)} signatures, {np.sum(table['p'] < _LEVEL)} do better than 95% of "
-                f"random sets of their size, and {table['better_than_random'].sum()} once the "
-                f"number of signatures is allowed for. {np.sum(table['share_beaten'] < 0.5)} do "
-                "worse than most random sets."
-            )
-            return
-        for row in table.itertuples():
-            verdict = "better" if row.better_than_random else "not shown to be better"
-            yield (
-                f"{row.model} is {verdict} than random sets of {counted(row.size, 'feature')}: its "
-                f"C of {row.concordance:.2f} beats {row.share_beaten:.1%} of {self.draws:,}, whose "
-                f"median is {row.random_median:.2f} (p = {row.p:.2g})."
-            )
+
+def _answers(table: "DataFrame") -> Iterator[str]:
+    if len(table) > _MOST_HISTOGRAMS:
+        yield (
+            f"Of {len(table)} signatures, {np.sum(table['p'] < _LEVEL)} do better than 95% of "
+            f"random sets of their size, and {table['better_than_random'].sum()} once the "
+            f"number of signatures is allowed for. {np.sum(table['share_beaten'] < 0.5)} do "
+            "worse than most random sets."
+        )
+        return
+    for row in table.itertuples():
+        verdict = "better" if row.better_than_random else "not shown to be better"
+        yield (
+            f"{row.model} is {verdict} than random sets of {counted(row.size, 'feature')}: its "
+            f"C of {row.concordance:.2f} beats {row.share_beaten:.1%} of {row.draws:,}, whose "
+            f"median is {row.random_median:.2f} (p = {row.p:.2g})."
+        )
 
 
 def _contests(fits: list[Fitted]) -> Iterator[Contest]:
@@ -148,6 +156,7 @@ def _table(ranked: dict[str, Ranked]) -> "DataFrame":
             "random_median": np.median(own.rivals),
             "random_q95": np.quantile(own.rivals, 0.95),
             "random_prognostic": own.prognostic,
+            "draws": len(own.rivals),
             "share_beaten": np.mean(own.rivals < own.own),
             "p": own.p,
         }
@@ -173,17 +182,17 @@ def _histograms(ranked: dict[str, Ranked]) -> "Figure":
 def _ranges(table: "DataFrame") -> "Figure":
     rows = table.sort_values("size", kind="stable")
     figure, (ax,) = panels(height=0.6 + 0.15 * len(rows))
-    y, better = np.arange(len(rows)), rows["better_than_random"].to_numpy()
+    y = np.arange(len(rows))
     label = "Random sets: 5% to 95%, and median"
     ax.hlines(y, rows["random_q05"], rows["random_q95"], "#c8c8c8", lw=6, label=label)
     ax.plot(rows["random_median"], y, "|", color="#555555", ms=6)
-    for shown, shade, label in ((~better, 0, "Signature"), (better, 1, "Better than random")):
-        if shown.any():
-            ax.plot(
-                rows["concordance"][shown], y[shown], "o", color=color(shade), ms=4, label=label
-            )
+    verdicts = np.select([rows["better_than_random"], rows["p"] < _LEVEL], [2, 1])
+    for verdict, (label, shade) in enumerate(_VERDICTS):
+        if (shown := verdicts == verdict).any():
+            x = rows["concordance"][shown]
+            ax.plot(x, y[shown], "o", color=color(shade), ms=4, label=label)
     ax.set_yticks(y, [f"{row.model} ({row.size})" for row in rows.itertuples()], size=7.5)
     ax.set(ylim=(len(rows) - 0.3, -0.7), xlabel="Concordance (C)", ylabel="Signature (features)")
     ax.grid(False, axis="y")
-    figure.legend(loc="outside upper center", ncols=3)
+    figure.legend(loc="outside upper center", ncols=4)
     return figure
