@@ -71,6 +71,8 @@ def patients(cohort: Cohort) -> ndarray:
 def balancing_strata(cohort: Cohort) -> ndarray:
     """Groups that a split should spread evenly: event status, and within it study."""
     study = codes(cohort.study, len(cohort))
+    # In order of appearance, so that a study's name does not affect the splits.
+    study = np.argsort(np.argsort(np.unique(study, return_index=True)[1]))[study]
     return cohort.outcome.status * (study.max() + 1) + study
 
 

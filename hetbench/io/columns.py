@@ -63,9 +63,9 @@ def _by_settings(
 ) -> dict[int, Decision]:
     settings, decided = request.settings, {}
     kept = request.ledger.matching(table.headers, settings.keep)
-    for position in kept:
-        numeric = holds_features and not table.holds_words(position)
-        decided[position] = Decision(Role.FEATURE if numeric else Role.CLINICAL, KEPT)
+    for column in kept:
+        numeric = holds_features and not table.holds_words(column)
+        decided[column] = Decision(Role.FEATURE if numeric else Role.CLINICAL, KEPT)
     if holds_features and request.known_features:
         found = match_features(request.known_features, table.headers)
         decided |= dict.fromkeys(found[found >= 0].tolist(), Decision(Role.FEATURE, "the model's"))

@@ -1,6 +1,7 @@
 """Columns that describe patients, as numbers or levels, and the clinical ones among them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -86,11 +87,15 @@ def as_written(table: Table, position: int) -> ndarray:
 
 
 def tidy_levels(labels: ndarray) -> ndarray:
-    """Levels that differ only in letter case are one level, spelt as the first in sorted order."""
+    """Levels that differ only in case or a final period are one, spelt as the first in order."""
     spelling: dict[str, str] = {}
     for level in np.unique(labels).tolist():
-        spelling.setdefault(level.casefold(), level)
-    return np.array([spelling[level.casefold()] for level in labels.tolist()], dtype=str)
+        spelling.setdefault(_level_key(level), level)
+    return np.array([spelling[_level_key(level)] for level in labels.tolist()], dtype=str)
+
+
+def _level_key(level: str) -> str:
+    return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
 
 
 def _as_text(values: ndarray, form: str = "%g") -> ndarray:
@@ -173,7 +178,8 @@ def choose_clinical(
         clinical.append(name)
         if missing.any():
             where = [f"{_percent(share)} of {label}" for label, share in shares.items() if share]
-            gaps.append(f"{name} for {some(where, 12)}")
+            lone = _percent(float(missing.mean()))
+            gaps.append(f"{name} for {some(where, 12) if len(studies) > 1 else lone}")
     if gaps:
         ledger.remark(f"Missing among the clinical covariates: {'; '.join(gaps)}.")
     if unfit:
@@ -187,7 +193,7 @@ def _flaw(known: ndarray, best_share: float) -> str | None:
         return "mostly missing in every study"
     if levels < 2:
         return "the same for everyone"
-    if known.dtype.kind != "f" and levels > _MOST_LEVELS:
+    if known.dtype.kind != "f" and levels > max(_MOST_LEVELS, min(len(known) / 25, 30)):
         return f"{levels} levels"
     return None
 

@@ -55,11 +55,16 @@ def explain_absence(tables: list[Table], settings: Settings) -> str:
                 "that with data.time=...; if there are only dates, add their difference as a "
                 "column. For an outcome without times, use data.outcome=..."
             )
-    listing = "; ".join(f"{t.name} has {some(filter(None, t.headers), 12)}" for t in tables[:4])
+    listing = "; ".join(f"{t.name} has {some(_likeliest_headers(t), 12)}" for t in tables[:4])
     return (
         f"No outcome was found: {listing}. Name the columns with data.time=... data.event=..., "
         "or data.outcome=..."
     )
+
+
+def _likeliest_headers(table: Table) -> list[str]:
+    likely = [table.headers[k] for k, hint in table.hints.items() if hint.kind == "outcome"]
+    return [header for header in dict.fromkeys([*likely, *table.headers]) if header]
 
 
 def find_endpoint(table: Table, settings: Settings, ledger: Ledger) -> Endpoint:
@@ -106,7 +111,15 @@ def _candidates(table: Table) -> list[_Candidate]:
         words = frozenset(hints.words(table.headers[position]))
         if words and words <= _WORDS and (kind := _kind(table, position, words)):
             found.append(_Candidate(position, kind, _subject(words), words))
-    return found
+    # A name such as MOS or t may be a gene's, so it counts only where nothing else would do.
+    vague = [c for c in found if c.subject == _UNSTATED and not table.hints[c.position].sure]
+    sides = {c.kind == "event" for c in found if c not in vague}
+    return [
+        c
+        for c in found
+        if c not in vague
+        or ((c.kind == "event") not in sides and table.headers[c.position].islower())
+    ]
 
 
 def _kind(

@@ -57,8 +57,10 @@ def read_features(layout: Layout, decisions: list[Decision], samples: ndarray) -
     """`decisions` are those for the matrix's features; only the role of feature gets in."""
     matrix, request = layout.matrix, layout.request
     written = matrix.features.tolist()
-    mapped = mapped_names(matrix.features, layout.name, request) if written else None
-    names = written if mapped is None else mapped.tolist()
+    names, probes = list(written), [k for k, own in enumerate(decisions) if own is FEATURE]
+    mapped = mapped_names(matrix.features[probes], layout.name, request) if probes else None
+    for index, gene in zip(probes, [] if mapped is None else mapped.tolist(), strict=False):
+        names[index] = gene
     decisions = [_of_name(*facts) for facts in zip(written, names, decisions, strict=True)]
     for name, decision in zip(written, decisions, strict=True):
         request.ledger.assign(matrix.table.name, name, *decision)
@@ -120,10 +122,11 @@ def _members(
 ) -> dict[str, list[int]]:
     """The rows or columns behind each feature, by the features' sorted names."""
     request, members = layout.request, dict[str, list[int]]()
-    counts, seen = Counter(names[index] for index in indices), Counter[str]()
+    counts = Counter(names[index] for index in indices) if rule == "keep" else Counter()
+    seen = Counter[str]()
     for index in indices:
         name = names[index]
-        if rule == "keep" and counts[name] > 1:
+        if name in counts and counts[name] > 1:
             seen[name] += 1
             name = f"{name}#{seen[name]}"
         members.setdefault(name, []).append(index)
@@ -145,7 +148,7 @@ def _members(
             f"{layout.name}: {len(repeated):,} repeated features were each collapsed by "
             f"the rule {rule}."
         )
-    return dict(sorted(members.items()))
+    return {name: members[name] for name in sorted(members)}
 
 
 def _collapse(

@@ -59,7 +59,8 @@ def match_features(wanted: Iterable[str], known: Iterable[str]) -> ndarray:
     Failing an exact match, letter case, R's dots (HLA.A), an accession's version and either half
     of SYMBOL|ENTREZ are tried. Such a match counts only if it is the sole one on both sides.
     """
-    wanted, known = [str(name) for name in wanted], [str(name) for name in known]
+    wanted = [str(name) for name in wanted]
+    known = [str(name) for name in known] if wanted else []
     exact = {name: position for position, name in reversed(list(enumerate(known)))}
     positions = np.array([exact.get(name, -1) for name in wanted], dtype=np.int64)
     for wanted_key, known_key in _RULES:

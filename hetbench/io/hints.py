@@ -37,13 +37,14 @@ OUTCOME_FILLERS = _set(
     "demographic diagnoses cases outcome"
 )
 _OUTCOME = SURVIVAL | OTHER_ENDPOINTS | TIME | EVENT | _set("outcome response date cause")
-_ID = _set("id ids barcode mrn accession usubjid subjid uuid sample patient subject")
-_SCORE = _set("risk score riskscore rs lp pi nomogram predicted prediction hazard prognostic")
+_ID_WORDS = _set("id barcode mrn usubjid subjid uuid")
+_ID = _ID_WORDS | _set("accession sample patient subject")
+_SCORE = _set("risk score riskscore rs lp pi nomogram predicted prediction hazard")
 _CLINICAL = _set(
-    "age sex gender female male bmi height weight stage grade gleason size diameter node nodes "
-    "nodal er pr pgr her2 ki67 hpv debulk debulking residual smoker smoking smoked ecog kps "
-    "karnofsky performance psa afp cea ldh crp albumin creatinine bilirubin wbc hemoglobin hb "
-    "platelets blasts splenomegaly histology histological histologic menopause menopausal"
+    "age sex gender female male bmi height weight stage grade gleason size diam diameter node "
+    "nodes nodal er pr pgr her2 ki67 hpv debulk debulking residual smoker smoking smoked ecog "
+    "kps karnofsky performance psa afp cea ldh crp albumin creatinine bilirubin wbc hemoglobin "
+    "hb platelets blasts splenomegaly histology histological histologic menopause menopausal"
 )
 _TNM = _set("t n m pt pn pm ct cn cm tnm")
 _TECHNICAL = _set(
@@ -59,17 +60,18 @@ _FILLERS = OUTCOME_FILLERS | _set(
 # Beside a clinical word, these show that the column is no fact about the patient at baseline.
 _NOT_BASELINE = _set(
     "method edition system timing examined started stopped onset sample specimen post after "
-    "treatment treatments therapy consent id change obfuscated"
+    "treatment treatments therapy consent change obfuscated"
 )
 _VOCABULARY = _OUTCOME | _ID | _SCORE | _CLINICAL | _TNM | _TECHNICAL | _SUMMARY | _FILLERS
 # Other short names, such as EFS, TTR and T, are also those of genes or proteins.
 _NO_GENE = _set("age sex bmi os id pfs dfs rfs dss dfi pfi mrn wbc kps day sum avg row")
-_GENE_TOO = _set("her2 ki67 stat delta")
+_GENE_TOO = _set("her2 ki67 stat delta nodal")
 
 _LEGEND = re.compile(r"[(\[][^)\]]*[=:][^)\]]*[)\]]")
 _ORIGIN = re.compile(r"\b(from|since) (?!last)\w+")
 _WORD_BREAK = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|[\W_]+")
-_ACCESSION = re.compile(r"[A-Za-z]*\d[A-Za-z\d-]*|.*\d{4}.*")
+# Most features are told by this alone, which spares a matrix's 60,000 names the rest.
+_ACCESSION = re.compile(r"[A-Z]{1,5}|[A-Za-z]*\d[A-Za-z\d-]*|.*\d{4}.*")
 _SYMBOL = re.compile(r".{1,4}|(?!.*[a-z]{3}[\W_].*[a-z]{3}).*\d.*|[A-Z-]{1,9}([\W_][^A-Z]*)?")
 _COUNTER = re.compile(
     r"__.+|N_(unmapped|multimapping|noFeature|ambiguous)|X__[a-z_A-Z]+|Unassigned_.+"
@@ -111,7 +113,7 @@ def _known_parts(text: str) -> list[str] | None:
 
 
 def hint(header: str) -> Hint | None:
-    if _ACCESSION.fullmatch(header) and header.lower() not in _GENE_TOO:
+    if _ACCESSION.fullmatch(header) and header.lower() not in _VOCABULARY:
         return None
     found = frozenset(words(header))
     known = found <= _VOCABULARY
@@ -125,10 +127,12 @@ def hint(header: str) -> Hint | None:
 def _kind(found: frozenset[str], known: bool) -> Kind | None:
     # Age in years and ER status are no outcomes; age at death is.
     weak = UNITS.keys() | {"status", "stat", "ind", "indicator", "free", "specific", "overall"}
+    if found & _ID_WORDS:
+        return "id"
     staged = found & _TNM and (known or found & {"ajcc", "stage"})
     if found & _OUTCOME - weak and not (staged and "ajcc" in found):
         return "outcome"
-    if (found & _CLINICAL or staged) and not (known and found & _OUTCOME and not found & _CLINICAL):
+    if found & _CLINICAL or (staged and not found & _OUTCOME):
         return "technical" if found & _NOT_BASELINE else "clinical"
     if found & _SCORE:
         return "score"
@@ -138,7 +142,7 @@ def _kind(found: frozenset[str], known: bool) -> Kind | None:
         return "outcome"
     if "type" in found and len(found) == 2 and not found & _NOT_BASELINE:
         return "clinical"
-    if found & _ID and (known or found & {"id", "barcode", "uuid"}):
+    if known and found & _ID:
         return "id"
     return "summary" if known and found & _SUMMARY else None
 

@@ -6,6 +6,8 @@ next. That is measured by Chatterjee's coefficient (JASA 2021), which is near 0 
 for any function. scipy's version takes one column at a time, and no gaps.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 from scipy.special import gammaln
@@ -14,7 +16,9 @@ from hetbench.core.cohort import TIMED, Outcome, codes
 
 # A normal marker with a hazard ratio of 20 per standard deviation reaches about 0.6.
 _FUNCTION = 0.75
-_TRACKS_STATUS, _TRACKS_CLASS, _TRACKS_FOLLOW_UP, _GAPS_TRACK_STATUS = 0.9, 0.95, 0.9, 0.5
+# Limits of correlations
+_TRACKS_STATUS, _TRACKS_CLASS, _TRACKS_CENSORING, _GAPS_TRACK_STATUS = 0.85, 0.95, 0.7, 0.5
+_BEYOND_CHANCE = 10.0  # the logarithm of the odds against it
 _WORTH_A_LOOK = 0.25
 _ROWS_GLANCED_AT = 120
 _COLUMNS_AT_ONCE = 2000
@@ -43,12 +47,17 @@ def smoothness(x: ndarray) -> ndarray:
         return np.nan_to_num(1 - step * count * (count - 1) / (2 * weighted), neginf=0)
 
 
+def centered_columns(x: ndarray) -> ndarray:
+    """Each column less its mean, with 0 for its gaps."""
+    return np.nan_to_num(x - np.nansum(x, axis=0) / np.maximum(np.sum(~np.isnan(x), axis=0), 1))
+
+
 def correlation(x: ndarray, y: ndarray) -> ndarray:
     """Of each column with `y`, over the rows where the column is known; 0 if it is constant."""
     known = ~np.isnan(x)
     with np.errstate(all="ignore"):
         count = known.sum(axis=0)
-        centered = np.nan_to_num(x - np.nansum(x, axis=0) / count)
+        centered = centered_columns(x)
         y = y - y.mean()
         spread = y**2 @ known - (y @ known) ** 2 / count
         found = y @ centered / np.sqrt(np.einsum("ij,ij->j", centered, centered) * spread)
@@ -72,23 +81,31 @@ def _orders(outcome: Outcome) -> list[ndarray]:
 
 def find_leaks(x: ndarray, outcome: Outcome) -> dict[int, str]:
     """The columns that give the outcome away, each with the reason."""
-    # A rare mutation may fall on the earliest deaths by chance, the more so among many columns.
-    needed = min(10.0, np.log(100 * max(x.shape[1], 1)))
-    suspects, found = _suspects(x, outcome), {}
+    suspects = _suspects(x, outcome)
+    found: dict[int, str] = {}
     for start in range(0, len(suspects), _COLUMNS_AT_ONCE):
         columns = suspects[start : start + _COLUMNS_AT_ONCE]
         values = _finite(x[:, columns])
-        for strengths, limit, rows, against, reason in _tests(values, outcome):
-            for index in np.flatnonzero(strengths > limit).tolist():
-                known = rows & ~np.isnan(values[:, index])
-                surprise = min(_surprise(values[known, index]), _surprise(against[known]))
-                if strengths[index] * surprise >= needed:
-                    found.setdefault(int(columns[index]), reason)
+        # A rare mutation may fall on the earliest deaths by chance, the more so among many.
+        flags = _two_valued(values)
+        rivals = np.where(flags, flags.sum(), x.shape[1])
+        needed = np.minimum(np.log(100.0 * rivals), _BEYOND_CHANCE)
+        for test in _tests(values, flags, outcome):
+            for index in np.flatnonzero(test.strengths > test.limit).tolist():
+                known = ~np.isnan(values[:, index])
+                surprise = min(_surprise(values[known, index]), _surprise(test.against[known]))
+                if test.strengths[index] * surprise >= needed[index]:
+                    found.setdefault(int(columns[index]), test.finding)
     return found
 
 
 def _finite(x: ndarray) -> ndarray:
     return np.where(np.isfinite(x), x, np.nan)
+
+
+def _two_valued(x: ndarray) -> ndarray:
+    extreme = (x == np.fmin.reduce(x)) | (x == np.fmax.reduce(x))
+    return (extreme | np.isnan(x)).all(axis=0)
 
 
 def _suspects(x: ndarray, outcome: Outcome) -> ndarray:
@@ -108,36 +125,64 @@ def _suspects(x: ndarray, outcome: Outcome) -> ndarray:
     return np.flatnonzero(np.concatenate(suspect))
 
 
-def _tests(x: ndarray, outcome: Outcome) -> list[tuple[ndarray, float, ndarray, ndarray, str]]:
-    """Each test's strengths and limit, the rows and values that it uses, and its finding."""
-    every, value, status = np.ones(len(x), dtype=bool), outcome.value, 1.0 * outcome.status
+class _Test(NamedTuple):
+    """A column fails if its strength passes the limit, and chance cannot explain that."""
+
+    strengths: ndarray
+    limit: float
+    against: ndarray  # the part of the outcome that the columns were compared with
+    finding: str
+
+
+def _tests(x: ndarray, flags: ndarray, outcome: Outcome) -> list[_Test]:
+    value, status = outcome.value, 1.0 * outcome.status
     if outcome.kind == "binary":  # a gene may well tell cases from controls, but not by two values
-        copied = np.abs(correlation(x, status))
-        return [(copied, _TRACKS_CLASS, every, status, "it repeats the outcome")]
-    ranked, orders = ranks(x), _orders(outcome)
+        repeats = np.abs(correlation(x, status))
+        return [_Test(repeats, _TRACKS_CLASS, status, "it repeats the outcome")]
+    ranked = ranks(x)
+    smooth = [smoothness(ranked[order]) for order in _orders(outcome)]
+    # The carriers of a dire mutation may die first too, but only a threshold makes one clean cut.
+    for cuts, order, own in zip((1, 2), _orders(outcome), smooth, strict=False):
+        changes = np.sum(np.abs(np.diff(x[order], axis=0)) > 0, axis=0)
+        own[flags & (changes > cuts) & (own < 0.9)] = 0
     if outcome.kind == "continuous":
-        return [(smoothness(ranked[orders[0]]), _FUNCTION, every, value, "it follows the outcome")]
+        return [_Test(smooth[0], _FUNCTION, value, "it is a function of the outcome")]
     events = (1.0 * outcome.event, 1.0 * (status > 0))
-    tracks_status = np.max([np.abs(correlation(x, own)) for own in events], axis=0)
-    censored = status == 0
-    tracks_follow_up = np.zeros(x.shape[1])
-    if censored.sum() >= 12:
-        follow_up = ranks(value[censored])[:, 0]
-        tracks_follow_up = np.abs(correlation(ranks(x[censored]), follow_up))
-    equal = x == np.where(value > 12, value, np.nan)[:, None]  # small numbers are equal by chance
+    repeats = np.max([np.abs(correlation(x, own)) for own in events], axis=0)
     return [
-        (tracks_status, _TRACKS_STATUS, every, status, "it repeats the status"),
-        (smoothness(ranked[orders[0]]), _FUNCTION, every, value, "it is a function of the time"),
-        (
-            smoothness(ranked[orders[1]]),
-            _FUNCTION,
-            every,
-            value,
-            "it is a function of time and status",
-        ),
-        (tracks_follow_up, _TRACKS_FOLLOW_UP, censored, value, "it tracks the censoring time"),
-        (equal.mean(axis=0), 0.3, every, value, "it equals the time for many samples"),
+        _Test(repeats, _TRACKS_STATUS, status, "it repeats the status"),
+        _Test(smooth[0], _FUNCTION, value, "it is a function of the time"),
+        _Test(smooth[1], _FUNCTION, value, "it is a function of the time and status"),
+        _Test(_tracking(ranked, outcome), _TRACKS_CENSORING, value, "it tracks the follow-up time"),
+        _Test(_share_equal(x, ranked, value), 0.3, value, "it equals the time for many samples"),
     ]
+
+
+def _share_equal(x: ndarray, ranked: ndarray, time: ndarray) -> ndarray:
+    """For what share of the distinct times a column is the time, in any unit. The time to a
+    relapse, say, is the whole follow-up of those who had none."""
+    rows = np.unique(time, return_index=True)[1][1:]
+    if len(rows) < 15:
+        return np.zeros(x.shape[1])
+    ratios = np.nan_to_num(x[rows] / time[rows, None], nan=-1)
+    units = np.quantile(ratios, [0.25, 0.5, 0.85], axis=0)[:, None]
+    shares = np.mean(np.abs(ratios - units) < 0.01 * units, axis=1).max(axis=0)
+    return np.where(correlation(ranked, ranks(time)[:, 0]) > 0.4, shares, 0)
+
+
+def _tracking(ranked: ndarray, outcome: Outcome) -> ndarray:
+    """The correlation with the censored samples' times, where it is beyond chance and about as
+    strong as with the events' times. A marker knows when patients die, not when they were seen."""
+    censored = outcome.status == 0
+    if censored.sum() < 8 or censored.all():
+        return np.zeros(ranked.shape[1])
+    seen, died = (
+        np.abs(correlation(ranks(ranked[rows]), ranks(outcome.value[rows])[:, 0]))
+        for rows in (censored, ~censored)
+    )
+    count = np.sum(~np.isnan(ranked[censored]), axis=0)
+    beyond_chance = seen > np.tanh(5.5 / np.sqrt(np.maximum(count - 3, 1e-9)))
+    return np.where(beyond_chance & ((seen > 0.9 * died) | (seen > 0.9)), seen, 0)
 
 
 def find_telling_gaps(gaps: ndarray, outcome: Outcome, study: ndarray | None) -> dict[int, str]:
@@ -148,7 +193,7 @@ def find_telling_gaps(gaps: ndarray, outcome: Outcome, study: ndarray | None) ->
     shares = members / members.sum(axis=0)
     target = 1.0 * (outcome.status > 0) if outcome.kind != "continuous" else outcome.value
     target = target - (target @ shares)[group]
-    found = {}
+    found: dict[int, str] = {}
     for start in range(0, gaps.shape[1], _COLUMNS_AT_ONCE):
         block = 1.0 * gaps[:, start : start + _COLUMNS_AT_ONCE]
         within = block - (shares.T @ block)[group]
@@ -166,8 +211,7 @@ def find_date_pairs(x: ndarray, time: ndarray) -> list[tuple[int, int]]:
         return []
     rows = slice(None, None, -(-len(x) // 300))
     values, time = _finite(x[rows]), time[rows]
-    known = ~np.isnan(values)
-    centered = np.nan_to_num(values - np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1))
+    centered = centered_columns(values)
     products, along = centered.T @ centered, (time - time.mean()) @ centered
     squares = np.diag(products)
     with np.errstate(all="ignore"):

@@ -204,12 +204,12 @@ def _distinct(layouts: list[Layout]) -> list[Layout]:
             if first.table is not second.table or not same_rows:
                 continue
             beside = [own for own in (layout, other) if own.matrix.table is first.table]
-            sizes = [len(own.matrix.features) for own in (layout, other)]
-            if not beside or len(beside[0].matrix.features) == max(sizes):
+            larger = max((*beside, layout, other), key=lambda own: len(own.matrix.features))
+            if not beside or beside[0] is larger:
                 raise UserError(
                     f"{layout.matrix.table.name} and {other.matrix.table.name} both hold values "
                     f"for the same samples. Choose, as in data.features="
-                    f"{PurePath(other.matrix.table.name).name}"
+                    f"{PurePath(larger.matrix.table.name).name}"
                 )
             kept.remove(beside[0])
     return kept

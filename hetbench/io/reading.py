@@ -4,12 +4,15 @@ from pathlib import Path
 
 from hetbench.core.cohort import Dataset
 from hetbench.core.errors import SettingError, some, suggest
+from hetbench.io.hints import Hint, hint
 from hetbench.io.inputs import find_tables
 from hetbench.io.pairing import Layout, find_layouts, is_labelled
 from hetbench.io.pooling import pool
 from hetbench.io.request import Request, Role
 from hetbench.io.study import Study, read_study
 from hetbench.io.table import Table, simplified
+
+_MOST_CELLS_TURNED = 5_000_000
 
 
 def read_dataset(request: Request) -> Dataset:
@@ -44,12 +47,26 @@ def _layouts(request: Request) -> list[Layout]:
     def suffices(tables: list[Table]) -> bool:
         return any(not request.needs_outcome or is_labelled(table, request) for table in tables)
 
-    groups = {
-        name: [_without_ignored(table, request.of_study(name)) for table in tables]
-        for name, tables in find_tables(request, suffices).items()
-    }
+    groups = {}
+    for name, tables in find_tables(request, suffices).items():
+        own = request.of_study(name)
+        upright = tables if suffices(tables) else [_upright(table, own) for table in tables]
+        groups[name] = [_without_ignored(table, own) for table in upright]
     _require_named_columns([table for tables in groups.values() for table in tables], request)
     return [layout for name, own in groups.items() for layout in find_layouts(name, own, request)]
+
+
+def _upright(table: Table, request: Request) -> Table:
+    """Some tables have their samples in columns, and the outcome among their rows."""
+    if not 1 < len(table.headers) < _MOST_CELLS_TURNED / max(len(table), 1):
+        return table
+    names = table.text(0).tolist()
+    if not {request.settings.time, request.settings.outcome} & set(names) and not any(
+        hint(name) == Hint("outcome", True) for name in names
+    ):
+        return table
+    turned = table.transposed()
+    return turned if is_labelled(turned, request) else table
 
 
 def _without_ignored(table: Table, request: Request) -> Table:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import TIMED, Outcome
-from hetbench.io.leaks import correlation, ranks, smoothness
+from hetbench.io.leaks import centered_columns, correlation, ranks, smoothness
 
 _FEWEST_SAMPLES = 20
-_MOST_ROWS, _MOST_TERMS, _SUSPECTS = 240, 80, 4
-_MOST_INGREDIENTS = 1500
-_EXACT = 0.02  # the typical error on held-out rows, in units of the column's spread
+_MOST_ROWS, _MOST_TERMS, _SUSPECTS = 240, 50, 3
+_MOST_INGREDIENTS, _MOST_DENSE_TERMS = 1000, 300
+_EXACT = 0.04  # the typical error on held-out rows, over the interquartile range
 
 
 def find_totals(x: ndarray) -> list[int]:
@@ -69,7 +69,8 @@ def find_scores(x: ndarray, outcome: Outcome, features: int) -> dict[int, list[i
         if not graded[suspect] or suspect in found:
             continue
         rows = np.flatnonzero(~np.isnan(x[:, suspect]))
-        rows = rows[:: -(-len(rows) // _MOST_ROWS)]
+        if x.shape[1] > min(0.75 * len(rows), _MOST_DENSE_TERMS):  # only a sparse sum can be found
+            rows = rows[:: -(-len(rows) // _MOST_ROWS)]
         # Its twins, such as its own logarithm, would explain it and show nothing.
         likeness = np.abs(correlation(ranked[rows], ranks(x[rows, suspect])[:, 0]))
         others = np.setdiff1d(np.flatnonzero(likeness < 0.998), list(found))
@@ -86,50 +87,59 @@ def _weights(target: ndarray, x: ndarray) -> dict[int, float]:
     """The standardized weights of the columns that reproduce `target`; none if they do not."""
     if len(target) < _FEWEST_SAMPLES or x.shape[1] < 2:
         return {}
-    forms = [target]
-    if target.min() > 0:
-        forms.append(np.log(target))
-    if target.min() > 0 and target.max() < 1:
-        forms += [
-            np.log(target / (1 - target)),
-            np.log(-np.log(target)),
-            np.log(-np.log1p(-target)),
-        ]
-    versions = [x, np.log1p(np.maximum(x, 0))] if np.nanmax(x) > 30 and np.nanmin(x) >= 0 else [x]
-    for version in versions:
-        means = np.nansum(version, axis=0) / np.maximum(np.sum(~np.isnan(version), axis=0), 1)
-        centered = np.nan_to_num(version - means)
+    logged = [np.log1p(np.maximum(x, 0))] if np.nanmax(x) > 30 and np.nanmin(x) >= 0 else []
+    for version in (x, *logged):
+        centered = centered_columns(version)
         spreads = np.maximum(centered.std(axis=0), 1e-12)
-        for form in forms:
-            weights = _sparse_fit((form - form.mean()) / form.std(), centered / spreads)
-            unscaled = np.array([weight * form.std() / spreads[k] for k, weight in weights.items()])
+        for form in _linear_forms(target):
+            rows, spread = np.isfinite(form), np.nanstd(form)
+            weights = _exact_fit(form[rows] / spread, centered[rows] / spreads)
+            unscaled = [weight * spread / spreads[k] for k, weight in weights.items()]
             # Proportions, and centered or normalized samples, sum to a constant by their nature.
             if len(weights) > 1 and not np.allclose(unscaled, -1, atol=0.25):
                 return weights
     return {}
 
 
-def _sparse_fit(target: ndarray, x: ndarray) -> dict[int, float]:
-    """Orthogonal matching pursuit, which counts only if it also predicts rows that it never saw."""
+def _linear_forms(score: ndarray) -> list[ndarray]:
+    """The sum that a score may stand for; NaN where rounding has left too little of it."""
+    forms = [score]
+    if score.min() >= 0:
+        forms.append(np.log(np.where(score > 0, score, np.nan)))
+    if score.min() >= 0 and score.max() <= 1:
+        p = np.where(np.abs(score - 0.5) < 0.498, score, np.nan)
+        forms += [np.log(p / (1 - p)), np.log(-np.log(p)), np.log(-np.log1p(-p))]
+    return [form for form in forms if np.isfinite(form).mean() >= 0.8]
+
+
+def _exact_fit(target: ndarray, x: ndarray) -> dict[int, float]:
+    """The weights of a fit, which counts only if it also predicts rows that it never saw."""
     held_out = np.arange(len(target)) % 5 == 2
-    train = x[~held_out] - x[~held_out].mean(axis=0)
-    residual = target[~held_out] - target[~held_out].mean()
-    steps = min(_MOST_TERMS, len(train) - 4, x.shape[1])
-    basis, chosen = np.zeros((steps, len(train))), list[int]()
+    train = ~held_out
+    few = x.shape[1] < train.sum() - 4
+    chosen = list(range(x.shape[1])) if few else _pursuit(target[train], x[train])
+    design = np.column_stack([x[:, chosen], np.ones(len(x))])
+    weights = np.linalg.lstsq(design[train], target[train], rcond=1e-6)[0]
+    error = np.quantile(np.abs(design[held_out] @ weights - target[held_out]), 0.75)
+    if error >= _EXACT * np.subtract(*np.quantile(target, [0.75, 0.25])):
+        return {}
+    return {k: float(w) for k, w in zip(chosen, weights, strict=False) if abs(w) > _EXACT / 4}
+
+
+def _pursuit(target: ndarray, x: ndarray) -> list[int]:
+    """The columns that orthogonal matching pursuit picks. scikit-learn's is slow to import."""
+    x, residual = x - x.mean(axis=0), target - target.mean()
+    steps = min(_MOST_TERMS, len(x) // 2)
+    basis, chosen = np.zeros((steps, len(x))), list[int]()
     for step in range(steps):
-        column = int(np.argmax(np.abs(residual @ train)))
-        direction = train[:, column] - (basis @ train[:, column]) @ basis
-        if (length := np.linalg.norm(direction)) < 1e-6 or residual.std() < _EXACT / 20:
+        column = int(np.argmax(np.abs(residual @ x)))
+        direction = x[:, column] - (basis @ x[:, column]) @ basis
+        if (length := np.linalg.norm(direction)) < 1e-6 or residual.std() < _EXACT / 10:
             break
         basis[step] = direction / length
         residual = residual - basis[step] * (basis[step] @ residual)
         chosen.append(column)
-    design = np.column_stack([x[:, chosen], np.ones(len(x))])
-    weights = np.linalg.lstsq(design[~held_out], target[~held_out])[0]
-    error = np.quantile(np.abs(design[held_out] @ weights - target[held_out]), 0.75)
-    if error >= _EXACT * np.subtract(*np.quantile(target, [0.75, 0.25])):
-        return {}
-    return {k: float(w) for k, w in zip(chosen, weights, strict=False) if abs(w) > _EXACT / 2}
+    return chosen
 
 
 def find_followers(x: ndarray, score: ndarray) -> list[int]:

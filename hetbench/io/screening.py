@@ -106,7 +106,8 @@ def _dates(
     """Of features, both dates of a pair; of covariates only the later, as age is at baseline."""
     columns = np.setdiff1d(leaks.date_like(features.x), list(gone))
     x, names = _beside(features, columns, numbers)
-    of_features, of_covariates = {}, {}
+    of_features: dict[int, str] = {}
+    of_covariates: dict[int, str] = {}
     for later, earlier in leaks.find_date_pairs(x, time):
         reason = f"{names[later]} less {names[earlier]} is the time"
         of_features |= {int(columns[k]): reason for k in (later, earlier) if k < len(columns)}

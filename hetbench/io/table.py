@@ -77,13 +77,21 @@ class Table:
         headers = [self.headers[k] for k in positions]
         return replace(self, headers=headers, columns=[self.columns[k] for k in positions])
 
+    def transposed(self) -> "Table":
+        """With the first column as the header."""
+        cells = np.array([self.text(k) for k in range(1, len(self.headers))])
+        columns = [text_column(self.headers[1:]), *map(text_column, cells.T)]
+        return replace(self, headers=[self.headers[0], *self.text(0).tolist()], columns=columns)
+
     def text(self, position: int) -> ndarray:
         """Stripped text; empty where the cell is. Whole numbers lose their `.0`."""
-        column = self.columns[position]
-        column = pa.array(column, from_pandas=True) if isinstance(column, ndarray) else column
-        trimmed = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
-        cells = trimmed.to_pylist()
-        return np.array([c if c.isascii() else unicodedata.normalize("NFC", c) for c in cells], str)
+        if ("text", position) not in self._read:
+            column = self.columns[position]
+            column = pa.array(column, from_pandas=True) if isinstance(column, ndarray) else column
+            cells = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("").to_pylist()
+            composed = [unicodedata.normalize("NFC", cell) for cell in cells]
+            self._read["text", position] = np.array(composed, dtype=str)
+        return self._read["text", position]
 
     def labels(self, position: int) -> ndarray:
         """`text`, with every spelling of a missing value made empty."""

@@ -24,12 +24,6 @@ def read_tables(path: Path, decimal: str | None = None, *, header: bool = True) 
     return [table for source in sources_in(path) for table in read_source(source, decimal, header)]
 
 
-def lines_of(path: Path) -> Iterator[str]:
-    """The lines of a text file, whatever its compression and encoding."""
-    for source in sources_in(path):
-        yield from source.lines()
-
-
 def read_source(source: Source, decimal: str | None = None, header: bool = True) -> list[Table]:
     require_memory(
         2.5 * source.size, f"Reading {source.name}", "Remove features or samples from it."

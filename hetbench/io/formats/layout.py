@@ -32,7 +32,7 @@ def count_numbers(row: list[str]) -> int:
 
 def header_row(rows: list[list[str]]) -> int:
     """The first row that is about as full as the table, and is neither comment nor heading."""
-    filled = [len(row) - list(map(str.strip, row)).count("") for row in rows]
+    filled = [_filled(row) for row in rows]
     most = max(filled, default=0)
     enough = max(2, (most + 1) // 2 + (most > 3))
     full = [index for index, count in enumerate(filled) if count >= enough]
@@ -46,6 +46,12 @@ def header_row(rows: list[list[str]]) -> int:
     if len(plain) > 2 and _heads_groups(*(rows[index] for index in plain[:3])):
         return plain[1]
     return first
+
+
+def _filled(row: list[str]) -> int:
+    """The empty corner above a column of row names counts as filled."""
+    empty = list(map(str.strip, row)).count("")
+    return len(row) if empty == 1 < len(row) and not row[0].strip() else len(row) - empty
 
 
 def _heads_groups(first: list[str], second: list[str], third: list[str]) -> bool:

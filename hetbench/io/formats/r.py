@@ -68,7 +68,7 @@ def _data_frame(columns: Any, attributes: Mapping[str, Any]) -> Any:
 
 def _flat(columns: Mapping[str, Any]) -> dict[str, Any]:
     """One vector per column: a Surv column gives two, and a matrix one for each of its own."""
-    flat = {}
+    flat: dict[str, Any] = {}
     lone_surv = sum(isinstance(values, _Surv) for values in columns.values()) == 1
     for name, values in columns.items():
         if isinstance(values, _Surv):

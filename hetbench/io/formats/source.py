@@ -62,7 +62,7 @@ class Source:
         with self.open() as stream:
             start = stream.read(_BYTES_JUDGED)
         if len(start) == _BYTES_JUDGED:  # end on a whole character
-            start = start[: start.rfind(b"\n") + 1 or None].removesuffix(b"\0\n")
+            start = start[: start.rfind(b"\n") + 1 or None]
             start = start[: len(start) // 2 * 2]
         matches = from_bytes(start, cp_isolation=_ENCODINGS, threshold=1)
         possible = {name for match in matches for name in match.could_be_from_charset}
@@ -93,6 +93,7 @@ def sources_in(path: Path) -> list[Source]:
     for member, facts in members.items():
         if not (name := PurePath(member).name).startswith("."):
             alike = sum(PurePath(other).name == name for other in members)
-            label = member.replace("/", "_") if alike > 1 else name
+            # pandas gives the table in x.csv.zip that same name.
+            label = (member.replace("/", "_") if alike > 1 else name).removesuffix(".zip")
             sources.append(Source(label, partial(archive.open, member), facts["size"]))
     return sources
