@@ -59,7 +59,9 @@ def _rank(table: Table, position: int) -> tuple[int, int] | None:
         return 2, position
     if numbers is None and table.holds_words(position):
         return (3, position) if distinct >= 0.9 * len(table) or position == 0 else (6, position)
-    return (4 if not header else 5, position) if distinct == len(table) else None
+    if not header:
+        return 4, position
+    return (5, position) if distinct == len(table) else None
 
 
 def own_id_column(table: Table, named: str | None) -> int | None:

@@ -17,7 +17,7 @@ from hetbench.core.cohort import TIMED, Outcome, codes
 # A normal marker with a hazard ratio of 20 per standard deviation reaches about 0.6.
 _FUNCTION = 0.75
 # Limits of correlations
-_TRACKS_STATUS, _TRACKS_CLASS, _TRACKS_CENSORING, _GAPS_TRACK_STATUS = 0.85, 0.95, 0.7, 0.5
+_TRACKS_STATUS, _TRACKS_CLASS, _TRACKS_CENSORING, _GAPS_TRACK_STATUS = 0.85, 0.95, 0.75, 0.5
 _BEYOND_CHANCE = 10.0  # the logarithm of the odds against it
 _WORTH_A_LOOK = 0.25
 _ROWS_GLANCED_AT = 120
@@ -172,7 +172,8 @@ def _share_equal(x: ndarray, ranked: ndarray, time: ndarray) -> ndarray:
 
 def _tracking(ranked: ndarray, outcome: Outcome) -> ndarray:
     """The correlation with the censored samples' times, where it is beyond chance and about as
-    strong as with the events' times. A marker knows when patients die, not when they were seen."""
+    strong as with the events' times. A marker knows when patients die, not when they were last
+    seen; a gene that drifts with the date of enrolment knows only the latter."""
     censored = outcome.status == 0
     if censored.sum() < 8 or censored.all():
         return np.zeros(ranked.shape[1])
@@ -181,8 +182,9 @@ def _tracking(ranked: ndarray, outcome: Outcome) -> ndarray:
         for rows in (censored, ~censored)
     )
     count = np.sum(~np.isnan(ranked[censored]), axis=0)
-    beyond_chance = seen > np.tanh(5.5 / np.sqrt(np.maximum(count - 3, 1e-9)))
-    return np.where(beyond_chance & ((seen > 0.9 * died) | (seen > 0.9)), seen, 0)
+    beyond_chance = seen > np.tanh(6 / np.sqrt(np.maximum(count - 3, 1e-9)))
+    alike = (seen > 0.9 * died) & (died > 0.85 * seen)
+    return np.where(beyond_chance & (alike | (seen > 0.92)), seen, 0)
 
 
 def find_telling_gaps(gaps: ndarray, outcome: Outcome, study: ndarray | None) -> dict[int, str]:

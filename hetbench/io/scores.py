@@ -121,7 +121,9 @@ def _exact_fit(target: ndarray, x: ndarray) -> dict[int, float]:
     design = np.column_stack([x[:, chosen], np.ones(len(x))])
     weights = np.linalg.lstsq(design[train], target[train], rcond=1e-6)[0]
     error = np.quantile(np.abs(design[held_out] @ weights - target[held_out]), 0.75)
-    if error >= _EXACT * np.subtract(*np.quantile(target, [0.75, 0.25])):
+    # On a few rows, replicate probes may come close by luck.
+    tolerance = _EXACT * min(held_out.sum() / 14, 1) ** 2
+    if error >= tolerance * np.subtract(*np.quantile(target, [0.75, 0.25])):
         return {}
     return {k: float(w) for k, w in zip(chosen, weights, strict=False) if abs(w) > _EXACT / 4}
 
