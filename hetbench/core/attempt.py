@@ -1,8 +1,9 @@
 """Running a component's code so that its failures and remarks become results."""
 
+import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from hetbench.core.errors import FitFailed, Note, Undefined, UserError
@@ -32,6 +33,7 @@ class Attempt:
     state: str = "ok"
     reason: str = ""
     remarks: tuple[Remark, ...] = ()
+    seconds: float = field(default=0.0, compare=False)  # by the clock
 
     @property
     def ok(self) -> bool:
@@ -59,6 +61,7 @@ class Guard:
         if self._watch and (fatal := self._watch.begin_call(fits)):
             return Attempt(None, "crashed", fatal)
         value, state, reason = None, "ok", ""
+        start = time.perf_counter()
         try:
             value = function(*arguments)
         except Undefined as error:
@@ -70,6 +73,7 @@ class Guard:
                 state, reason = "failed", str(error)
             else:
                 state, reason = "crashed", f"{type(error).__name__}: {error}"
+        seconds = time.perf_counter() - start
         if self._watch:
             self._watch.end_call()
         remarks = dict.fromkeys(
@@ -77,4 +81,4 @@ class Guard:
             for warning in self._warnings
         )
         self._warnings.clear()
-        return Attempt(value, state, reason, tuple(remarks))
+        return Attempt(value, state, reason, tuple(remarks), seconds)

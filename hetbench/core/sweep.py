@@ -24,6 +24,10 @@ Result = TypeVar("Result")
 # The version of the store's and the sweep folder's layout.
 FORMAT = 1
 MANIFEST = "sweep.json"
+# The table with each successful fit's seconds. It alone differs between equal runs.
+FIT_TIMES = "fit_times"
+# The name of a scorecard's sweep, of its analysis, and of its jobs' purpose.
+SCORECARD = "scorecard"
 OPTIONS = ["generator", "preprocessor", "model", "validation"]
 # The label that shows the models' own preprocessing steps, where they differ.
 OWN_STEPS_LABEL = "model.first"
@@ -148,6 +152,7 @@ class Finding:
     private: bool = False
     local_files: dict[str, str] = field(default_factory=dict)  # further text files, by name
     headline: list[str] = field(default_factory=list)
+    folded: bool = False  # the report shows its table only on a click
 
 
 @dataclass(frozen=True, eq=False)

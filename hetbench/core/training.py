@@ -153,13 +153,15 @@ class Trainer:
         )
         if not batch.ok:
             return [Trained(batch)] * len(weights)
+        # Steps count in full for each fit that uses them; a batch is divided among its fits.
+        seconds = ready.seconds + batch.seconds / len(weights)
         trained = []
         for fit in batch.value:
             if isinstance(fit, FitFailed):
                 attempt = Attempt(None, "failed", str(fit))
             else:
                 own = tuple(Remark("note", text) for text in notes_of(fit))
-                attempt = Attempt(fit, remarks=ready.remarks + batch.remarks + own)
+                attempt = Attempt(fit, remarks=ready.remarks + batch.remarks + own, seconds=seconds)
             trained.append(Trained(attempt, prepared.transforms))
         return trained
 
@@ -171,7 +173,11 @@ class Trainer:
             prefix, memo = recipe.step_keys[:depth], learned if step.learns else memo
             if prefix not in memo:
                 fresh = self._guard.run(_advance, attempt.value, step, counts, fits=1)
-                memo[prefix] = replace(fresh, remarks=attempt.remarks + fresh.remarks)
+                memo[prefix] = replace(
+                    fresh,
+                    remarks=attempt.remarks + fresh.remarks,
+                    seconds=attempt.seconds + fresh.seconds,
+                )
             attempt = memo[prefix]
             if not attempt.ok:
                 break

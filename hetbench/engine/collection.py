@@ -12,6 +12,7 @@ from hetbench.core.inference.estimates import HALF, SAMPLING, Sampling
 from hetbench.core.inference.halves import EMPTY_FIT
 from hetbench.core.inference.intervals import TOO_FEW
 from hetbench.core.inference.means import SUMMARY_ROW
+from hetbench.core.sweep import FIT_TIMES
 from hetbench.core.sweep_tables import TableWriter
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.store import Store
@@ -24,8 +25,8 @@ _SPLITS_AT_ONCE = 2000
 
 
 def collect(plan: Plan, store: Store, folder: Path, extras: Collection[str]) -> None:
-    """Write `replicates`, `summary`, `problems`, recorded tables, and `scores` if in `extras`;
-    for observed cohorts also `sampling`, and the halves' tables."""
+    """Write `replicates`, `summary`, `problems`, `fit_times`, recorded tables, and `scores` if in
+    `extras`; for observed cohorts also `sampling`, and the halves' tables."""
     with TableWriter(folder, [planned.job for planned in plan.jobs]) as writer:
         for index, planned in enumerate(plan.jobs):
             _Collector(store, writer, index, "scores" in extras).collect(planned)
@@ -45,6 +46,8 @@ class _Collector:
             estimates.append(_estimates(planned, rows))
             self.writer.add("replicates", self.index, estimates[-1][_ESTIMATE])
             problems.append(_problems(rows))
+            if (times := self.store.read(planned, block, FIT_TIMES)) is not None:
+                self.writer.add_unlabelled(FIT_TIMES, self.index, times)
         every = pd.concat(estimates, ignore_index=True)
         summary = summarize(every)
         if planned.job.frozen:

@@ -74,7 +74,7 @@ class Replicate:
     ) -> None:
         cohort, everyone = trainer.cohort, dict[Sheet, Attempt]()
         for sheet, trained in fits.items():
-            sheet.remark(place, trained.attempt.remarks)
+            sheet.note_fit(place, trained.attempt)
         for test in split.tests:
             here = place._replace(role=test.role)
             if test.rows is None:

@@ -15,6 +15,7 @@ from hetbench.core.errors import FitFailed
 from hetbench.core.pipeline import for_test_samples
 from hetbench.core.prediction import Prediction
 from hetbench.core.resampling import NO_INFORMATION
+from hetbench.core.sweep import FIT_TIMES
 from hetbench.core.training import Recipe, Trained
 from hetbench.engine.plan import Planned
 
@@ -34,6 +35,8 @@ SCHEMA = pa.schema(
         "reason": pa.string(),
     }
 )
+
+_TIMES_SCHEMA = pa.schema({"replicate": pa.int32(), "split": pa.int32(), "seconds": pa.float64()})
 
 
 class Place(NamedTuple):
@@ -98,7 +101,13 @@ class Sheet:
     planned: Planned
     rows: list[tuple[Any, ...]] = field(default_factory=list)
     records: dict[str, dict[Any, tuple[Place, dict[str, Any]]]] = field(default_factory=dict)
+    times: list[tuple[int, int, float]] = field(default_factory=list)
     crashed: bool = False
+
+    def note_fit(self, place: Place, fit: Attempt) -> None:
+        self.remark(place, fit.remarks)
+        if fit.ok:
+            self.times.append((place.replicate, place.split, fit.seconds))
 
     def remark(self, place: Place, remarks: Iterable[Remark]) -> None:
         self.rows += [(*place, "", math.nan, math.nan, math.nan, *remark) for remark in remarks]
@@ -139,9 +148,8 @@ class Sheet:
                 self.rows.append((*place, name, time, value, weights[index], state, reason))
 
     def tables(self) -> dict[str, pa.Table]:
-        """`scores`, and the table of each recording metric that had anything to record."""
-        columns = zip(*self.rows, strict=True) if self.rows else [[]] * len(SCHEMA)
-        tables = {"scores": pa.table(list(columns), schema=SCHEMA)}
+        """`scores`, the fits' times, and the table of each recorder that recorded anything."""
+        tables = {"scores": _table(self.rows, SCHEMA), FIT_TIMES: _table(self.times, _TIMES_SCHEMA)}
         for name, entries in self.records.items():
             places, records = zip(*entries.values(), strict=True)
             sizes = [len(next(iter(record.values()))) for record in records]
@@ -165,6 +173,11 @@ class Sheet:
                 self.records.setdefault(name, {})[key] = place, result.value
             else:
                 self.report(place, result)
+
+
+def _table(rows: list[Any], schema: pa.Schema) -> pa.Table:
+    columns = zip(*rows, strict=True) if rows else [[]] * len(schema)
+    return pa.table(list(columns), schema=schema)
 
 
 def _measure(

@@ -11,11 +11,19 @@ from hetbench.core.errors import UserError
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import HALF, SAMPLING
 from hetbench.core.registry import COMPONENT
-from hetbench.core.sweep import OPTIONS, Job, Manifest, Sweep
+from hetbench.core.sweep import FIT_TIMES, OPTIONS, Job, Manifest, Sweep
 from hetbench.core.sweep_tables import TableWriter
 
 _SWEEP = "sweep"
-_TABLES = ("replicates", "summary", "problems", SAMPLING, HALF + "replicates", frozen.TABLE)
+_TABLES = (
+    "replicates",
+    "summary",
+    "problems",
+    SAMPLING,
+    HALF + "replicates",
+    frozen.TABLE,
+    FIT_TIMES,
+)
 
 
 def merge(sweeps: Sequence[Sweep], folder: Path) -> None:

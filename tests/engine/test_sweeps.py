@@ -69,7 +69,7 @@ def test_a_full_disk_loses_nothing_finished(run, monkeypatch):
 
     def fill_up(*arguments, **options):
         calls.append(write(*arguments, **options))
-        if len(calls) == 3:
+        if len(calls) == 5:  # a shard is two files: its scores and its times
             raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
