@@ -34,6 +34,24 @@ def run(
     return run_sweep(texts, options, quiet=not progress)
 
 
+def scorecard(
+    *overrides: str,
+    progress: bool = False,
+    config_dir: "str | PathLike[str] | None" = None,
+    **settings: Any,
+) -> "Results | Forecast | Replay":
+    """Do what `hetbench scorecard` does, as in `scorecard(model=MyModel(), size="full")`.
+
+    The arguments are those of `run`. The verdicts are in the result's `tables["scorecard"]`.
+    """
+    from hetbench.config.objects import prepare_call
+    from hetbench.config.options import PRIMARY
+    from hetbench.running.scorecard import run_scorecard
+
+    texts, options = prepare_call(overrides, settings, config_dir, PRIMARY)
+    return run_scorecard(texts, options, quiet=not progress)
+
+
 def load(path: "str | PathLike[str]") -> "Predictor":
     """A saved model, such as a sweep's signature.json, whose `predict` scores new samples."""
     from hetbench.components.scoring.predictor import Predictor

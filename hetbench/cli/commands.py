@@ -61,6 +61,16 @@ COMMANDS = {
         "  extrapolate=true       score samples that lie far outside the training data",
         fewest_words=2,
     ),
+    "scorecard": Command(
+        "hetbench.cli.scorecard:scorecard",
+        "model=NAME | preprocessor=NAME | validation=NAME [KEY=VALUE ...]",
+        "Run a method beside each paper's own, and show where it wins, ties and loses.",
+        "  'plugins=[mine.py]' the file with the method, in Python or R\n"
+        "  model.keep=20       the method's own settings\n"
+        "  size=full           top the quick run up to the papers' grids\n"
+        "  design=A,B          only these designs; `hetbench list scorecard` shows them",
+        fewest_words=1,
+    ),
     "report": Command(
         "hetbench.cli.report:report",
         "DIR [DIR ...]",

@@ -5,14 +5,18 @@ import traceback
 from hetbench.config.launchers import sweeper_of
 from hetbench.config.options import Options
 from hetbench.running.forecast import Forecast
-from hetbench.running.sweep import Replay, run_search, run_sweep
+from hetbench.running.sweep import Replay, Results, run_search, run_sweep
 
 
 def sweep(overrides: list[str], options: Options) -> int:
     if sweeper_of(overrides, options) != "basic":
         run_search(overrides, options)
         return 0
-    results = run_sweep(overrides, options, quiet=False)
+    return show(run_sweep(overrides, options, quiet=False))
+
+
+def show(results: Results | Forecast | Replay) -> int:
+    """Print the outcome, and return the exit status."""
     if isinstance(results, Replay):
         return _show_replay(results)
     from hetbench.cli.terminal import show_forecast, show_results

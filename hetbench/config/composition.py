@@ -55,7 +55,7 @@ def compose_sweep(overrides: list[str], options: Options) -> Composition:
         return Composition(
             name=Path(drafts[0].selection.choices.get("experiment") or default_name).name,
             about={key: str(first[key]) for key in _ABOUT} | {"published": grid.files["published"]},
-            command=_command(overrides, options),
+            command=command_line(overrides, options),
             jobs=jobs,
             changed=[key for key in departures if key.partition(".")[0] not in _INCIDENTAL],
             remarks=remarks_on(overrides, grid, drafts[0], idle),
@@ -121,7 +121,7 @@ def _folder(overrides: list[str], grid: Grid, drafts: list[Draft]) -> Path | Non
     return Path(OmegaConf.select(with_hydra(drafts[0].tree, grid), chosen[0])).expanduser()
 
 
-def _command(overrides: list[str], options: Options) -> str:
+def command_line(overrides: list[str], options: Options) -> str:
     flags = [f"--config-dir={folder}" for folder in options.config_dirs]
     if options.config_name != PRIMARY:
         flags.append(f"--config-name={options.config_name}")

@@ -5,13 +5,15 @@ from typing import Any
 
 from hetbench.core.errors import counted
 from hetbench.core.plotting import label
-from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, Sweep
+from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, SCORECARD, Sweep
 
 _MOST_REPORTED_JOBS = 20
 
 
 def job_name(sweep: Sweep, index: int) -> str:
     labels = sweep.jobs[index].labels
+    if sweep.manifest.name == SCORECARD:
+        return f"{labels['entry']} in {labels['design']} ({labels['condition']})"
     return " ".join(f"{key}={label(labels[key])}" for key in sweep.varying or ["model"])
 
 
@@ -19,6 +21,8 @@ def replay_command(sweep: Sweep, index: int, replicate: int) -> str:
     if "'<" in sweep.manifest.command:  # which stands for a Python object
         return f"add replay={replicate} to the call of hetbench.run, and raise its result's .crash"
     labels = sweep.jobs[index].labels
+    if sweep.manifest.name == SCORECARD:
+        return f"{sweep.manifest.command} design={labels['design']} replay={replicate}"
     keys = [key for key in sweep.varying if key != OWN_STEPS_LABEL and labels[key] is not None]
     words = [_override(key, labels[key]) for key in keys]
     if sweep.config["baselines"]:

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -75,44 +76,57 @@ def run_sweep(
     with Progress(quiet) as progress:
         progress.stage("Checking")
         composition = compose_sweep(overrides, options)
-        config = composition.jobs[0].config
-        if len(composition.jobs) > _JOBS_CHECKED_QUICKLY:
-            progress.tell(f"Checking {len(composition.jobs):,} jobs.")
-        workbench = Workbench(options.registry)
-        plan = workbench.plan(composition.jobs)
-        if config["replay"] is not None:
-            return _replay(plan, config["replay"])
-        wanted = config["workers"] or joblib.cpu_count()
-        workers = affordable_workers(plan, wanted, chosen=config["workers"] is not None)
-        output, store = Path(config["output"]).expanduser(), store_for(config)
-        analyses = build_analyses(composition.jobs[0], options.registry)
-        describe = partial(_manifest, composition)
-        _check_sweep(describe(plan), analyses)
-        if config["dry_run"]:
-            for remark in composition.remarks:
-                progress.tell(remark)
-            progress.stage("Timing a few fits")
-            return forecast(plan, missing_tasks(plan, store, workers), workers)
-        try:
-            store.create()
-        except OSError as error:
-            raise UserError(f"output={output}: {error.strerror}. Choose another folder.") from None
-        for source in filter(lambda dataset: dataset.source, plan.datasets):
-            progress.tell(source.describe())
+        launch = None
         if may_launch and composition.launcher != "basic":
-            fill_store_through_launcher(overrides, options, composition.jobs)
-            store = store_for(config | {"recompute": False})
-        executor = executor_for(config, workers)
-        rounds = Rounds(workbench, store, executor, progress, [*analyses.values()])
+            launch = partial(fill_store_through_launcher, overrides, options, composition.jobs)
+        return run_composition(composition, Workbench(options.registry), progress, start, launch)
 
-        def fill(draft: Path) -> None:
-            manifest = rounds.run(plan, describe, draft)
-            replace(manifest, seconds=time.perf_counter() - start).write(draft)
-            write_config(manifest.jobs, draft)
-            write_roles(plan.datasets, draft)
 
-        folder = new_folder(output / composition.name, fill, composition.folder)
-        return publish(Sweep.open(folder), workbench, progress)
+def run_composition(
+    composition: Composition,
+    workbench: Workbench,
+    progress: Progress,
+    start: float,
+    launch: Callable[[], None] | None = None,
+) -> Results | Forecast | Replay:
+    """`start` is when the command began. `launch` fills the store elsewhere, after the checks."""
+    config = composition.jobs[0].config
+    if len(composition.jobs) > _JOBS_CHECKED_QUICKLY:
+        progress.tell(f"Checking {len(composition.jobs):,} jobs.")
+    plan = workbench.plan(composition.jobs)
+    if config["replay"] is not None:
+        return _replay(plan, config["replay"])
+    wanted = config["workers"] or joblib.cpu_count()
+    workers = affordable_workers(plan, wanted, chosen=config["workers"] is not None)
+    output, store = Path(config["output"]).expanduser(), store_for(config)
+    analyses = build_analyses(composition.jobs[0], workbench.registry)
+    describe = partial(_manifest, composition)
+    _check_sweep(describe(plan), analyses)
+    if config["dry_run"]:
+        for remark in composition.remarks:
+            progress.tell(remark)
+        progress.stage("Timing a few fits")
+        return forecast(plan, missing_tasks(plan, store, workers), workers)
+    try:
+        store.create()
+    except OSError as error:
+        raise UserError(f"output={output}: {error.strerror}. Choose another folder.") from None
+    for source in filter(lambda dataset: dataset.source, plan.datasets):
+        progress.tell(source.describe())
+    if launch is not None:
+        launch()
+        store = store_for(config | {"recompute": False})
+    executor = executor_for(config, workers)
+    rounds = Rounds(workbench, store, executor, progress, [*analyses.values()])
+
+    def fill(draft: Path) -> None:
+        manifest = rounds.run(plan, describe, draft)
+        replace(manifest, seconds=time.perf_counter() - start).write(draft)
+        write_config(manifest.jobs, draft)
+        write_roles(plan.datasets, draft)
+
+    folder = new_folder(output / composition.name, fill, composition.folder)
+    return publish(Sweep.open(folder), workbench, progress)
 
 
 def _replay(plan: Plan, replicate: int) -> Replay:

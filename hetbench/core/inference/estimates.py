@@ -60,6 +60,18 @@ class Estimates:
         every = range(2 * (halves.index.max() // 2 + 1))
         return cls(replicates, halves.reindex(every, columns=replicates.columns), sampling)
 
+    @classmethod
+    def joined(cls, parts: Mapping[str, "Estimates"], level: str) -> "Estimates":
+        """The quantities of several jobs side by side, under their keys in a new `level`."""
+        import pandas as pd
+
+        samplings = [part.sampling for part in parts.values() if part.sampling]
+        return cls.of(
+            pd.concat({key: part.replicates for key, part in parts.items()}, axis=1, names=[level]),
+            pd.concat({key: part.halves for key, part in parts.items()}, axis=1, names=[level]),
+            max(samplings, key=lambda sampling: sampling.empty_share, default=None),
+        )
+
     def reshaped(self, reshape: Reshape) -> "Estimates":
         """With the same done to the columns of both tables."""
         return replace(self, replicates=reshape(self.replicates), halves=reshape(self.halves))

@@ -1,0 +1,130 @@
+from collections.abc import Iterator
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, Literal
+
+from hetbench.components.analyses.contests import LOSS, MOST_FAILED, TIE, UNTESTED, WIN
+from hetbench.components.analyses.scorecard.figure import lead_panels
+from hetbench.components.analyses.scorecard.pairs import read_entries
+from hetbench.components.analyses.scorecard.tables import (
+    FAILED,
+    NOT_SCORED,
+    against_the_best,
+    pair_tables,
+)
+from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
+from hetbench.core.errors import UserError
+from hetbench.core.sweep import SCORECARD, Finding, Manifest, Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_HEADINGS = {
+    WIN: "Wins",
+    TIE: "Ties",
+    LOSS: "Loses",
+    FAILED: "Fails",
+    UNTESTED: "Cannot be tested",
+    NOT_SCORED: "Gives no score",
+}
+_AT_A_GLANCE = [
+    "design", "metric", "method", "verdict", "score", "baseline", "difference", "se", "failed",
+    "seconds_per_fit", "baseline_seconds_per_fit",
+]  # fmt: skip
+_RULE = (
+    "A win beats every baseline, and a loss is to at least one; `baseline` is the one against "
+    "which the method fares worst. A tie says only that no difference was shown. `difference` is "
+    "the method minus that baseline, and `se` its standard error. `failed` is the share of the "
+    f"method's fits; if that is {100 * MOST_FAILED:.0f} points above the baseline's, the verdict "
+    "is `failed`. The seconds include preprocessing."
+)
+_ERRORS = (
+    " A validation's score is its mean absolute error: how far its estimate of the metric lies "
+    "from the fitted model's score in an external cohort."
+)
+
+
+@component("analysis", SCORECARD)
+class Scorecard(Analysis):
+    """Where a method wins, ties and loses against the papers' own. `hetbench scorecard` sets it.
+
+    compared: the method's kind.
+    estimators: by design, those that count, if not all.
+    unfit: by design, why the method does not fit it.
+    """
+
+    compared: Literal["model", "preprocessor", "validation"] = "model"
+    estimators: dict[str, Any] = field(default_factory=dict)
+    unfit: dict[str, str] = field(default_factory=dict)
+
+    def check(self, manifest: Manifest) -> None:
+        if manifest.name != SCORECARD:
+            raise UserError("analysis=scorecard is made by a command: hetbench scorecard model=...")
+
+    def run(self, sweep: Sweep) -> Iterator[Finding]:
+        by_error = self.compared == "validation"
+        signs = {
+            name: 1 if info.direction == "higher" and not by_error else -1
+            for name, info in sweep.manifest.metrics.items()
+            if info.direction
+        }
+        entries = list(read_entries(sweep, self.compared, self.estimators))
+        pairs, conditions = pair_tables(entries, signs)
+        card = against_the_best(pairs, signs, self.unfit)
+        scored = card[card["metric"] != ""]
+        yield Finding(
+            "verdicts",
+            "Where it wins, ties and loses",
+            _RULE + (_ERRORS if by_error else ""),
+            _glance(scored),
+            headline=[
+                *_tallies(scored),
+                *(f"Does not fit {k}: {v}" for k, v in self.unfit.items()),
+            ],
+        )
+        compared = pairs[pairs["n"] > 0]
+        yield Finding(
+            "scorecard_pairs",
+            "Against each baseline",
+            "Paired differences with their 95% intervals. Green is a win and orange a loss, after "
+            f"Holm's correction for all {len(compared)} comparisons: the chance of any false one "
+            "is 5%. The errors are those of the simulation or, in a design with one cohort, those "
+            "of the sampling of its patients.",
+            pairs,
+            lead_panels(compared, signs) if len(compared) else None,
+        )
+        yield Finding(SCORECARD, "The verdicts with every column", table=card, folded=True)
+        yield Finding(
+            "scorecard_conditions",
+            "In each condition",
+            "A mean over conditions can hide a gain in one and a loss in another. These intervals "
+            "are not corrected for their number.",
+            conditions,
+            folded=True,
+        )
+
+
+def _glance(card: "DataFrame") -> "DataFrame":
+    table = card[_AT_A_GLANCE].rename(columns={"baseline_seconds_per_fit": "baseline's"})
+    return table.drop(columns="method") if table["method"].nunique() == 1 else table
+
+
+def _tallies(card: "DataFrame") -> Iterator[str]:
+    for method, rows in card.groupby("method", sort=False):
+        counts = rows["verdict"].value_counts()
+        yield (
+            f"Against the best of each paper's methods, {method} wins {counts.get(WIN, 0)}, ties "
+            f"{counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)} of {len(rows)} comparisons."
+        )
+        for verdict, heading in _HEADINGS.items():
+            own = rows[rows["verdict"] == verdict]
+            places = [
+                f"{design} ({', '.join(_mention(row) for row in found.itertuples())})"
+                for design, found in own.groupby("design", sort=False)
+            ]
+            if places:
+                yield f"{heading} in {'; '.join(places)}."
+
+
+def _mention(row: Any) -> str:
+    return f"{row.metric} to {row.baseline}" if row.verdict == LOSS else row.metric

@@ -1,0 +1,35 @@
+"""The scorecard's differences, a panel for each design and metric."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from hetbench.components.analyses.contests import LOSS, WIN
+from hetbench.core.plotting import MOST_PANELS, color, panels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+_COLORS = {WIN: color(2), LOSS: color(1)}
+_GRAY = "#777777"
+
+
+def lead_panels(pairs: "DataFrame", signs: Mapping[str, int]) -> "Figure":
+    """The method's lead over each baseline, so that right is better in every panel."""
+    keys = ["method", "design", "metric"] if pairs["method"].nunique() > 1 else ["design", "metric"]
+    groups = list(pairs.groupby(keys, sort=False))[:MOST_PANELS]
+    tallest = max(len(rows) for _, rows in groups)
+    figure, axes = panels(len(groups), height=0.65 + 0.2 * tallest)
+    for ax, (names, rows) in zip(axes, groups, strict=True):
+        sign, y = signs[rows["metric"].iloc[0]], range(len(rows))
+        colors = [_COLORS.get(verdict, _GRAY) for verdict in rows["verdict"]]
+        ax.axvline(0, color="#555555", lw=0.8)
+        ax.hlines(y, sign * rows["low"], sign * rows["high"], colors, lw=1.6)
+        ax.scatter(sign * rows["difference"], y, 22, colors, zorder=3)
+        ax.set_yticks(y, [name.replace(" ", "\n", 1) for name in rows["baseline"]], fontsize=8)
+        ax.set_ylim(len(rows) - 0.4, -0.6)
+        ax.locator_params(axis="x", nbins=3)
+        ax.grid(False, axis="y")
+        ax.set_title(f"{', '.join(names[:-1])}\n{names[-1]}")
+    figure.supxlabel("← the baseline is better · the method is better →", fontsize=9)
+    return figure
