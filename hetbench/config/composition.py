@@ -16,7 +16,7 @@ from hetbench.config.options import PRIMARY, Options
 from hetbench.config.remarks import idle_keys, refuse_unknown_keys, remarks_on
 from hetbench.config.resolving import require_values, typed
 from hetbench.config.session import Layer, hydra_session
-from hetbench.config.syntax import parse
+from hetbench.config.syntax import parse, written
 from hetbench.core.errors import UserError
 from hetbench.core.registry import nodes_in
 from hetbench.core.sweep import COMMAND_KEYS, OPTIONS, Job
@@ -125,4 +125,7 @@ def command_line(overrides: list[str], options: Options) -> str:
     flags = [f"--config-dir={folder}" for folder in options.config_dirs]
     if options.config_name != PRIMARY:
         flags.append(f"--config-name={options.config_name}")
-    return shlex.join(["hetbench", *flags, *overrides])
+    words = ["hetbench", *flags, *overrides]
+    for name in options.from_python:  # no shell can give these, so they need no quotes
+        words = [word.replace(written(name), name) for word in words]
+    return shlex.join(words)

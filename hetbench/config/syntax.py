@@ -15,6 +15,8 @@ from hetbench.core.errors import UserError
 # They cannot be swept, so a comma is part of the name.
 _FOLDER_KEYS = ("output", "hydra.run.dir", "hydra.sweep.dir")
 _PATH_KEY = re.compile(r"(.*\.)?(path|mirror|address)|data\.(features|samples)")
+# A word that the grammar reads as text without quotes.
+_PLAIN_WORD = re.compile(r"(?!(null|true|false|inf|nan)$)[a-z/][\w./-]*", re.ASCII | re.IGNORECASE)
 # A word with a character that the grammar allows only within quotes, such as durée or ~/x.
 _ODD_WORD = re.compile(r"[^\[\]{}(),:]*(?:[^\x00-\x7f]|[~#&!;<>^])[^\[\]{}(),:]*")
 
@@ -46,6 +48,8 @@ def written(value: Any) -> str:
     """A number, a text, or a list of them, as an override spells it."""
     if isinstance(value, list):
         return f"[{','.join(map(written, value))}]"
+    if isinstance(value, str) and _PLAIN_WORD.fullmatch(value):
+        return value
     if isinstance(value, str):
         return QuotedString(value, Quote.single).with_quotes()
     return "null" if value is None else str(value).lower()

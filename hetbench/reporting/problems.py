@@ -1,5 +1,6 @@
 """Say what went wrong in a sweep, and how to replay it."""
 
+import re
 import shlex
 from typing import Any
 
@@ -18,7 +19,7 @@ def job_name(sweep: Sweep, index: int) -> str:
 
 
 def replay_command(sweep: Sweep, index: int, replicate: int) -> str:
-    if "'<" in sweep.manifest.command:  # which stands for a Python object
+    if re.search(r"[=,\[]<", sweep.manifest.command):  # as in model=<mine>, a Python object
         return f"add replay={replicate} to the call of hetbench.run, and raise its result's .crash"
     labels = sweep.jobs[index].labels
     if sweep.manifest.name == SCORECARD:

@@ -88,6 +88,7 @@ def test_a_frame_gives_what_its_file_gives_and_stays_out_of_the_record(run):
     frame = frame.assign(time=data.outcome.value, event=data.outcome.status)
     frame.to_parquet("cohort.parquet")
     quick = ("experiment=evaluate", "validation=holdout", "analysis=none", "baselines=[]")
+    quick += ("interval_splits=0",)
     given = run(*quick, data=frame, model=one_feature, metric="concordance")
     read = run(*quick, "data=files", "data.path=cohort.parquet", model=one_feature)
     assert mean_of(given, "concordance") == mean_of(read, "concordance")

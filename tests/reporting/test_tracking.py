@@ -143,7 +143,7 @@ def test_warnings_and_crash_messages_stay_local(no_figures):
     results = hetbench.run(
         "experiment=evaluate", "data=files", "data.path=cohort.csv", "validation=kfold",
         "plugins=[flaky.py]", "model=flaky", "baselines=[]", "analysis=none", "replicates=1",
-        "generator={outliers:[patient07]}", "metric=concordance", "workers=1",
+        "generator={outliers:[patient07]}", "metric=concordance", "workers=1", "interval_splits=0",
     )  # fmt: skip
     local = (results.folder / "report.html").read_text()
     assert "dropping patient0" in local
