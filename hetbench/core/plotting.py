@@ -4,6 +4,8 @@ import math
 import textwrap
 from typing import TYPE_CHECKING, Any
 
+from hetbench.core.sweep import OWN_STEPS_LABEL
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
@@ -162,3 +164,12 @@ def heat_map(
             ax.text(
                 column, row, text, ha="center", va="center", size=7.5, color="w" if dark else "k"
             )
+
+
+def with_steps_in_model(rows: "DataFrame") -> "DataFrame":
+    """Name a model's own steps in its label, so that they do not put models in separate panels."""
+    if OWN_STEPS_LABEL not in rows:
+        return rows
+    steps, models = rows[OWN_STEPS_LABEL].fillna("none"), rows["model"]
+    named = models.where(steps == "none", models + " after " + steps)
+    return rows.assign(**{"model": named, OWN_STEPS_LABEL: "none"})

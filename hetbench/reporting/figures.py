@@ -8,7 +8,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from hetbench.core.inference.intervals import margin
-from hetbench.core.plotting import color, dot_panels, facets, label, legend, plain_log_axis
+from hetbench.core.plotting import (
+    color,
+    dot_panels,
+    facets,
+    label,
+    legend,
+    plain_log_axis,
+    with_steps_in_model,
+)
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.tables import distinguishing
 
@@ -19,7 +27,7 @@ _COMPARED = ("train", "validation", "estimator", "model", "test", "preprocessor"
 def planned_rows(sweep: Sweep) -> pd.DataFrame:
     """The summary without the jobs that stand outside the grid."""
     outside = [index for index, job in enumerate(sweep.jobs) if job.purpose]
-    return sweep.summary[~sweep.summary["job"].isin(outside)]
+    return with_steps_in_model(sweep.summary[~sweep.summary["job"].isin(outside)])
 
 
 def metric_figures(sweep: Sweep) -> Iterator[Finding]:

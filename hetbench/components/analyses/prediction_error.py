@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.estimates import by_replicate, read_estimates
-from hetbench.core.plotting import color, facets, legend
-from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.plotting import color, facets, legend, with_steps_in_model
+from hetbench.core.sweep import OWN_STEPS_LABEL, Finding, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -30,7 +30,7 @@ class PredictionError(Analysis):
         yield from self._differences(sweep)
 
     def _curves(self, sweep: Sweep) -> Iterator[Finding]:
-        keys, summary = [key for key in sweep.varying if key != "model"], sweep.summary
+        keys, summary = _settings(sweep), with_steps_in_model(sweep.summary)
         curves = summary[(summary["metric"] == "brier") & (summary["estimator"] == self.estimator)]
         if curves["time"].notna().any():
             figure, cells = facets(curves, keys, height=3.2)
@@ -58,9 +58,11 @@ class PredictionError(Analysis):
             return by_replicate(own, ["train", "time"])
 
         errors, rows = read_estimates(sweep, "scores", held_out), []
-        keys = [key for key in sweep.varying if key != "model"]
+        keys = _settings(sweep)
+        jobs = pd.DataFrame([job.labels for job in sweep.jobs], dtype=object)
+        every = with_steps_in_model(jobs).to_dict("records")
         for first, second in combinations(errors, 2):
-            labels, other = sweep.jobs[first].labels, sweep.jobs[second].labels
+            labels, other = every[first], every[second]
             if all(labels[key] == other[key] for key in keys):
                 pair = {key: labels[key] for key in keys}
                 pair |= {"first": labels["model"], "second": other["model"]}
@@ -75,3 +77,8 @@ class PredictionError(Analysis):
                 "patients.",
                 table.drop(columns=["mcse", "n"]),
             )
+
+
+def _settings(sweep: Sweep) -> list[str]:
+    """The labels within which models are compared."""
+    return [key for key in sweep.varying if key not in ("model", OWN_STEPS_LABEL)]
