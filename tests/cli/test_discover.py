@@ -47,12 +47,14 @@ def test_a_planted_signal_is_found_reported_and_saved(run):
     honest, answer = mean_of(results, "concordance", model="best_of"), " ".join(results.answer)
     assert honest > 0.7
     assert f"{honest:.3f}" in answer
-    assert "better than chance" in answer and "the choice does better" in answer
+    assert "better than chance" in answer
+    assert "the choice does better" in answer
     recipes = results.tables["recipes"]
     assert recipes["recipe"].tolist() == ["none + gradient_boosting", "none + mas_o_menos"]
     assert {"A", "B", "C"} < set(recipes)
     genes = results.tables["winner_genes"].head(2)
-    assert set(genes["feature"]) == {"g0", "g1"} and genes["selected"].eq(1).all()
+    assert set(genes["feature"]) == {"g0", "g1"}
+    assert genes["selected"].eq(1).all()
     assert len(pd.read_csv(results.folder / "tuned.csv")) == 3
     predicted = hetbench.load(results.folder / "signature.json").predict("cohort.csv")
     assert np.corrcoef(predicted["score"], table["g0"] + table["g1"])[0, 1] > 0.8

@@ -43,7 +43,7 @@ class Discovery(Analysis):
         for job in chosen:
             if job.setting("genes") is not None and not job.setting("model.first.gene_list"):
                 raise UserError(
-                    "genes=... does not reach this model. Name them as a step instead: preprocessor="
+                    "genes=... does not reach this model. Name them in a step: preprocessor="
                     "[impute,standardize_features,gene_list] preprocessor.gene_list.genes=..."
                 )
             named = job.setting(f"model.metric.{COMPONENT}")
