@@ -3,7 +3,7 @@
 defaults:
   - override /data: gse7390
   - override /generator: observed
-  - override /preprocessor: impute_standardize
+  - override /preprocessor: impute_standardize_genes
   - override /model: best_of
   - override /validation: study_or_kfold
   - override /metric: discrimination
@@ -19,9 +19,9 @@ baselines: [clinical]
 genes: null  # the only features to consider: a list, or a file of names
 
 presets:
+  gene_list:
+    genes: ${genes}
   best_of:
-    first:
-      gene_list: {_component_: gene_list, genes: "${genes}"}
     selectors:
       all: none
       univariate_20: {_component_: univariate_screen, keep: 20}

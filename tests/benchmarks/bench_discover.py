@@ -73,7 +73,7 @@ LEARNERS = {
 def library():
     options = load_options([], [])
     config = compose_sweep(["experiment=discover"], options).jobs[0].config
-    return Builder(options.registry).build("model", config["model"], "model").model
+    return Builder(options.registry).build("model", config["model"], "model")
 
 
 def fit_all(model, cohort):

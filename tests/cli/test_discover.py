@@ -100,10 +100,11 @@ def test_tuning_from_the_command_line_is_recorded(run):
     [
         ("validation=kfold_tuned_once", "not honest"),
         ("metric=uno_c", "model.metric"),
+        ("genes=[g0] preprocessor=none", "needs the step gene_list"),
         ("genes=[TP53]", "None of the listed genes"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(run, setting, message):
     write_cohort(0)
     with pytest.raises(UserError, match=message):
-        run(*QUICK, setting)
+        run(*QUICK, *setting.split())

@@ -7,6 +7,7 @@ import numpy as np
 
 from hetbench.components.models.hazards import CauseSpecificFit, HazardLink
 from hetbench.components.models.linear import LinearFit, LogisticLink
+from hetbench.components.preprocessors.none import NoPreprocessing
 from hetbench.components.preprocessors.selection import Selection
 from hetbench.components.preprocessors.standardize_features import Scaling
 from hetbench.core.contracts import signature_of
@@ -103,7 +104,7 @@ def _scaling(model: SavedModel) -> Scaling | None:
     changing = [
         step
         for step in model.transforms
-        if not (isinstance(step, Selection) or getattr(step, "imputes", False))
+        if not (isinstance(step, Selection | NoPreprocessing) or getattr(step, "imputes", False))
     ]
     return changing[0] if len(changing) == 1 and isinstance(changing[0], Scaling) else None
 

@@ -10,7 +10,7 @@ from hetbench.components.analyses.shared import is_baseline, job_title
 from hetbench.core.component import Size, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import FitFailed, UserError
-from hetbench.core.registry import COMPONENT
+from hetbench.core.registry import COMPONENT, nodes_in
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
 _CHOOSERS = ("best_of", "tuned")
@@ -41,11 +41,9 @@ class Discovery(Analysis):
                 "model.candidates=[...] or, to score one recipe, use experiment=evaluate."
             )
         for job in chosen:
-            if job.setting("genes") is not None and not job.setting("model.first.gene_list"):
-                raise UserError(
-                    "genes=... does not reach this model. Name them in a step: preprocessor="
-                    "[impute,standardize_features,gene_list] preprocessor.gene_list.genes=..."
-                )
+            steps = [node[COMPONENT] for _, node in nodes_in(job.config["preprocessor"], "")]
+            if job.setting("genes") is not None and "gene_list" not in steps:
+                raise UserError("genes=... needs the step gene_list: preprocessor=[...,gene_list].")
             named = job.setting(f"model.metric.{COMPONENT}")
             if not ({named} if named else {"concordance", "mse"}) & manifest.metrics.keys():
                 raise UserError(

@@ -148,7 +148,8 @@ class Discovered:
         text = f"The winner is {evidence.winner}, with {counted(len(genes), 'feature')}"
         text += f": {some(genes['feature'], 5)}." if len(genes) else "."
         if "selected" in genes and evidence.refits and len(genes) < evidence.offered:
-            text += f" Most of its refits select {(genes['selected'] > _MOSTLY).sum():,} of them."
+            steady = (genes["selected"] > _MOSTLY).sum()
+            text += f" Of these, {steady:,} recur in most refits to subsets of the patients."
         if contest.tied is not None and contest.tied.sum() > 1:
             simplest = contest.by_simplicity[0]
             text += (
