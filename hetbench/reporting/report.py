@@ -151,6 +151,17 @@ def _problem_table(sweep: Sweep, problems: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["kind", "reason", "fits", "in"])
 
 
+def _setting_text(value: Any) -> str:
+    """Components that another holds go by their names. config.yaml has their settings."""
+    if isinstance(value, dict) and COMPONENT in value:
+        return str(value[COMPONENT])
+    if isinstance(value, dict) and all(
+        isinstance(v, dict) and COMPONENT in v for v in value.values()
+    ):
+        return f"[{', '.join(value)}]"
+    return tables.label(value)
+
+
 def _design(sweep: Sweep) -> pd.DataFrame:
     """Each component that was used, with every value that each of its settings took."""
     used: dict[tuple[str, str], dict[str, dict[str, None]]] = {}
@@ -165,7 +176,7 @@ def _design(sweep: Sweep) -> pd.DataFrame:
                         and value not in (None, [], {})
                         and f"{kind}.{field}" not in job.private
                     ):
-                        settings.setdefault(field, {})[tables.label(value)] = None
+                        settings.setdefault(field, {})[_setting_text(value)] = None
     rows = [
         (
             kind,

@@ -36,7 +36,7 @@ def write_cohort(signal, studies="A", n=240, shuffled=None):
 def test_the_library_has_a_hundred_distinct_recipes_and_serves_binary_outcomes():
     model = library()
     assert len({recipe.key for recipe in model.recipes.values()}) >= 100
-    with pytest.warns(UserWarning, match="left out of best_of: boosting"):
+    with pytest.warns(UserWarning, match="left out of best_of: the selector boosting, boosting"):
         assert len(checked(model, example_cohort("binary")).recipes) >= 80
 
 
@@ -92,6 +92,7 @@ def test_tuning_from_the_command_line_is_recorded(run):
     assert not results.errors
     chosen = results.tables["tuned"]
     assert chosen["value"].tolist() == ["2"] * 10
+    assert "mean" in results.tables["signature"]
     assert set(results.tables["signature"]["feature"]) == {"g0", "g1"}
 
 

@@ -66,7 +66,9 @@ def test_toy(run, name):
     assert not results.errors
     assert results.summary.groupby("model")["n"].max().min() > 0
     for analysis in build_analyses(results.sweep.jobs[0], Registry.discover()).values():
-        check_component(analysis, sweep=results.sweep)
+        # Some analyses speak only of frozen models, or of fixed signatures.
+        if next(iter(analysis.run(results.sweep)), None):
+            check_component(analysis, sweep=results.sweep)
 
 
 def test_the_planted_outliers_and_endpoint_effects_are_found(run):

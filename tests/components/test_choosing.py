@@ -114,6 +114,8 @@ def test_a_scikit_learn_parameter_is_tuned():
         ({"kep": [1]}, "Did you mean keep"),
         ({"keep": [1]}, "univariate_screen.keep, mas_o_menos.keep"),
         ({"mas_o_menos": {"keep": [0]}}, "grid.keep=0: must be between"),
+        ({"events_per_feature": [None, "a"]}, "a: must be a number"),
+        ({"mas_o_menos.keep": [1.5]}, "must be a whole number"),
         ({"standardize": True}, "must list values"),
         ({"strata": ["batch"]}, "no batch labels"),
         ({"mas_o_menos.keep": range(1, 200), "events_per_feature": range(1, 200)}, "the limit is"),

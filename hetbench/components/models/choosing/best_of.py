@@ -56,7 +56,7 @@ class BestOf(Chooser):
         kind = cohort.outcome.kind
         if not candidates or (self.selectors and not selectors):
             raise Inapplicable(f"model=best_of has no recipe for a {kind} outcome. Name others.")
-        left_out = [name for name in self.selectors if name not in selectors]
+        left_out = [f"the selector {name}" for name in self.selectors if name not in selectors]
         left_out += [name for name in self.candidates if name not in candidates]
         if left_out:
             note(f"Not for a {kind} outcome, and left out of best_of: {some(left_out, 20)}.")

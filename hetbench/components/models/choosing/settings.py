@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from numbers import Integral, Real
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
-from hetbench.core.component import components_within, with_parts
+from hetbench.core.component import components_within, settings_of, with_parts, without_none
 from hetbench.core.contracts import Component
-from hetbench.core.errors import UserError, some, suggest
+from hetbench.core.errors import SettingError, UserError, some, suggest
+
+_SCALARS: dict[Any, tuple[type, str]] = {
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    bool: (bool, "true or false"),
+}
 
 
 class Address(NamedTuple):
@@ -43,7 +50,9 @@ def with_settings(root: Any, settings: dict[Address, Any]) -> Any:
         part = with_parts(part, visit)
         changes: dict[str, Any] = {}
         for (_, field, parameter), value in own.items():
-            if parameter is not None:
+            if parameter is None:
+                _require_type(part, field, value)
+            else:
                 from sklearn.base import clone
 
                 estimator = changes.get(field, getattr(part, field))
@@ -52,6 +61,18 @@ def with_settings(root: Any, settings: dict[Address, Any]) -> Any:
         return replace(part, **changes) if changes else part
 
     return visit(root)
+
+
+def _require_type(owner: Component, field: str, value: Any) -> None:
+    """A grid's values have not been through the configuration's conversions."""
+    annotation = settings_of(type(owner))[field]
+    required = without_none(annotation)
+    if value is None and required is not annotation:
+        return
+    plain = get_args(required)[0] if get_origin(required) is Annotated else required
+    accepted, wanted = _SCALARS.get(plain, (object, ""))
+    if not isinstance(value, accepted):
+        raise SettingError(field, value, f"must be {wanted}.")
 
 
 def _addresses(root: Component) -> Iterator[tuple[str, Address]]:
