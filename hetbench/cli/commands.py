@@ -78,6 +78,14 @@ COMMANDS = {
         "DIR is a sweep's folder, such as outputs/EXPERIMENT/TIMESTAMP.",
         fewest_words=1,
     ),
+    "rerun": Command(
+        "hetbench.cli.rerun:rerun",
+        "DIR [data.path=WHERE] [output=outputs/reruns] [workers=N]",
+        "Repeat a sweep from its folder alone, and say whether the numbers are equal.",
+        "It runs the plugins that DIR holds, so use it only on a folder that you trust.\n"
+        "data.path says where the data are now, if they have moved.",
+        fewest_words=1,
+    ),
     "ui": Command(
         "hetbench.cli.ui:ui",
         "[output=DIR] [port=5000]",

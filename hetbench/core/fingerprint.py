@@ -116,10 +116,11 @@ def _contents(name: str | os.PathLike[str]) -> list[str]:
     path = Path(name).expanduser()
     if not path.exists():
         raise UserError(f"depends_on: there is no file or folder {name}. Correct the path.")
-    digests = []
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file() and "__pycache__" not in file.parts:
-            with file.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
-            digests.append(f"{file.relative_to(path)} {digest}")
-    return digests
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    kept = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
+    return [f"{file.relative_to(path)} {file_digest(file)}" for file in kept]
+
+
+def file_digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -24,7 +24,7 @@ def load_file(path: Path) -> ModuleType:
     if path.suffix != ".py":
         return _load_other_language(path)
     source, folder = path.read_bytes(), path.resolve().parent
-    name = f"hetbench_local_{hashlib.sha256(source).hexdigest()[:16]}"
+    name = _module_name(source)
     if sys.path[:1] != [str(folder)]:
         sys.path.insert(0, str(folder))
     if any(_is_outdated(*helper, folder) for helper in _helpers.values()):
@@ -39,6 +39,20 @@ def load_file(path: Path) -> ModuleType:
                 if own in sys.modules:  # workers, perhaps on other machines, cannot import it
                     cloudpickle.register_pickle_by_value(sys.modules[own])
     return sys.modules[name]
+
+
+def helpers_of(plugin: Path) -> dict[Path, Path]:
+    """The user's modules that a loaded plugin imports, by their paths from an import root."""
+    name, found = _module_name(plugin.read_bytes()), {}
+    for module, file in imported_by(name)[0]:
+        if module != name and not module.startswith("hetbench."):
+            depth = module.count(".") + (file.stem == "__init__")
+            found[file.relative_to(file.parents[depth])] = file
+    return found
+
+
+def _module_name(source: bytes) -> str:
+    return f"hetbench_local_{hashlib.sha256(source).hexdigest()[:16]}"
 
 
 def _load_other_language(path: Path) -> ModuleType:
