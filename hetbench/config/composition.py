@@ -41,6 +41,7 @@ class Composition:
     remarks: list[str]  # on overrides that change nothing
     folder: Path | None  # for the sweep's files, if hydra.run.dir or hydra.sweep.dir names one
     launcher: str  # of Hydra; `basic` leaves the work to hetbench
+    config_dirs: list[Path]  # the user's own
 
 
 def compose_sweep(overrides: list[str], options: Options) -> Composition:
@@ -61,6 +62,7 @@ def compose_sweep(overrides: list[str], options: Options) -> Composition:
             remarks=remarks_on(overrides, grid, drafts[0], idle),
             folder=_folder(overrides, grid, drafts),
             launcher=str(drafts[0].selection.choices["hydra/launcher"]),
+            config_dirs=options.config_dirs,
         )
 
 

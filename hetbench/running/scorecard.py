@@ -49,7 +49,7 @@ def run_scorecard(
             "unfit": unfit,
         }
         command = command_line([SCORECARD, *words], options)
-        composition = _as_one_sweep(fitting, request, analysis, command)
+        composition = _as_one_sweep(fitting, request, analysis, command, options)
         return run_composition(composition, workbench, progress, start)
 
 
@@ -63,7 +63,11 @@ def _why_unfit(entries: Entries, workbench: Workbench) -> str:
 
 
 def _as_one_sweep(
-    designs: list[Entries], request: Request, analysis: dict[str, Any], command: str
+    designs: list[Entries],
+    request: Request,
+    analysis: dict[str, Any],
+    command: str,
+    options: Options,
 ) -> Composition:
     jobs = [job for entries in designs for job in (*entries.method, *entries.baselines)]
     names = dict.fromkeys(job.labels[request.kind] for job in designs[0].method)
@@ -80,4 +84,5 @@ def _as_one_sweep(
         remarks=list(dict.fromkeys(remark for entries in designs for remark in entries.remarks)),
         folder=None,
         launcher="basic",
+        config_dirs=options.config_dirs,
     )

@@ -27,6 +27,7 @@ from hetbench.running.forecast import Forecast, forecast
 from hetbench.running.launching import fill_store_through_launcher
 from hetbench.running.precision import check_precision
 from hetbench.running.progress import Progress
+from hetbench.running.provenance import keep_inputs
 from hetbench.running.rounds import Rounds
 from hetbench.running.workbench import Workbench, executor_for, store_for
 
@@ -124,6 +125,7 @@ def run_composition(
         replace(manifest, seconds=time.perf_counter() - start).write(draft)
         write_config(manifest.jobs, draft)
         write_roles(plan.datasets, draft)
+        keep_inputs(plan, composition.config_dirs, draft)
 
     folder = new_folder(output / composition.name, fill, composition.folder)
     return publish(Sweep.open(folder), workbench, progress)
