@@ -203,3 +203,28 @@ def test_the_calibration_plot_shows_the_overfitting_of_the_scored_fits(run):
     assert slope == pytest.approx(mean_of(results, "calibration_slope"), abs=0.1)
     assert slope < 0.6
     assert ((points["low"] < points["observed"]) & (points["observed"] < points["high"])).all()
+
+
+def test_rare_mutations_in_several_studies_do_not_empty_the_lasso(run):
+    write_cohort(lambda table: gene(table) / 2 + 1.0 * (table["study"] == "A"), (120, 100, 80))
+    table = pd.read_csv("cohort.csv")
+    carriers = {f"mutation{k}": 1 * (table.index == 20 * k) for k in range(15)}
+    table.assign(**carriers).to_csv("cohort.csv", index=False)
+    results = run(*EVALUATE, "validation=kfold", "analysis=none", "interval_splits=0")
+    assert mean_of(results, "concordance", model="lasso") > 0.63
+
+
+@pytest.mark.parametrize("permuted", [False, True])
+def test_mutations_add_to_the_clinical_data_in_leukemia(run, real_data, permuted):
+    samples = pd.read_csv(real_data / "aml_amlsg" / "samples.csv")
+    mutations = pd.read_parquet(real_data / "aml_amlsg" / "mutation.parquet")
+    if permuted:
+        mutations["id"] = np.random.default_rng(0).permutation(mutations["id"])
+    clinical = ["age", "female", "ecog", "wbc", "ldh", "platelets", "aml_type"]
+    table = samples[["id", "time", "event", "study", *clinical]].merge(mutations)
+    table.to_csv("cohort.csv", index=False)
+    results = run(
+        *(*EVALUATE, f"data.covariates=[{','.join(clinical)}]", "validation=kfold", "baselines=[]"),
+        *("metric=concordance", "analysis=beyond_clinical", "interval_splits=4"),
+    )
+    assert results.tables["added_value"]["adds"].item() == ("not shown" if permuted else "yes")

@@ -52,6 +52,8 @@ class VarianceTests(Analysis):
                 "These tests treat the methods as independent, though they share each replicate's "
                 "data, and they assume normal estimates."
             )
+            if sweep.jobs[0].observed:
+                caveat += " On one cohort they compare only the luck of the splits."
             title = f"Equality of variances of {self.metric}"
             yield Finding("bartlett", f"{title}: Bartlett's test", caveat, pd.DataFrame(overall))
             text = "Two-sided, and adjusted by Holm's method within each setting."

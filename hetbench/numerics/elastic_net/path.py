@@ -20,6 +20,9 @@ _LARGEST_FACTOR = 1500
 # Finite, so that zero penalties stay zero, yet large enough to hold any coefficient at zero.
 _HUGE_PENALTY = 1e100
 _TINY_PENALTY = 1e-30
+# A fold that holds out a mutation's only carrier keeps a trace of its spread, such as the studies'
+# different centers. Scaled by that, the carrier would be an outlier that alone decides λ.
+_COLLAPSED = 0.25
 
 
 class Paths:
@@ -27,7 +30,8 @@ class Paths:
 
     Without `penalties`, each fit gets glmnet's automatic grid, down to `min_ratio` times its own
     largest λ. With them (descending), all fits solve those, after a lead-in that `lead` counts.
-    Coefficients are recorded along the path for the first `recorded` fits.
+    Coefficients are recorded along the path for the first `recorded` fits. With `nested`, the other
+    fits are folds of the first, and take its scale for a column whose own has collapsed.
     """
 
     def __init__(
@@ -38,11 +42,14 @@ class Paths:
         penalties: ndarray | None = None,
         min_ratio: float | None = None,
         recorded: int = 0,
+        nested: bool = False,
     ) -> None:
         self.problem, self._automatic = problem, penalties is None
         self._exact = problem.family == GAUSSIAN and problem.l1_ratio == 1
         weights = weights.take(problem.order, axis=1) / weights.sum(axis=1, keepdims=True)
         means, units = problem.moments(weights)
+        if nested:
+            units = np.where((units > 0) & (units < _COLLAPSED * units[0]), units[0], units)
         spread = np.ones(len(weights))
         if problem.family == GAUSSIAN:
             y = problem.response.y

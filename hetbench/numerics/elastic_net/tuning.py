@@ -94,6 +94,7 @@ def cross_validate(
         penalties=penalties,
         min_ratio=min_ratio,
         recorded=1,
+        nested=True,
     )
     scorer = _FoldScorer(problem, held_out.take(problem.order, 1), measure, weigh_folds_by_events)
     trace, lead = paths.trace, paths.lead
