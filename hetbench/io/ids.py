@@ -65,7 +65,7 @@ def _rank(table: Table, position: int) -> tuple[int, int] | None:
 
 
 def own_id_column(table: Table, named: str | None) -> int | None:
-    """The ids of a table that no other table vouches for. Numbers need a header that says so."""
+    """The ids of a table that no other table vouches for."""
     for position in id_columns(table, named):
         header = table.headers[position]
         if named and position == table.position_of(named):
@@ -74,9 +74,15 @@ def own_id_column(table: Table, named: str | None) -> int | None:
             labels = table.labels(position)
             if position == 0 or hint(header) or len(set(labels.tolist())) >= 0.9 * len(table):
                 return position
-        elif not header or hint(header):
+        elif not header or hint(header) or (position == 0 and len(table) >= 10 and _measurements_follow(table)):
             return position
     return None
+
+
+def _measurements_follow(table: Table) -> bool:
+    """Among counts, a first column of distinct whole numbers may be a gene like the rest."""
+    later = (table.numbers(k) for k in range(1, len(table.headers))[-5:])
+    return sum(numbers is not None and has_fractions(numbers) for numbers in later) >= 3
 
 
 def ids_of(table: Table, position: int | None) -> ndarray:

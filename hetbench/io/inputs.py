@@ -32,7 +32,9 @@ _IRRELEVANT = re.compile(
     r"meta_(?!data).*\.txt|readme|licen[cs]e|changelog|data_(mutations|timeline|gene_panel|sv)",
     re.IGNORECASE,
 )
-_DESCRIBES_SAMPLES = re.compile("clin|sample|patient|surv|pheno|meta", re.IGNORECASE)
+DESCRIBES_SAMPLES = re.compile(
+    r"(?!.*(expr|feature|count|gene|rna)).*(clin|sample|patient|surv|pheno|meta(?!b))", re.I
+)
 
 
 def is_called(table: Table, pattern: str) -> bool:
@@ -149,7 +151,7 @@ def _reasons_to_skip(sources: list[Source], request: Request) -> dict[Source, st
     for index, source in enumerate(sources):
         if any(fnmatchcase(source.name.lower(), pattern) for pattern in patterns):
             continue
-        large = source.size > _LARGE_FILE and not _DESCRIBES_SAMPLES.search(source.name)
+        large = source.size > _LARGE_FILE and not DESCRIBES_SAMPLES.match(source.name)
         if index in ignored:
             reasons[source] = "named in data.ignore"
         elif source.name in maps:

@@ -130,7 +130,10 @@ def lone_view(table: Table, request: Request) -> Matrix:
         down = known_among(table.text(0), request) > known_among(table.headers, request)
     if down and not request.needs_outcome:
         return Matrix.down(table, np.array([], dtype=str))
-    return Matrix.across(table, own_id_column(table, request.settings.id))
+    key = own_id_column(table, request.settings.id)
+    if key is not None and known_among([table.headers[key]], request):
+        key = None
+    return Matrix.across(table, key)
 
 
 def known_among(names: ndarray | list[str], request: Request) -> int:

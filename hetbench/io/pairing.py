@@ -1,5 +1,6 @@
 """Find which tables form a study: a matrix, and the tables that describe its samples."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -8,7 +9,7 @@ import numpy as np
 from hetbench.core.errors import NoOutcome, SettingError, UserError, some
 from hetbench.io.endpoint import explain_absence, names_outcome
 from hetbench.io.hints import hint, looks_like_symbol
-from hetbench.io.inputs import is_called, not_used
+from hetbench.io.inputs import DESCRIBES_SAMPLES, is_called, not_used
 from hetbench.io.matrix import Matrix, known_among, lone_view, orient
 from hetbench.io.outcomes import same_outcome
 from hetbench.io.request import Request, Role, stem
@@ -55,8 +56,11 @@ def find_layouts(group: str, tables: list[Table], request: Request) -> list[Layo
         elif not search.may_hold_features(table) and (table.spare or _feature_share(table) >= 0.5):
             not_used(table.name, "data.features chooses the matrix", request)
         else:
-            not_used(table.name, "it belongs to no study's samples", request)
-            request.ledger.alert(f"{table.name} was not used: it belongs to no study's samples.")
+            reason = "it belongs to no study's samples"
+            if table in search.holders:
+                reason = "no outcome was found for its samples"
+            not_used(table.name, reason, request)
+            request.ledger.alert(f"{table.name} was not used: {reason}.")
     if len(layouts) == 1:
         return layouts
     names = [stem(layout.matrix.table.name) for layout in layouts]
@@ -90,7 +94,20 @@ class _Search:
         if self.request.known_features and (known := self._with_known_features(allowed)):
             return known
         mostly = [table for table in allowed if table in named or _feature_share(table) >= 0.5]
+        mostly = [table for table in mostly if table in named or not self._describes(table, mostly)]
         return mostly or [table for table in allowed if _feature_share(table, symbols=True) > 0]
+
+    def _describes(self, table: Table, matrices: list[Table]) -> bool:
+        """Whether a table of numbers is named as clinical, and a matrix has the same samples."""
+        if not _named_clinical(table):
+            return False
+        request = self.request_of(table)
+        return any(
+            orient(matrix, ids, request)
+            for matrix in matrices
+            if not _named_clinical(matrix)
+            for ids in candidate_ids([table], request.settings)
+        )
 
     def _with_known_features(self, tables: list[Table]) -> list[Table]:
         names = {table: [*table.headers, *table.text(0).tolist()] for table in tables}
@@ -143,7 +160,10 @@ class _Search:
             other
             for other in self._companions(table)
             if (other in self.labelled and table not in self.labelled)
-            or (other not in self.holders and _feature_share(other) < 0.5)
+            or (
+                other not in self.holders
+                and (_named_clinical(other) or _feature_share(other) < 0.5)
+            )
         ]
         own = [own_sheet(matrix)]
         sheets = join_all(own[0], companions, request.settings)
@@ -168,6 +188,10 @@ class _Search:
                 f"{some(sheet.table.name for sheet in best)}. Choose with data.samples=FILE."
             )
         return best[:1]
+
+
+def _named_clinical(table: Table) -> bool:
+    return bool(DESCRIBES_SAMPLES.match(re.split("[/:]", table.name)[-1]))
 
 
 def _feature_share(table: Table, symbols: bool = False) -> float:

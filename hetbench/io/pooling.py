@@ -27,7 +27,7 @@ def pool(studies: list[Study], request: Request) -> tuple[Cohort, dict[str, Outc
     endpoints = _endpoints(studies, request) if request.needs_outcome else {}
     sizes = [len(own.ids) for own in studies]
     pooled = pool_covariates([own.covariates for own in studies], sizes, request.needs_outcome)
-    clinical = choose_clinical(pooled, study, ledger) if request.needs_outcome else None
+    clinical = choose_clinical(pooled, study, ledger) if not request.known_features else None
     if clinical and request.settings.covariates:
         given = list(request.settings.covariates)
         clinical = (*(n for n in given if n in clinical), *(n for n in clinical if n not in given))

@@ -142,6 +142,23 @@ def test_every_file_is_used_or_named():
     assert files == unused | {"clinical.csv": "used", "expression.csv": "used"}
 
 
+@pytest.mark.parametrize("with_outcome", [True, False])
+def test_a_clinical_table_of_unknown_numbers_is_no_matrix(with_outcome):
+    MATRIX.to_csv("expression.csv")
+    labs = cohort_table(n=30, genes=9).iloc[:, 2:].add_prefix("lab_") ** 2
+    (labs.join(OUTCOME) if with_outcome else labs).to_csv("clinical.csv")
+    if not with_outcome:
+        OUTCOME.to_csv("survival.csv")
+    dataset = read(".")
+    assert_is_the_table(dataset)
+    assert roles(dataset)["lab_GN9"] == "other"
+
+
+def test_numbers_in_the_first_column_are_ids():
+    table = TABLE.set_axis(np.arange(30) * 7 + 1000).rename_axis("Pat")
+    assert read(table).cohort.samples[0] == "1000"
+
+
 def test_a_row_of_totals_is_named():
     pd.concat([MATRIX, MATRIX.sum().to_frame("Total").T]).to_csv("expression.csv")
     OUTCOME.to_csv("clinical.csv")
