@@ -74,7 +74,7 @@ def own_id_column(table: Table, named: str | None) -> int | None:
             labels = table.labels(position)
             if position == 0 or hint(header) or len(set(labels.tolist())) >= 0.9 * len(table):
                 return position
-        elif not header or hint(header) or (position == 0 and len(table) >= 10 and _measurements_follow(table)):
+        elif not header or hint(header) or (position == 0 and _measurements_follow(table)):
             return position
     return None
 
@@ -82,7 +82,8 @@ def own_id_column(table: Table, named: str | None) -> int | None:
 def _measurements_follow(table: Table) -> bool:
     """Among counts, a first column of distinct whole numbers may be a gene like the rest."""
     later = (table.numbers(k) for k in range(1, len(table.headers))[-5:])
-    return sum(numbers is not None and has_fractions(numbers) for numbers in later) >= 3
+    fractional = sum(numbers is not None and has_fractions(numbers) for numbers in later)
+    return len(table) >= 10 and fractional >= 3
 
 
 def ids_of(table: Table, position: int | None) -> ndarray:

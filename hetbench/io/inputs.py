@@ -33,7 +33,7 @@ _IRRELEVANT = re.compile(
     re.IGNORECASE,
 )
 DESCRIBES_SAMPLES = re.compile(
-    r"(?!.*(expr|feature|count|gene|rna)).*(clin|sample|patient|surv|pheno|meta(?!b))", re.I
+    r"(?!.*(expr|feature|count|gene|rna)).*(clin|sample|patient|surv|pheno|pdata|meta(?!b))", re.I
 )
 
 

@@ -1,6 +1,7 @@
 """Find which tables form a study: a matrix, and the tables that describe its samples."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -70,6 +71,8 @@ def find_layouts(group: str, tables: list[Table], request: Request) -> list[Layo
 
 
 class _Search:
+    """`labelled` tables have an outcome, and `holders` have features. A table may be both."""
+
     def __init__(self, group: str, tables: list[Table], request: Request) -> None:
         self.group, self.request = group, request
         self.tables = [t for t in tables if not t.spare or self.may_hold_features(t)]
@@ -105,7 +108,7 @@ class _Search:
         return any(
             orient(matrix, ids, request)
             for matrix in matrices
-            if not _named_clinical(matrix)
+            if not _named_clinical(matrix) and not _shares_features(table, matrix.headers)
             for ids in candidate_ids([table], request.settings)
         )
 
@@ -126,7 +129,7 @@ class _Search:
         # Without any matrix, there are still samples to describe.
         for table in self.labelled or ([] if layouts else self.tables[:1]):
             unclaimed = all(table not in layout.tables for layout in layouts)
-            shares_features = any(h in features for h in table.headers if h and not hint(h))
+            shares_features = _shares_features(table, features)
             if unclaimed and (not self.holders or shares_features):
                 view = lone_view(table, self.request_of(table))
                 layouts.append(self._around(view if shares_features else _each_once(view)))
@@ -154,17 +157,17 @@ class _Search:
             return companions
         return companions + [t for t in self.labelled if t not in companions]
 
+    def _joins(self, other: Table, table: Table) -> bool:
+        """Whether `other` may describe the samples of `table`, rather than be a study or matrix."""
+        if other in self.labelled and table not in self.labelled:
+            return True
+        if other in self.holders or _shares_features(other, table.headers):
+            return False
+        return _named_clinical(other) or _feature_share(other) < 0.5
+
     def _around(self, matrix: Matrix) -> Layout:
         table, request = matrix.table, self.request_of(matrix.table)
-        companions = [
-            other
-            for other in self._companions(table)
-            if (other in self.labelled and table not in self.labelled)
-            or (
-                other not in self.holders
-                and (_named_clinical(other) or _feature_share(other) < 0.5)
-            )
-        ]
+        companions = [other for other in self._companions(table) if self._joins(other, table)]
         own = [own_sheet(matrix)]
         sheets = join_all(own[0], companions, request.settings)
         if request.needs_outcome and table not in self.labelled:
@@ -188,6 +191,12 @@ class _Search:
                 f"{some(sheet.table.name for sheet in best)}. Choose with data.samples=FILE."
             )
         return best[:1]
+
+
+def _shares_features(table: Table, names: Iterable[str]) -> bool:
+    shared = set(table.headers[1:]).intersection(names)
+    plain = (table.headers.index(name) for name in shared if name and not hint(name))
+    return any(looks_like_symbol(table.headers[k]) and not table.holds_words(k) for k in plain)
 
 
 def _named_clinical(table: Table) -> bool:

@@ -66,6 +66,12 @@ def test_a_folder_per_study_with_like_file_names():
     )
 
 
+def test_studies_whose_ids_only_count_stay_apart():
+    for seed, name in enumerate(["patients_Leeds.csv", "Bonn.csv"]):
+        cohort_table(seed).set_axis(range(1, 81)).rename_axis("id").to_csv(name)
+    assert read(".").cohort.x.shape == (160, 6)
+
+
 def test_a_covariate_that_one_study_lacks_stays_clinical():
     rng = np.random.default_rng(0)
     first = cohort_table(1).assign(age=rng.integers(30, 80, 80), grade=rng.integers(1, 4, 80))
