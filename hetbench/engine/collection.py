@@ -63,7 +63,7 @@ class _Collector:
 
     def _halves(self, planned: Planned) -> tuple[pd.DataFrame, Sampling]:
         if (halves := planned.halves) is None:
-            return pd.DataFrame(columns=_ESTIMATE), Sampling("interval_splits=0 turns them off")
+            return pd.DataFrame(columns=_ESTIMATE), Sampling("interval_splits is 0")
         rows = self._read(halves, range(halves.replicates), HALF)
         checks = rows["metric"] == EMPTY_FIT
         estimates = _estimates(halves, rows[~checks])

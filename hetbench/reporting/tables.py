@@ -42,15 +42,16 @@ def public_summary(sweep: Sweep) -> pd.DataFrame:
 
 def caveats(sweep: Sweep) -> list[str]:
     """What to know before reading the numbers."""
-    if not any(job.observed for job in sweep.jobs):
-        return sweep.manifest.caveats
+    lines = [*_missing_intervals(sweep), *sweep.manifest.caveats]
+    if not any(job.observed and not job.frozen for job in sweep.jobs):
+        return lines
     luck = (
         "Repeats on an observed cohort measure only the luck of the split, "
         "so their Monte Carlo error says nothing about other patients."
     )
     if sweep.summary["ci_low"].notna().any():
         luck += " The 95% interval does."
-    return [luck, *_missing_intervals(sweep), *sweep.manifest.caveats]
+    return [luck, *lines]
 
 
 def _missing_intervals(sweep: Sweep) -> list[str]:
