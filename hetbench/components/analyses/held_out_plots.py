@@ -13,6 +13,7 @@ from numpy import ndarray
 from hetbench.components.analyses.shared import add_labels, job_title
 from hetbench.core.component import Folds, component
 from hetbench.core.contracts import Analysis
+from hetbench.core.follow_up import describe_time
 from hetbench.core.inference.estimates import HALF
 from hetbench.core.inference.intervals import interval_from_halves
 from hetbench.core.inference.scales import Scale
@@ -65,7 +66,7 @@ class HeldOutPlots(Analysis):
             ax.set_title(job_title(sweep, job))
             tables.append(add_labels(points, sweep, job))
         horizon = rows["horizon"].iloc[0]
-        when = f" risk by time {horizon:g}" if np.isfinite(horizon) else ""
+        when = f" risk by {describe_time(horizon, _unit(rows))}" if np.isfinite(horizon) else ""
         figure.supxlabel(f"predicted{when}", fontsize=9)
         figure.supylabel(f"observed{when}", fontsize=9)
         text = (
@@ -106,6 +107,11 @@ def _groups(rows: "DataFrame", column: str, within: list[str], count: int) -> nd
     return ((values.rank() - 0.5) / values.transform("size") * count).to_numpy(int)
 
 
+def _unit(rows: "DataFrame") -> str | None:
+    """Of the times, if it is known and was recorded."""
+    return rows.iloc[0].get("unit") or None
+
+
 def _observed(group: "DataFrame") -> float:
     horizon = group["horizon"].iloc[0]
     if np.isnan(horizon):
@@ -130,7 +136,7 @@ def _risk_groups(jobs: dict[str, "DataFrame"]) -> Finding:
                     np.append(0, times), curve, where="post", c=color(shade), label=f"{risk} risk"
                 )
         ax.set_title(name)
-    figure.supxlabel("time", fontsize=9)
+    figure.supxlabel(_unit(rows) or "time", fontsize=9)
     figure.supylabel("cumulative incidence" if competing else "event-free survival", fontsize=9)
     legend(figure)
     text = (

@@ -50,6 +50,7 @@ class Predictions(Recorder):
             "rank": rank,
             "expected": expected,
             "horizon": np.full(len(score), self.horizon or np.nan),
+            "unit": np.full(len(score), outcome.unit or ""),
             "outcome": outcome.value,
             "status": outcome.status,
         }
