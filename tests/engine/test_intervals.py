@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from hetbench.cli.main import dispatch
@@ -96,6 +97,21 @@ def test_a_real_difference_is_found_by_every_validation_and_after_merging(run):
     pairs = pd.read_csv(folder / "paired_differences.csv").query("compared == 'model'")
     assert len(pairs) == 4
     assert pairs["low"].gt(0.05).all()
+
+
+def test_a_sweep_from_before_the_halves_opens_and_claims_no_difference(run):
+    write_cohort(gene)
+    old, new = (run(*PLAIN, "baselines=[no_covariates]", f"seed={seed}").folder for seed in (1, 2))
+    for name in ("sampling", "half_replicates"):
+        (old / f"{name}.parquet").unlink()
+    with pq.ParquetFile(old / "summary.parquet") as file:
+        summary = file.read().drop_columns("ci_note")
+    pq.write_table(summary, old / "summary.parquet", row_group_size=1)
+    assert dispatch(["report", str(old)]) == dispatch(["report", str(old), str(new)]) == 0
+    (folder,) = Path("outputs/comparison").iterdir()
+    before, after = pd.read_csv(folder / "paired_differences.csv").itertuples()
+    assert "run it again" in before.note
+    assert after.high < 0
 
 
 def test_more_replicates_do_not_narrow_the_interval(run):

@@ -80,13 +80,14 @@ class HeldOutPlots(Analysis):
         import pandas as pd
 
         # Only a continuous outcome's prediction is the score itself.
-        scale = Scale() if rows["expected"].equals(rows["score"]) else Scale(0, 1)
+        ends = Scale() if rows["expected"].equals(rows["score"]) else Scale(0, 1)
         rows, points = rows.dropna(subset="expected"), []
         groups = _groups(rows, "expected", _TEST_SET, self.groups)
         for group in np.unique(groups):
             own = rows[groups == group]
             observed = _observed(own)
-            low, high, *_ = interval_from_halves(observed, gaps[group], scale)
+            # The error is that of a gap, which a logit of the observed risk would distort.
+            low, high = np.clip(interval_from_halves(observed, gaps[group])[:2], *ends)
             points.append((group + 1, own["expected"].mean(), observed, low, high))
         return pd.DataFrame(points, columns=["group", "expected", "observed", "low", "high"])
 
