@@ -23,6 +23,8 @@ STAND_INS = {
     r"PATH/TO/gut": "binary.csv",
     r"PATH/TO/bladder": "competing.csv",
     r"PATH/TO/\w+|my_cohorts?/?|my_pilot|new_samples.csv": "cohort.csv",
+    r"my_genes.txt": "[gene01,gene02]",
+    r"MY_STUDY": "1",
     r"precision=[\d.]+": "precision=0.1",
 }
 
