@@ -45,13 +45,15 @@ class Benchmark(Analysis):
         ranks = cohort_ranks(scores, metric, sign_of(metrics[metric]))
         if scores["method"].nunique() > 1:
             yield _rank_finding(scores, ranks, metric)
+            gaps = differences(scores, metrics)
             yield Finding(
                 "benchmark_differences",
                 "Differences over cohorts",
                 "Second minus first, in the cohorts where both have a score. The 95% interval is "
                 "for the mean over cohorts like these. `better` names a method only if Holm's "
                 "correction for the whole table allows it.",
-                differences(scores, metrics),
+                gaps,
+                headline=list(_clear_differences(gaps)),
             )
         places = ranks.reset_index().melt("cohort", value_name="rank")
         yield Finding(
@@ -101,6 +103,13 @@ def _conclusion(ranking: Ranking, methods: list[str], cohorts: int, metric: str)
     if behind := [methods[k] for k in order if ranking.differ(order[0], k)]:
         return f"{text} {methods[order[0]]} ranks ahead of {some(behind)} by more than luck."
     return f"{text} Luck alone could give such ranks (p = {ranking.p:.2g})."
+
+
+def _clear_differences(gaps: "DataFrame") -> Iterator[str]:
+    clear = gaps[gaps["better"] != ""]
+    worse = clear["first"].where(clear["better"] == clear["second"], clear["second"])
+    for (metric, better), others in worse.groupby([clear["metric"], clear["better"]], sort=False):
+        yield f"By mean {metric} where both have a score, {better} is better than {some(others)}."
 
 
 def _exceptions(failures: "DataFrame", ranks: "DataFrame", metric: str) -> Iterator[str]:

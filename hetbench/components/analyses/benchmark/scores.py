@@ -31,8 +31,10 @@ def cohorts_and_methods(jobs: list[Job]) -> list[tuple[str, str]]:
         )
     if "model" in of_methods:  # whose name then tells its steps
         of_methods = [key for key in of_methods if key != OWN_STEPS_LABEL]
+    elif not of_methods or any(key.startswith("model.") for key in of_methods):
+        of_methods.insert(0, "model")
     cohorts = _shortened([_name(job, of_cohorts) for job in jobs])
-    named = list(zip(cohorts, (_name(job, of_methods or ["model"]) for job in jobs), strict=True))
+    named = list(zip(cohorts, (_name(job, of_methods) for job in jobs), strict=True))
     if len(set(named)) < len(named):
         other = next(key for key in varying if key not in (*of_cohorts, *of_methods))
         raise UserError(f"A benchmark sweeps only cohorts and methods. Give {other} one value.")
