@@ -128,6 +128,10 @@ def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
                     plan.sources[halves.source_key] = source.halved
             except Inapplicable as refusal:
                 refusals[workflow] = refusal
+            except UserError as mistake:
+                if source.dataset is None or len(plan.datasets) == 1:
+                    raise
+                raise UserError(f"In {source.dataset.name}: {mistake}") from None
     if not accepted:
         raise refusals[workflows[0]]
     plan.jobs = [accepted[workflow] for workflow in workflows if workflow in accepted]
