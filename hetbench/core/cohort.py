@@ -67,10 +67,12 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The features that carry signal and, if the generator has one, the true model."""
+    """The features that carry signal and, if the generator has them, the true model and the true
+    `parameters`. A coefficient is named after its feature or covariate."""
 
-    informative: frozenset[str]
+    informative: frozenset[str] = frozenset()
     model: "Fit | None" = None
+    parameters: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +145,10 @@ class Cohort:
 
     def locate(self, names: ndarray, hint: ndarray | None = None) -> ndarray:
         """The columns of the named features; `hint` is where they probably are."""
-        if hint is not None and np.array_equal(self.features.take(hint, mode="clip"), names):
-            return np.minimum(hint, len(self.features) - 1)
+        if hint is not None and len(self.features):
+            hint = np.minimum(hint, len(self.features) - 1)
+            if np.array_equal(self.features.take(hint), names):
+                return hint
         column = {name: index for index, name in enumerate(self.features.tolist())}
         if missing := [name for name in names.tolist() if name not in column]:
             raise FitFailed(f"these samples lack the features {some(missing)}")

@@ -8,6 +8,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
+from hetbench.components.models.cox import Cox
 from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards, with_baseline
 from hetbench.components.models.linear import LinearFit
 from hetbench.core.cohort import TIMED, Cohort
@@ -65,6 +66,8 @@ class CoxBoost(BatchedModel):
     def _fit(
         self, cohort: Cohort, weights: ndarray, penalties: ndarray, rngs: Sequence[Rng]
     ) -> list[LinearFit | FitFailed]:
+        if not len(cohort.features):
+            return Cox(mandatory=self.mandatory).fit_many(cohort, weights, rngs)
         folds = self.folds * self.cross_validate
         fits: list = [linear.shortage(cohort.outcome, counts, folds) for counts in weights]
         usable = [

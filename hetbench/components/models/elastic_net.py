@@ -8,6 +8,7 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
+from hetbench.components.models.cox import Cox
 from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards, with_baseline
 from hetbench.components.models.linear import LinearFit, Strata, Ties
 from hetbench.core.cohort import TIMED, Cohort
@@ -88,6 +89,14 @@ class ElasticNet(BatchedModel):
     def _fit_each(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
     ) -> list[LinearFit | FitFailed]:
+        if cohort.outcome.kind in TIMED and not len(cohort.features):  # nothing is penalized
+            plain = Cox(
+                mandatory=self.mandatory,
+                ties=self.ties,
+                strata=self.strata,
+                case_weights=self.case_weights,
+            )
+            return plain.fit_many(cohort, weights, rngs)
         folds = self.folds if self.penalty is None else 0
         fits: list = [linear.shortage(cohort.outcome, counts, folds) for counts in weights]
         together = []

@@ -49,7 +49,7 @@ class PerFeatureCox(BatchedModel):
     ) -> list[LinearFit | FitFailed]:
         fits: list = [linear.shortage(cohort.outcome, counts) for counts in weights]
         usable = [index for index, failure in enumerate(fits) if failure is None]
-        if self.fdr is not None:
+        if self.fdr is not None or not len(cohort.features):
             found = [self._significant(cohort, weights[index]) for index in usable]
         else:
             own = self._for_hazard(cohort)

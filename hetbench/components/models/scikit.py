@@ -49,6 +49,8 @@ class ScikitModel(Model):
     def fit(self, cohort: Cohort, rng: Rng) -> "ScikitFit":
         if failure := shortage(cohort.outcome, np.ones(len(cohort))):
             raise failure
+        if not len(cohort.features):
+            raise FitFailed("no feature is left after the preprocessing")
         estimator = seeded_copy(self.estimator, int(rng.integers(2**31)))
         try:
             estimator.fit(cohort.x.copy(), target_of(cohort.outcome))
