@@ -16,7 +16,9 @@ from tests.conftest import SMALL
 from tests.test_docs import PAGES
 
 # These need a server, a cluster, an installation or minutes. Other tests run them locally.
-ELSEWHERE = re.compile(r"hetbench (ui|scorecard)|executor=|hydra/|new-plugin|my_method|TMPDIR")
+ELSEWHERE = re.compile(
+    r"hetbench (ui|scorecard)|executor=|hydra/|new-plugin|my_(method|study)|TMPDIR"
+)
 # These words of the manual stand for files, or ask for more than a toy has.
 STAND_INS = {
     r"PATH/TO/mskcc": "arrays.parquet",

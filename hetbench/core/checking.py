@@ -23,6 +23,7 @@ _LACKING = {
         "validation.train=[A], or try validation=kfold."
     ),
     "signature": "needs a model that selects features. Choose another model or {kind}.",
+    "estimates": "needs a model that gives estimates with standard errors, such as cox.",
     "probability": "needs a model that predicts probabilities. Choose another model or {kind}.",
 }
 

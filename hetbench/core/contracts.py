@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 AtTest = Literal["frozen", "refit", "skip"]
 Tune = Literal["per_fit", "once"]
-Need = Literal["data", "batch", "truth", "external", "signature", "probability"]
+Need = Literal["data", "batch", "truth", "external", "signature", "probability", "estimates"]
+Product = Literal["signature", "importances", "probability", "choices", "estimates"]
 Transform = Callable[[Cohort], Cohort]
 Value = TypeVar("Value")
 
@@ -108,6 +109,7 @@ class Preprocessor(CohortMethod):
 
     at_test: AtTest = "frozen"  # apply what training learned, learn anew, or leave samples alone
     learns: bool = True  # false if `fit` ignores its cohort, so that splits can share one matrix
+    keeps_units: bool = False  # it corrects values, but a coefficient still means what it did
 
     @abstractmethod
     def fit(self, cohort: Cohort) -> Transform:
@@ -115,8 +117,9 @@ class Preprocessor(CohortMethod):
 
 
 class Fit(Protocol):
-    """A fitted model. If its model `provides` them, it also has a `signature`, `importances` and
-    `probability(samples, times)`. It may have `notes`, and `tuned`: see the functions below."""
+    """A fitted model. If its model `provides` them, it also has a `signature`, `importances`,
+    `estimates` and `probability(samples, times)`. It may have `notes`, and `tuned`: see the
+    functions below."""
 
     def score(self, samples: Cohort) -> ndarray:
         """Higher is riskier. For a continuous outcome, the predicted value."""
@@ -152,7 +155,7 @@ def notes_of(fit: Fit) -> tuple[str, ...]:
 class Model(CohortMethod):
     component_kind = "model"
 
-    provides: Collection[Literal["signature", "importances", "probability", "choices"]] = ()
+    provides: Collection[Product] = ()
     tunes: bool | None = None  # whether its fits have a `tuned` model; if None, a trial fit tells
     learns: bool = True  # false if it needs no outcomes, so that real data need no folds
 

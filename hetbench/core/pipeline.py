@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
@@ -23,6 +24,7 @@ from hetbench.core.contracts import (
     tuned_model_of,
 )
 from hetbench.core.errors import FitFailed
+from hetbench.core.estimands import Estimates, Training
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 
@@ -61,14 +63,17 @@ class Pipeline(Model):
         return replace(inner, steps=self.steps + inner.steps)
 
     def fit(self, cohort: Cohort, rng: Rng) -> "PipelineFit":
-        transforms = []
+        original, transforms = cohort, []
         for step in self.steps:
             transforms.append(step.fit(visible_to(step, cohort)))
             cohort = transformed(transforms[-1], cohort)
         fit = self.model.fit(visible_to(self.model, cohort), rng)
         inner = tuned_model_of(fit)
         tuned = None if inner is None else replace(self, model=inner)
-        return PipelineFit(for_test_samples(self.steps, transforms), fit, tuned)
+        training = None
+        if "estimates" in self.provides:
+            training = Training(original, np.ones(len(original)), self.steps, tuple(transforms))
+        return PipelineFit(for_test_samples(self.steps, transforms), fit, tuned, training)
 
 
 @portable("pipeline_fit")
@@ -77,6 +82,11 @@ class PipelineFit:
     transforms: tuple[Transform, ...]
     fit: Any
     tuned: Pipeline | None = field(default=None, repr=False)
+    training: Training | None = field(default=None, repr=False)
+
+    @property
+    def estimates(self) -> Estimates | None:
+        return None if self.training is None else self.training.in_original_units(self.fit)
 
     @property
     def signature(self) -> Signature:

@@ -1,13 +1,16 @@
 """What a metric sees."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, Outcome, Rows, Truth, codes, rows_by_label
 from hetbench.core.portable import portable
+
+if TYPE_CHECKING:
+    from hetbench.core.estimands import Training
 
 
 @portable("signature")
@@ -35,6 +38,7 @@ class Prediction:
     rows: Rows = field(default_factory=lambda: slice(None))
     truth: Truth | None = None
     origin: Cohort | None = None  # the whole cohort from which the test samples come
+    training: "Training | None" = None  # like `truth`, only for a metric that needs the truth
 
     def probability(self, times: ndarray | None = None) -> ndarray:
         """Of being a case, shape (n,), or of the event by each time, shape (n, times)."""

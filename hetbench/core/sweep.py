@@ -57,6 +57,7 @@ class Job:
     private: list[str] = field(default_factory=list)  # keys whose values may identify patients
     purpose: str = ""  # why an analysis added this job, if it stands outside the grid
     named_metrics: list[str] = field(default_factory=list)  # keys of those that the user chose
+    records: list[str] = field(default_factory=list)  # the recording metrics that apply to it
 
     def setting(self, key: str) -> Any:
         """A label or, failing that, the configured value under a dotted key; None if neither."""

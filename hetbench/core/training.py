@@ -18,6 +18,7 @@ from hetbench.core.contracts import (
     tuned_model_of,
 )
 from hetbench.core.errors import FitFailed
+from hetbench.core.estimands import Training
 from hetbench.core.fingerprint import fingerprint
 from hetbench.core.pipeline import (
     Pipeline,
@@ -79,10 +80,12 @@ class Trained:
 
     attempt: Attempt
     transforms: tuple[Transform, ...] = ()
+    training: Training | None = None
 
     def with_steps(self, recipe: Recipe) -> PipelineFit:
         """The fit, for samples that have not been through the recipe's steps."""
-        return PipelineFit(for_test_samples(recipe.steps, self.transforms), self.attempt.value)
+        transforms = for_test_samples(recipe.steps, self.transforms)
+        return PipelineFit(transforms, self.attempt.value, training=self.training)
 
 
 class Trainer:
@@ -156,13 +159,14 @@ class Trainer:
         # Steps count in full for each fit that uses them; a batch is divided among its fits.
         seconds = ready.seconds + batch.seconds / len(weights)
         trained = []
-        for fit in batch.value:
+        for fit, counts in zip(batch.value, weights, strict=True):
             if isinstance(fit, FitFailed):
                 attempt = Attempt(None, "failed", str(fit))
             else:
                 own = tuple(Remark("note", text) for text in notes_of(fit))
                 attempt = Attempt(fit, remarks=ready.remarks + batch.remarks + own, seconds=seconds)
-            trained.append(Trained(attempt, prepared.transforms))
+            training = Training(self.cohort, counts, recipe.steps, prepared.transforms)
+            trained.append(Trained(attempt, prepared.transforms, training))
         return trained
 
     def _prepare(self, recipe: Recipe, counts: ndarray, learned: Prefixes) -> Attempt:

@@ -186,6 +186,7 @@ class Planner:
             leak=recipe.tune_once and tunes_anything(recipe, cohorts[0]),
             features=len(cohorts[0].features),
             data_digest=source.digest,
+            records=list(workflow.recorders),
             private=[f"generator.{name}" for name in source.generator.private],
             fits=splits * workflow.replicates,
         )

@@ -90,9 +90,8 @@ class Replicate:
                     # Scoring the whole cohort and picking rows is cheaper than copying them.
                     if sheet not in everyone:
                         values = trainer.unlearned_values(recipe).blind()
-                        fit = trained.attempt.value
                         everyone[sheet] = self._guard.run(
-                            predict, sheet.planned, fit, values, cohort
+                            predict, sheet.planned, trained, values, cohort
                         )
                     predicted = _restricted(everyone[sheet], test.rows)
                 else:

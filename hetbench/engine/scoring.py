@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from hetbench.core.attempt import Attempt, Guard, Remark
 from hetbench.core.cohort import Cohort
-from hetbench.core.contracts import Fit, Metric
+from hetbench.core.contracts import Metric
 from hetbench.core.errors import FitFailed
 from hetbench.core.pipeline import for_test_samples
 from hetbench.core.prediction import Prediction
@@ -63,8 +63,7 @@ class TestSamples:
         values = self._transformed(planned.recipe, trained)
         if not values.ok:
             return values
-        fit = trained.attempt.value
-        predicted = self._guard.run(predict, planned, fit, values.value, self.cohort)
+        predicted = self._guard.run(predict, planned, trained, values.value, self.cohort)
         return replace(predicted, remarks=values.remarks + predicted.remarks)
 
     def _transformed(self, recipe: Recipe, trained: Trained) -> Attempt:
@@ -82,16 +81,16 @@ class TestSamples:
         return self._done[prefix]
 
 
-def predict(planned: Planned, fit: Fit, samples: Cohort, cohort: Cohort) -> Prediction:
+def predict(planned: Planned, trained: Trained, samples: Cohort, cohort: Cohort) -> Prediction:
     """`samples` is `cohort`, blinded and transformed."""
-    score = np.zeros(len(samples))
+    fit, score = trained.attempt.value, np.zeros(len(samples))
     if planned.workflow.reads_scores:
         score = np.asarray(fit.score(samples), dtype=float)
     if score.shape != (len(samples),):
         raise ValueError(f"the model gave scores of shape {score.shape} for {len(samples)} samples")
     if not np.isfinite(score).all():
         raise FitFailed("the model's scores are not all finite")
-    return Prediction(score, cohort.outcome, cohort.study, fit, samples)
+    return Prediction(score, cohort.outcome, cohort.study, fit, samples, training=trained.training)
 
 
 @dataclass(eq=False)
@@ -123,9 +122,10 @@ class Sheet:
         """Add each metric's rows for a prediction, or for the failure to make one."""
         self.remark(place, predicted.remarks)
         if predicted.ok:
-            plain = replace(predicted.value, origin=replace(cohort, truth=None))
-            informed = replace(plain, truth=cohort.truth)
-            self._record(place, informed, guard)
+            origin = replace(cohort, truth=None)
+            informed = replace(predicted.value, origin=origin, truth=cohort.truth)
+            plain = replace(informed, truth=None, training=None)
+            self._record(place, plain, informed, guard)
         for name, metric in self.planned.workflow.metrics.items():
             measure = metric.no_information if place.role == NO_INFORMATION else metric.score
             if measure is None:
@@ -162,13 +162,13 @@ class Sheet:
                 tables[name] = tables[name].append_column(column, pa.array(values))
         return tables
 
-    def _record(self, place: Place, prediction: Prediction, guard: Guard) -> None:
+    def _record(self, place: Place, plain: Prediction, informed: Prediction, guard: Guard) -> None:
         for name, recorder in self.planned.workflow.recorders.items():
             key = place[:2] if recorder.once_per_fit else place[:6]
             wanted = recorder.roles is None or place.role in recorder.roles
             if not wanted or key in self.records.get(name, ()):
                 continue
-            seen = prediction if "truth" in recorder.needs else replace(prediction, truth=None)
+            seen = informed if "truth" in recorder.needs else plain
             if (result := guard.run(recorder.record, seen)).ok:
                 self.records.setdefault(name, {})[key] = place, result.value
             else:

@@ -35,4 +35,5 @@ def example_cohort(
     true = LinearFit(Signature(names[:3], np.full(3, 0.7)), np.arange(3), link=logistic_link)
     if outcome in TIMED:
         true = with_baseline_hazard(true, cohort)
-    return replace(cohort, truth=Truth(frozenset(names[:3].tolist()), true))
+    parameters = dict.fromkeys(names[:3].tolist(), 0.7)
+    return replace(cohort, truth=Truth(frozenset(parameters), true, parameters))

@@ -8,6 +8,7 @@ from numpy.random import default_rng
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.contracts import BatchedModel, Model, Preprocessor, signature_of
 from hetbench.core.errors import FitFailed
+from hetbench.core.estimands import estimates_of
 from hetbench.testing.cohorts import concordance_of, values_of
 
 # Two standard errors below chance in an example cohort.
@@ -52,6 +53,8 @@ def exercise_model(model: Model, cohort: Cohort) -> Any:
         assert len(signature.coefficients) == len(signature), "its signature lacks coefficients"
     if "probability" in model.provides and cohort.outcome.kind != "continuous":
         _require_probabilities(fit, cohort)
+    if "estimates" in model.provides:
+        _require_estimates(model, fit, cohort)
     if isinstance(model, BatchedModel):
         _require_batches_like_single_fits(model, cohort)
     return score
@@ -73,11 +76,39 @@ def _require_probabilities(fit: Any, cohort: Cohort) -> None:
     )
 
 
+def _require_estimates(model: Model, fit: Any, cohort: Cohort) -> None:
+    try:
+        estimates = estimates_of(fit)
+    except ValueError as fault:
+        raise AssertionError(str(fault)) from None
+    assert any(np.isfinite(value) for value, _ in estimates.values()), "it estimates nothing"
+    assert all(isinstance(name, str) for name in estimates), "its estimates' names are not text"
+    assert all(error != 0 for _, error in estimates.values()), "a standard error of it is zero"
+    # A refit to features ten times as large shows the units. A penalty may make that another
+    # fit altogether, so an estimate is judged only where the scores, or it itself, follow exactly.
+    rescaled = cohort.with_values(10 * cohort.x)
+    refit = model.fit(rescaled, default_rng(0))
+    again = estimates_of(refit)
+    same_fit = np.ptp(fit.score(cohort.blind()) - refit.score(rescaled.blind())) < 1e-4
+    for name in sorted(set(cohort.features.tolist()) & estimates.keys() & again.keys()):
+        (value, error), (new_value, new_error) = estimates[name], again[name]
+        assert not (same_fit and value and np.isclose(new_value, value, rtol=0.01, atol=0)), (
+            f"its estimate for {name} ignores that feature's unit: give coefficients per unit of "
+            "the features as they came, not per standard deviation"
+        )
+        follows = value and np.isclose(10 * new_value, value, rtol=0.01, atol=0)
+        assert not (follows and abs(np.log(10 * new_error / error)) > 1), (
+            f"its standard error for {name} is not in the unit of its estimate: is it a variance?"
+        )
+
+
 def _require_batches_like_single_fits(model: BatchedModel, cohort: Cohort) -> None:
     weights = 1.0 * (default_rng(1).random((3, len(cohort))) < [[0.9], [0.8], [0.7]])
     fits = model.fit_many(cohort, weights, [default_rng(2) for _ in weights])
     for own, batched in zip(weights, fits, strict=True):
         assert not isinstance(batched, FitFailed), f"a batched fit failed: {batched}"
         single = model.fit(cohort.take(own > 0), default_rng(2))
-        scores = [fit.score(cohort.blind()) for fit in (batched, single)]
-        assert np.allclose(*scores, rtol=1e-3, atol=1e-3), "batched fits differ from single ones"
+        found, expected = (fit.score(cohort.blind()) for fit in (batched, single))
+        assert np.allclose(found, expected, rtol=1e-3, atol=1e-3), (
+            "batched fits differ from single ones"
+        )

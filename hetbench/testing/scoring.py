@@ -9,6 +9,7 @@ from numpy.random import default_rng
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.core.cohort import Cohort
 from hetbench.core.contracts import Analysis, Metric, Recorder, Validation
+from hetbench.core.estimands import Training
 from hetbench.core.prediction import Prediction
 from hetbench.core.sweep import Finding, Sweep
 
@@ -69,10 +70,15 @@ def _measure(metric: Metric | Recorder, cohort: Cohort, with_truth: bool) -> Any
 def _prediction(training: Cohort, test: Cohort, with_truth: bool) -> Prediction:
     model = ElasticNet(penalty=0.05, mandatory=tuple(training.covariates))
     fit, samples = model.fit(training, default_rng(0)), test.blind()
+    terms = zip(fit.signature.features.tolist(), fit.signature.coefficients, strict=True)
+    fit = replace(fit, estimates={name: (value, 0.1) for name, value in terms})
     score = fit.score(samples)
     score.flags.writeable = False
-    truth, origin = test.truth if with_truth else None, replace(test, truth=None)
-    return Prediction(score, test.outcome, test.study, fit, samples, truth=truth, origin=origin)
+    origin = replace(test, truth=None)
+    plain = Prediction(score, test.outcome, test.study, fit, samples, origin=origin)
+    if not with_truth:
+        return plain
+    return replace(plain, truth=test.truth, training=Training(training, np.ones(len(training))))
 
 
 def exercise_analysis(analysis: Analysis, sweep: Sweep) -> Any:

@@ -55,6 +55,7 @@ TOYS = {
         "analysis.discovery.refits=3",
     ),
     "evaluate": ("replicates=2", "interval_splits=2"),
+    "estimands": ("replicates=3",),
     "benchmark": ("data=compendium_stand_in", *COMPENDIUM[:3], "data.seed=1,2", "replicates=1"),
     "which_validation": ("replicates=2", "validation.samples=3", "analysis.resemblance.draws=2"),
     "sample_size": ("data=gse7390", "generator.n=100,200", "replicates=3", "goal.target=0.9"),

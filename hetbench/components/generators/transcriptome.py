@@ -38,6 +38,7 @@ class Transcriptome(Generator):
 
     It imitates a head and neck cancer cohort. The clinical variables
     are the first four features, and also covariates. About 40% of patients have an event.
+    Its true parameters are the features' log hazard ratios.
 
     n: training samples.
     features: transcripts.
@@ -75,10 +76,12 @@ class Transcriptome(Generator):
         # The predictor is centered in the population, so that all cohorts share one true model.
         average = _values(10_000, means[genes], deviations[genes], rng).mean(axis=0)
         features = np.concatenate([list(_CLINICAL), numbered("gene", self.features)])
+        parameters = dict.fromkeys(features.tolist(), 0.0)
+        parameters.update(zip(features[columns].tolist(), coefficients.tolist(), strict=True))
         columns, effects = columns[coefficients != 0], coefficients[coefficients != 0]
         signature = Signature(features[columns], effects)
         model = LinearFit(signature, columns, -float(average @ coefficients), link=_true_risk)
-        truth = Truth(frozenset(signature.features.tolist()), model)
+        truth = Truth(frozenset(signature.features.tolist()), model, parameters)
         samples = numbered("sample", max(self.n, self.external_n))
         return _Population(features, samples, means, deviations, truth)
 

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy import ndarray
@@ -6,20 +7,22 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.components.models import linear
+from hetbench.components.models.cox_estimates import CoxEstimates, fine_gray_errors, model_errors
 from hetbench.components.models.hazards import Hazard, check_hazard, fit_hazards, with_baseline
 from hetbench.components.models.linear import LinearFit, Strata, Ties
-from hetbench.core.cohort import TIMED, Cohort
+from hetbench.core.cohort import TIMED, Cohort, Outcome
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import BatchedModel
 from hetbench.core.errors import FitFailed
-from hetbench.numerics.cox_regression import Regression
+from hetbench.numerics.cox_regression import Fit, Regression
 
 
 @component("model", "cox")
 class Cox(BatchedModel):
     """Unpenalized Cox regression; with competing risks, Fine-Gray or cause-specific.
 
-    A fit whose likelihood has no maximum is kept, and recorded as not converged.
+    A fit whose likelihood has no maximum is kept, and recorded as not converged. Its estimates
+    are the log hazard ratios, with the sandwich standard errors for a Fine-Gray model.
 
     features: use the features. Without them this is a clinical model.
     mandatory: covariates in the model.
@@ -39,7 +42,7 @@ class Cox(BatchedModel):
 
     outcomes = TIMED
     tunes = False
-    provides = {"signature", "probability"}
+    provides = {"signature", "probability", "estimates"}
 
     def check(self, cohort: Cohort) -> None:
         check_covariates("mandatory", self.mandatory, cohort)
@@ -66,11 +69,27 @@ class Cox(BatchedModel):
                 "preprocessor=univariate_screen, or use a penalized model"
             )
         timeline = linear.timeline_of(cohort, self.ties, self.strata)
-        regression = Regression(timeline, np.hstack([cohort.x[:, :p], encoding(cohort)]), weights)
+        x = np.hstack([cohort.x[:, :p], encoding(cohort)])
+        regression = Regression(timeline, x, weights)
         result = regression.fit()
+        names = [*cohort.features[:p].tolist(), *encoding.columns]
+        estimates = CoxEstimates(names, result, self._errors(cohort.outcome, x, weights, result))
         notes = linear.convergence_notes(result.converged)
         if self.rescue_ridge and not result.converged:
             result, notes = regression.fit(ridge=self.rescue_ridge), (linear.RESCUED,)
         coefficients = np.insert(result.coefficients, p, np.zeros(len(cohort.features) - p))
-        fit = LinearFit.of(cohort, coefficients, encoding=encoding, notes=notes)
+        fit = LinearFit.of(
+            cohort, coefficients, encoding=encoding, notes=notes, estimates=estimates
+        )
         return with_baseline(fit, cohort, timeline, weights, self.strata)
+
+    def _errors(
+        self, outcome: Outcome, x: ndarray, counts: ndarray, result: Fit
+    ) -> Callable[[], ndarray] | None:
+        """None where the information gives wrong standard errors, and no sandwich is at hand."""
+        fine_gray = bool((outcome.status > 1).any())
+        if self.case_weights is not None or (fine_gray and self.strata != "none"):
+            return None
+        if fine_gray:
+            return partial(fine_gray_errors, outcome, x, counts, result)
+        return partial(model_errors, result)

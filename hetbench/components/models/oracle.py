@@ -22,7 +22,7 @@ class Oracle(Model):
 
     outcomes = TIMED
     needs = {"truth"}
-    provides = {"signature", "probability"}
+    provides = {"signature", "probability", "estimates"}
     tunes = False
 
     def check(self, cohort: Cohort) -> None:

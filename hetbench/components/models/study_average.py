@@ -31,7 +31,7 @@ class StudyAverage(Model):
 
     @computed
     def provides(self) -> Any:
-        return self.model.provides
+        return set(self.model.provides) - {"estimates"}
 
     @computed
     def needs(self) -> Collection[Need]:

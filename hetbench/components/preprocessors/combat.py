@@ -39,6 +39,7 @@ class ComBat(Preprocessor):
     at_test: AtTest = "frozen"
 
     needs = {"batch"}
+    keeps_units = True
 
     def check(self, cohort: Cohort) -> None:
         check_covariates("protect", self.protect, cohort)

@@ -21,6 +21,7 @@ class Impute(Preprocessor):
     """
 
     imputes = True
+    keeps_units = True
 
     def fit(self, cohort: Cohort) -> Transform:
         means = {name: _means(cohort.x[rows]) for name, rows in rows_by_label(cohort.study).items()}

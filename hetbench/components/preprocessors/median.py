@@ -14,6 +14,8 @@ class Median(Preprocessor):
 
     at_test: AtTest = "frozen"
 
+    keeps_units = True
+
     def fit(self, cohort: Cohort) -> Transform:
         return ToMedian(float(_medians(cohort.x).mean()))
 

@@ -20,6 +20,7 @@ class MedianSummary(Preprocessor):
     suffix: str = r"#\d+$"
 
     learns = False
+    keeps_units = True
 
     def __post_init__(self) -> None:
         try:

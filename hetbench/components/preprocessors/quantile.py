@@ -16,6 +16,8 @@ class Quantile(Preprocessor):
 
     at_test: AtTest = "frozen"
 
+    keeps_units = True
+
     def fit(self, cohort: Cohort) -> Transform:
         return ToQuantiles(mean_quantiles(cohort.x))
 

@@ -6,7 +6,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import Bounds, Positive, component
-from hetbench.core.contracts import AtTest, Preprocessor, Transform
+from hetbench.core.contracts import AtTest, Preprocessor, Transform, computed
 from hetbench.core.errors import FitFailed, SettingError, note
 from hetbench.core.portable import portable
 from hetbench.numerics.vsn.fit import Reference, fit_reference, fit_to_reference
@@ -32,6 +32,10 @@ class Vsn(Preprocessor):
     quantile: Annotated[float, Bounds(0.5, 1)] = 0.9
     tolerance: Positive = 1e-5
     at_test: AtTest = "frozen"
+
+    @computed
+    def keeps_units(self) -> bool:
+        return self.log2_input
 
     def fit(self, cohort: Cohort) -> Transform:
         if len(cohort) < 2 or len(cohort.features) < _FEWEST_FEATURES:

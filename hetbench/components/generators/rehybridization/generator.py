@@ -43,6 +43,7 @@ class Rehybridization(Generator):
 
     The observed times and statuses are dealt out to the samples anew, in order of their risk, once
     for training and once for testing. Each sample then gets an array. Batches are slides.
+    Its true parameters are the markers' log hazard ratios, per unit of log2 biology.
 
     pattern: after HE, whether training and test data have handling effects; after Asso, whether
         these are associated with the outcome (-1: in reverse).
@@ -93,7 +94,10 @@ class Rehybridization(Generator):
             + ("real." if measured else "synthetic, calibrated to published microRNA arrays.")
         )
         coefficients = self._coefficients(biology, marker_rng)
-        truth = Truth(frozenset(biology.features[coefficients != 0].tolist()))
+        truth = Truth(
+            frozenset(biology.features[coefficients != 0].tolist()),
+            parameters=dict(zip(biology.features.tolist(), coefficients.tolist(), strict=True)),
+        )
         halves = arrays.take(arrays.trains), arrays.take(~arrays.trains)
         return _Bench(replace(biology, study=None, truth=truth), biology.x @ coefficients, halves)
 

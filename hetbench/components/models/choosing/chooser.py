@@ -110,6 +110,7 @@ class Chooser(Model):
             final.value.transforms,
             inner,
             Pipeline(steps=recipe.steps, model=tuned_model_of(inner) or recipe.model),
+            training=final.value.training,
             winner=winner,
             own_choices=self.entrants()[winner].choices,
             contest=contest,
