@@ -5,11 +5,14 @@ import numpy as np
 
 from hetbench.components.generators.study_bootstrap.compendium import levels_of
 from hetbench.components.generators.study_bootstrap.generator import Sources
+from hetbench.core.cohort import TIMED
 from hetbench.core.component import Count, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, label, legend, panels
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.curves import LifeTable
+
+_EVENT_FREE = "share without the event"
 
 
 @component("analysis", "compendium")
@@ -46,7 +49,7 @@ class Compendium(Analysis):
             "1 is above its cutoff or median."
         )
         yield Finding("covariates", "The source studies", text, pd.DataFrame(rows))
-        if cohort.outcome.kind == "survival":
+        if cohort.outcome.kind in TIMED:
             text = (
                 "Each true model's mean survival curve, in its own patients and in those of all "
                 "studies."
@@ -89,16 +92,17 @@ class Compendium(Analysis):
             _kaplan_meier(ax, setup.cohort.outcome.take(setup.studies[name]), "k", 1, "observed")
             ax.set_title(name)
         figure.supxlabel("time", fontsize=9)
-        figure.supylabel("survival", fontsize=9)
+        figure.supylabel(_EVENT_FREE, fontsize=9)
         legend(figure)
         return figure
 
 
 def _kaplan_meier(ax: Any, outcome: Any, shade: str, alpha: float, name: str) -> None:
-    curve = LifeTable(outcome.value, outcome.status).survival()
+    """With competing events it is one less the incidence, as the true models' curves are."""
+    curve = LifeTable(outcome.value, outcome.status).incidence()
     ax.step(
         np.append(0, curve.times),
-        curve.values,
+        1 - curve.values,
         where="post",
         color=shade,
         alpha=alpha,
@@ -117,7 +121,7 @@ def _true_curves(setup: Sources) -> Any:
             ax.step(
                 np.append(0, hazard.times), survival, where="post", color=color(index), label=name
             )
-    axes[0].set(title="own patients", ylabel="survival")
+    axes[0].set(title="own patients", ylabel=_EVENT_FREE)
     axes[1].set(title="all patients")
     figure.supxlabel("time", fontsize=9)
     legend(figure)

@@ -6,9 +6,13 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.components.generators.lookalike import estimation, generator
-from hetbench.core.cohort import Cohort, rows_by_label
+from hetbench.components.generators.lookalike.clinical import Expectation
+from hetbench.components.generators.lookalike.evidence import concordance_in
+from hetbench.components.models.clinical import Clinical
+from hetbench.core.cohort import TIMED, Cohort, rows_by_label
 from hetbench.core.component import Count, component
 from hetbench.core.contracts import Analysis
+from hetbench.core.errors import FitFailed
 from hetbench.core.plotting import color, legend, panels
 from hetbench.core.streams import Streams
 from hetbench.core.sweep import Finding, Sweep
@@ -90,12 +94,11 @@ def _twin(source: Any, replicate: int) -> Cohort:
 
 def _residuals(cohort: Cohort) -> ndarray:
     """The outcome, less what each center's patients had to expect."""
-    outcome, residuals = cohort.outcome, np.empty(len(cohort))
+    residuals = np.empty(len(cohort))
     for rows in rows_by_label(cohort.study).values():
-        value, status = outcome.value[rows], outcome.status[rows]
-        if outcome.kind == "survival":
-            value = status - LifeTable(value, status).cumulative_hazard().at(value)
-        residuals[rows] = value - value.mean()
+        outcome = cohort.outcome.take(rows)
+        own = Expectation.of(outcome).residuals(outcome)[:, 0]
+        residuals[rows] = own - own.mean()
     return residuals / max(residuals.std(), 1e-12)
 
 
@@ -121,9 +124,13 @@ def _curves(cohort: Cohort, scores: Cohort) -> Curves:
             np.quantile(np.abs(_residuals(cohort) @ scores.x) / n**0.5, _SHARES),
         ),
     }
-    if outcome.kind == "survival":
+    if outcome.kind in TIMED:
         table, times = LifeTable(outcome.value, outcome.status), np.quantile(outcome.value, _SHARES)
-        curves["Survival", "Time", "Share without the event"] = times, table.survival().at(times)
+        if outcome.kind == "survival":
+            key, curve = ("Survival", "Time", "Share without the event"), table.survival()
+        else:
+            key, curve = ("Cumulative incidence", "Time", "Share with the event"), table.incidence()
+        curves[key] = times, curve.at(times)
         curves["Follow-up", "Time", "Share not censored"] = times, table.censoring().at(times)
     elif outcome.kind == "continuous":
         curves["Outcome", "Share of patients", "Value"] = (
@@ -137,9 +144,13 @@ def _facts(cohort: Cohort, curves: Curves) -> dict[str, float]:
     outcome, facts = cohort.outcome, {}
     if outcome.kind != "continuous":
         facts["Share of patients with the event"] = outcome.event.mean()
+    if outcome.kind == "competing":
+        facts["Share of patients with a competing event"] = np.mean(outcome.status > 1)
     if outcome.kind != "binary":
-        name = "Mean time observed" if outcome.kind == "survival" else "Mean outcome"
+        name = "Mean time observed" if outcome.kind in TIMED else "Mean outcome"
         facts[name] = outcome.value.mean()
+    if names := tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical:
+        facts["C of a clinical model in its own patients"] = _clinical_concordance(cohort, names)
     if len(groups := rows_by_label(cohort.study)) > 1:
         within = sum(cohort.x[rows].var(axis=0) * len(cohort.x[rows]) for rows in groups.values())
         total = cohort.x.var(axis=0) * len(cohort)
@@ -152,6 +163,14 @@ def _facts(cohort: Cohort, curves: Curves) -> dict[str, float]:
         "Share of variance in the first component": curves[_COMPONENTS][1][0],
         "Mean absolute z score of a feature and the outcome": curves[_ASSOCIATION][1].mean(),
     }
+
+
+def _clinical_concordance(cohort: Cohort, names: tuple[str, ...]) -> float:
+    try:
+        fit = Clinical(covariates=names).fit(cohort, np.random.default_rng(0))
+    except FitFailed:
+        return np.nan
+    return concordance_in(cohort, fit.score(cohort))
 
 
 def _figure(real: Curves, simulated: list[Curves]) -> "Figure":

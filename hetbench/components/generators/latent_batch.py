@@ -51,10 +51,13 @@ class LatentBatch(Generator):
     min_per_center: the other samples go to centers at random.
     factors: latent factors per center.
     outcome: the state plus noise; or a class or a survival time, in years, whose risk it sets.
+        With `competing` it sets the subdistribution hazard, and some have a competing event first.
     noise: the standard deviation of a continuous outcome around the state.
     concordance: for the other outcomes, the C that the true model reaches within a new center.
         The true model is the best weighted sum of the features.
     event_fraction: the share of cases, or of patients with an event in 3 to 6 years' follow-up.
+    competing_fraction: with `outcome=competing`, the share who have a competing event instead;
+        by default a third of the others.
     center_share: if given, this share of a feature's variance lies between centers, and the
         same share of the rest comes from loadings and noise scales that are the center's own.
     case_mix: the share of the state's variance that lies between centers.
@@ -74,10 +77,11 @@ class LatentBatch(Generator):
     centers: Count = 8
     min_per_center: Count = 10
     factors: Annotated[int, Bounds(0, 1000)] = 5
-    outcome: Literal["continuous", "binary", "survival"] = "continuous"
+    outcome: Literal["continuous", "binary", "survival", "competing"] = "continuous"
     noise: NonNegative = 0.1
     concordance: Annotated[float, Bounds(0.5, 0.99)] = 0.7
     event_fraction: Fraction = 0.4
+    competing_fraction: Fraction | None = None
     center_share: CenterShare | None = None
     case_mix: CenterShare = 0.0
     center_effects: Share = 0.0
@@ -97,6 +101,14 @@ class LatentBatch(Generator):
                     "samples. Raise it, or lower generator.centers or generator.min_per_center.",
                 )
         check_informative(self.informative, self.features)
+        if self.competing_fraction is not None and self.outcome != "competing":
+            problem = "needs generator.outcome=competing. Add that, or leave this out."
+            raise SettingError("competing_fraction", self.competing_fraction, problem)
+        if self.event_fraction + self._competing_share >= 1:
+            problem = (
+                f"and an event_fraction of {self.event_fraction:g} leave nobody. Lower either."
+            )
+            raise SettingError("competing_fraction", self.competing_fraction, problem)
         switched = self.center_share is not None or self.case_mix or self.center_effects
         if self.population and switched:
             problem = "cannot be combined with center_share, case_mix or center_effects. Use 0."
@@ -107,11 +119,14 @@ class LatentBatch(Generator):
         if self.cohorts == "contrast" or self.outcome == "continuous" or not self._transfers:
             return ""
         share = 1 / (self.factors + 2) if self.center_share is None else self.center_share
+        rivals = (
+            f" and {self._competing_share:.0%} a competing one" if self._competing_share else ""
+        )
         return (
             f"Assumed: {self.informative:,} of {self.features:,} features carry signal; the true "
             f"model has a C of {self.concordance:g}; {self.event_fraction:.0%} of the "
             "patients have "
-            f"the event; {share:.0%} of a feature's variance is due to center."
+            f"the event{rivals}; {share:.0%} of a feature's variance is due to center."
         )
 
     def setup(self, data: None, rng: Rng) -> _Design:
@@ -119,10 +134,13 @@ class LatentBatch(Generator):
         ranks = np.arange(1, self.informative + 1)
         effects[: self.informative] = 2 * self.signal * ranks / (self.informative + 1)
         samples = numbered("sample", max(self.n, self.external_n or 0, _POPULATION_CHUNK))
-        truth = Truth(frozenset(features[effects > 0].tolist()))
+        # Features only measure the state, so their coefficients are known only without signal.
+        is_null = not (effects.any() or self.case_mix)
+        parameters = dict.fromkeys(features.tolist(), 0.0) if is_null else {}
+        truth = Truth(frozenset(features[effects > 0].tolist()), parameters=parameters)
         if self.outcome == "continuous":
             return _Design(features, samples, effects, truth, None, 1)
-        margin = Margin.assumed(self.outcome, self.event_fraction)
+        margin = Margin.assumed(self.outcome, self.event_fraction, self._competing_share)
         return _Design(features, samples, effects, truth, margin, self._slope(effects, margin))
 
     def draw(self, setup: _Design, streams: Streams) -> Draw:
@@ -212,6 +230,12 @@ class LatentBatch(Generator):
     @property
     def _transfers(self) -> bool:
         return bool(self.signal and self.informative and self.center_effects < 1)
+
+    @property
+    def _competing_share(self) -> float:
+        if self.outcome != "competing":
+            return 0.0
+        return self.competing_fraction or (1 - self.event_fraction) / 3
 
     @property
     def _state_variance(self) -> float:

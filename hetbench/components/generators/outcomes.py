@@ -12,15 +12,14 @@ import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
+from hetbench.components.generators.competing import Curve, as_curve, competing_times, follow_up
 from hetbench.components.metrics.concordance import Concordance
 from hetbench.core.cohort import Outcome, OutcomeKind
 from hetbench.core.prediction import Prediction
-from hetbench.numerics.curves import LifeTable
+from hetbench.numerics.curves import LifeTable, Steps
 
 STEEPEST = 30.0
 _FOLLOW_UP_YEARS = (3.0, 6.0)
-
-Curve = tuple[ndarray, ndarray]  # cumulative shares, and the values at them
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +30,11 @@ class Margin:
     by_rank: Curve  # from the riskiest patient on: the value, the class or the event time
     censoring: Curve | None = None
     horizon: float | None = None
+    competing: Curve | None = None
 
     @classmethod
     def of(cls, outcome: Outcome, horizon: float | None) -> "Margin":
-        """As observed; times of events and of censoring follow their Kaplan-Meier curves."""
+        """As observed; times of events and of censoring follow their estimated curves."""
         if outcome.kind == "binary":
             return cls.assumed("binary", float(outcome.value.mean()))
         if outcome.kind == "continuous":
@@ -42,23 +42,31 @@ class Margin:
             return cls("continuous", (shares, np.sort(outcome.value)[::-1]))
         table = LifeTable(outcome.value, outcome.status)
         event, censoring = (
-            (np.repeat(1 - left, 2)[1:-1], np.repeat(times, 2))
+            as_curve(Steps(times, 1 - left))
             for times, left in (table.survival(), table.censoring())
         )
-        return cls("survival", event, censoring, horizon)
+        if outcome.kind == "competing":
+            event = as_curve(table.incidence())
+        return cls(outcome.kind, event, censoring, horizon, competing_times(outcome))
 
     @classmethod
-    def assumed(cls, kind: OutcomeKind, event_fraction: float) -> "Margin":
-        """With this share of cases; or of events, at a constant rate in 3 to 6 years' follow-up."""
+    def assumed(
+        cls, kind: OutcomeKind, event_fraction: float, competing_fraction: float = 0
+    ) -> "Margin":
+        """With this share of cases; or these of events, at constant rates over 3 to 6 years."""
         from scipy.optimize import brentq
 
         if kind == "binary":
             return cls(kind, (np.array([event_fraction] * 2), np.array([1.0, 0.0])))
         first, last = _FOLLOW_UP_YEARS
         ends, times = np.linspace(first, last, 200), np.linspace(0, last, 200)
-        rate = brentq(lambda rate: -np.expm1(-rate * ends).mean() - event_fraction, 0, 100)
+        either = event_fraction + competing_fraction
+        rate = brentq(lambda rate: -np.expm1(-rate * ends).mean() - either, 0, 100)
         censoring = np.array([0.0, 1.0]), np.array(_FOLLOW_UP_YEARS)
-        return cls(kind, (-np.expm1(-rate * times), times), censoring, first)
+        any_event = -np.expm1(-rate * times)
+        event = any_event * (event_fraction / either)
+        competing = ((any_event - event) / (1 - event[-1]), times) if kind == "competing" else None
+        return cls(kind, (event, times), censoring, first, competing)
 
     def draw(self, risk: ndarray, spread: float, rng: Rng) -> Outcome:
         """`risk` is normal in the population, with mean 0 and the standard deviation `spread`."""
@@ -68,7 +76,7 @@ class Margin:
             return Outcome.binary(value) if self.kind == "binary" else Outcome.continuous(value)
         event = np.interp(rank, *self.by_rank, right=np.inf)
         end = np.interp(rng.random(len(risk)), *self.censoring)
-        return Outcome("survival", np.minimum(event, end), event <= end, self.horizon)
+        return Outcome(self.kind, *follow_up(event, end, self.competing, rng), self.horizon)
 
 
 def _ranks(kind: OutcomeKind, risk: ndarray, spread: float, rng: Rng) -> ndarray:

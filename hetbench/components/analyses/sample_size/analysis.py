@@ -134,6 +134,8 @@ class SampleSize(Analysis):
         rows = rows[(rows["train"] == last["train"]) & (rows["test"] == test)]
         of_nothing = sizes[(sizes["train"] == last["train"]) & (sizes["value"] == 0)]
         empty = rows["replicate"].isin(of_nothing["replicate"]).to_numpy()
+        if sweep.jobs[index].setting("model.features") is False:  # a clinical model selects none
+            empty = np.zeros_like(empty)
         sign = 1 if sweep.manifest.metrics[self.metric].direction == "higher" else -1
         scores = rows["value"].to_numpy()
         met = (sign * (scores - self.target) >= 0) & ~empty

@@ -12,6 +12,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
+from hetbench.components.generators.lookalike.clinical import Covariates, covariates_by_center
 from hetbench.components.generators.lookalike.evidence import (
     Evidence,
     concordance_in,
@@ -24,7 +25,7 @@ from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import Strata, shortage
 from hetbench.components.preprocessors.impute import Impute
 from hetbench.components.validations.kfold import KFold
-from hetbench.core.cohort import Cohort, rows_by_label
+from hetbench.core.cohort import TIMED, Cohort, rows_by_label
 from hetbench.core.contracts import Fit
 from hetbench.core.errors import FitFailed, UserError
 from hetbench.core.follow_up import supported_horizon
@@ -53,10 +54,10 @@ class Estimate:
         """It depends on the data alone, so that every seed samples the same population."""
         cohort, rng = usable(cohort), np.random.default_rng(0)
         _check(cohort)
-        scores, centers = as_scores(cohort), _centers(cohort)
-        strata: Strata = (
-            "study" if cohort.outcome.kind == "survival" and len(centers) > 1 else "none"
-        )
+        scores = as_scores(cohort)
+        factors = Factors.of(scores.x)
+        centers = _centers(cohort, covariates_by_center(scores, factors))
+        strata: Strata = "study" if cohort.outcome.kind in TIMED and len(centers) > 1 else "none"
         probes = [ElasticNet(l1_ratio=r, folds=_FOLDS, strata=strata) for r in (0, 0.5)]
         concordances = [cross_validated(probe, scores, _REPEATS) for probe in probes]
         fits = [probe.fit(scores, rng) for probe in probes]
@@ -66,7 +67,6 @@ class Estimate:
         best = int(concordances[1] > concordances[0] + error and len(fits[1].signature) > 0)
         coefficients = np.zeros(len(cohort.features))
         coefficients[fits[best].columns] = fits[best].signature.coefficients
-        factors = Factors.of(scores.x)
         effects = factors.effects_on_sources(
             coefficients if coefficients.any() else coefficients + 1
         )
@@ -77,6 +77,7 @@ class Estimate:
             effects / np.linalg.norm(effects),
             floor=float(cohort.x.min()),
             shift_sd=_spread_of_means(centers),
+            clinical=cohort.clinical,
         )
         return cls(population, scores, probes[best], Evidence(concordances[best], error))
 
@@ -122,9 +123,9 @@ class Estimate:
 
 
 def usable(cohort: Cohort) -> Cohort:
-    """One sample per patient, without gaps."""
+    """One sample per patient, without gaps in the features."""
     cohort = cohort.take(np.sort(np.unique(patients(cohort), return_index=True)[1]))
-    return Impute().fit(cohort)(cohort)
+    return cohort.with_values(Impute().fit(cohort)(cohort).x)
 
 
 def as_scores(cohort: Cohort) -> Cohort:
@@ -179,8 +180,8 @@ def _spread_of_means(centers: tuple[Center, ...]) -> ndarray:
     return np.sqrt(np.maximum(seen - sampling, 0))
 
 
-def _centers(cohort: Cohort) -> tuple[Center, ...]:
-    horizon = supported_horizon(cohort) if cohort.outcome.kind == "survival" else None
+def _centers(cohort: Cohort, covariates: dict[str, Covariates]) -> tuple[Center, ...]:
+    horizon = supported_horizon(cohort) if cohort.outcome.kind in TIMED else None
     parts = {name: cohort.take(rows) for name, rows in rows_by_label(cohort.study).items()}
     return tuple(
         Center(
@@ -190,6 +191,7 @@ def _centers(cohort: Cohort) -> tuple[Center, ...]:
             Margin.of(own.outcome, horizon),
             own.x.mean(axis=0),
             own.x.std(axis=0),
+            covariates.get(name),
         )
         for name, own in parts.items()
     )

@@ -39,14 +39,16 @@ class Lookalike(Generator):
     its censoring. Features correlate through the cohort's leading factors. The outcome follows a
     linear score, whose strength makes a penalized regression predict as well as it does under
     cross-validation in the real cohort. That C is uncertain, so each replicate draws a strength
-    from those that the cohort allows. Covariates and batches within a study are not simulated.
+    from those that the cohort allows. Competing events keep their incidence. Covariates keep their
+    distributions, and their associations with each other, the factors and the outcome. Batches
+    within a study are not simulated.
 
     Training draws one `study`. Tests draw new patients of the `same_center` and, if there are
     several centers or an assumption about them is stated, of a `new_center`.
 
     n: patients; by default as many as in the cohort.
     centers: that many new centers of equal size, in place of the cohort's own.
-    concordance: the C of a center's own true model, in place of the estimate.
+    concordance: the C of a center's own true score of the features, in place of the estimate.
     center_effects: the share of the signal that is a center's own and does not transfer. With
         several centers it is estimated; with one it is an assumption.
     center_share: the share of a feature's variance that lies between centers; likewise.
@@ -65,11 +67,6 @@ class Lookalike(Generator):
 
     def setup(self, data: Dataset, rng: Rng) -> Population:
         cohort = data.cohort
-        if cohort.outcome.kind == "competing":
-            raise Inapplicable(
-                "generator=lookalike does not simulate competing events. To treat them as "
-                "censored, name the event of interest with data.event_values=[1]."
-            )
         for name, size in (("n", self.n or len(cohort)), ("external_n", self.external_n)):
             check_size(size, len(cohort.features), name)
         if 2 * (self.centers or 1) > (self.n or len(cohort)):

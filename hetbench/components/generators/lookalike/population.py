@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.random import Generator as Rng
 
+from hetbench.components.generators.lookalike.clinical import Covariates
 from hetbench.components.generators.outcomes import Margin, own_effects
 from hetbench.core.cohort import Cohort, Outcome, numbered
 from hetbench.numerics.copula import Factors, Quantiles
@@ -22,6 +23,7 @@ class Center:
     margin: Margin
     mean: ndarray
     sd: ndarray
+    covariates: Covariates | None = None
     effects: ndarray | None = None
     shift: ndarray | None = None
 
@@ -39,6 +41,7 @@ class Population:
     slope: float = 0.0
     center_effects: float = 0.0
     plausible_slopes: tuple[float, ...] = ()  # equally likely, if `slope` is an estimate
+    clinical: tuple[str, ...] | None = None  # as in `Cohort`
 
     def plausible(self, rng: Rng) -> "Population":
         """One of the populations that the cohort could have come from."""
@@ -55,10 +58,12 @@ class Population:
         return replace(donor, name=name, size=1, effects=self._own_effects(rng), shift=shift)
 
     def draw(self, centers: Sequence[Center], n: int, rng: Rng, as_scores: bool = False) -> Cohort:
-        """Patients in proportion to the centers' sizes; `as_scores` keeps features normal."""
+        """Patients in proportion to the centers' sizes; `as_scores` keeps features normal,
+        and leaves the covariates out."""
         ends = np.cumsum([0, *(center.size for center in centers)])
         stops = np.round(n * ends / ends[-1]).astype(int)
-        x, outcomes = np.empty((n, len(self.features))), []
+        x, outcomes, covariates = np.empty((n, len(self.features))), [], []
+        clinical_rng = rng.spawn(1)[0]  # so that covariates move no other draw
         for center, start, stop in zip(centers, stops, stops[1:], strict=False):
             if start == stop:
                 continue
@@ -69,6 +74,8 @@ class Population:
             if as_scores:
                 rows[:] = scores
                 continue
+            if center.covariates is not None:
+                covariates.append(center.covariates.draw(scores, outcomes[-1], clinical_rng))
             center.quantiles.fill(scores, rows)
             if center.shift is not None:
                 np.maximum(np.add(rows, center.shift, out=rows), self.floor, out=rows)
@@ -77,7 +84,17 @@ class Population:
         )
         outcome = Outcome(outcomes[0].kind, values, statuses, outcomes[0].horizon)
         study = np.repeat([center.name for center in centers], np.diff(stops))
-        return Cohort(x, self.features, numbered("patient", n), outcome, batch=study, study=study)
+        names = covariates[0] if covariates else ()
+        return Cohort(
+            x,
+            self.features,
+            numbered("patient", n),
+            outcome,
+            {name: np.concatenate([own[name] for own in covariates]) for name in names},
+            batch=study,
+            study=study,
+            clinical=self.clinical,
+        )
 
     def _own_effects(self, rng: Rng) -> ndarray:
         own = own_effects(self.effects, self.center_effects, rng)

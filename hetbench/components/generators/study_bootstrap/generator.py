@@ -8,9 +8,13 @@ from numpy.random import Generator as Rng
 
 from hetbench.components.generators.limits import check_size
 from hetbench.components.generators.study_bootstrap import compendium
-from hetbench.components.generators.study_bootstrap.true_models import TrueModels, fitted_scores
+from hetbench.components.generators.study_bootstrap.true_models import (
+    TrueModels,
+    fitted_models,
+    known_models,
+)
 from hetbench.components.preprocessors.log2 import Log2
-from hetbench.core.cohort import Cohort, Dataset, Draw, Outcome
+from hetbench.core.cohort import TIMED, Cohort, Dataset, Draw, Outcome
 from hetbench.core.component import Bounds, Count, NonNegative, component
 from hetbench.core.contracts import Generator, computed
 from hetbench.core.errors import Inapplicable, SettingError
@@ -35,7 +39,8 @@ class StudyBootstrap(Generator):
     """New compendia from a real one: draw studies, patients and outcomes (Bernau et al. 2014).
 
     Features are standardized within each source study, and a true model is fitted to each once.
-    Simulated studies are named after their source, as in `TCGA#2`.
+    Simulated studies are named after their source, as in `TCGA#2`. With competing events the true
+    models are Fine and Gray's.
 
     n: patients per simulated study.
     resample_studies: draw the studies with replacement, or else take each once.
@@ -48,7 +53,8 @@ class StudyBootstrap(Generator):
     filter_genes: how many; half of them if there are no more than this.
     filter_threshold: if given, keep instead those above it.
     same_hazard: all studies borrow one study's baseline and censoring hazards, or its intercept.
-    same_coefficients: all studies borrow one study's coefficients.
+    same_coefficients: all studies borrow one study's coefficients, which are then the true
+        parameters.
     steps: of boosting, for the true models.
     true_models: `known` takes the coefficients that a synthetic compendium was made with.
     audit: act on what the audit finds: duplicates, mismatched scales and confounded batches.
@@ -73,17 +79,19 @@ class StudyBootstrap(Generator):
 
     @computed
     def caveat(self) -> str:
-        return (self.same_coefficients and self.true_models == "fitted") * (
+        if not (self.same_coefficients and self.true_models == "fitted"):
+            return ""
+        return (
             "True models that are fitted to each study separately differ by noise alone, even if "
             "the studies do not. That inflates the share of the gap that sharing one model "
             "explains."
         )
 
     def setup(self, data: Dataset, rng: Rng) -> Sources:
-        if data.cohort.outcome.kind not in ("survival", "binary"):
+        if data.cohort.outcome.kind == "continuous":
             raise Inapplicable(
-                f"generator=study_bootstrap is for survival or binary outcomes, but this one is "
-                f"{data.cohort.outcome.kind}."
+                "generator=study_bootstrap is for times to an event or binary outcomes, but this "
+                "one is continuous."
             )
         drawing: Any = {"n": 4, "resample_studies": False, "balance": False}
         key = (
@@ -96,12 +104,12 @@ class StudyBootstrap(Generator):
         studies = compendium.studies_of(cohort)
         check_size(self.n * len(studies), len(cohort.features))
         weights = compendium.balancing_weights(cohort) if self.balance else np.ones(len(cohort))
-        horizon = supported_horizon(cohort) if cohort.outcome.kind == "survival" else None
+        horizon = supported_horizon(cohort) if cohort.outcome.kind in TIMED else None
         return Sources(cohort, studies, models, weights, horizon)
 
     def draw(self, setup: Sources, streams: Streams) -> Draw:
         names, count, rng = list(setup.studies), len(setup.studies), streams("studies")
-        donor = rng.integers(count)
+        donor = int(rng.integers(count))
         sources = rng.integers(count, size=count) if self.resample_studies else np.arange(count)
         rows, outcomes, labels = [], [], []
         for position, source in enumerate(sources):
@@ -121,6 +129,7 @@ class StudyBootstrap(Generator):
             batch=study,
             source=drawn.study,
             patient=np.concatenate(rows) if drawn.patient is None else drawn.patient,
+            truth=setup.models.truth(donor, drawn.features) if self.same_coefficients else None,
         )
         return Draw({"compendium": cohort})
 
@@ -141,12 +150,9 @@ class StudyBootstrap(Generator):
                 compendium.reproducible_genes(whole, self.filter_genes, self.filter_threshold)
             )
         if self.true_models == "fitted":
-            return cohort, TrueModels.of(cohort, fitted_scores(cohort, self.steps, rng))
+            return cohort, fitted_models(cohort, self.steps, rng)
         if not data.coefficients:
             raise SettingError(
                 "true_models", "known", "only a synthetic compendium has them. Use fitted."
             )
-        scores = np.array(
-            [whole.x @ data.coefficients[name] for name in compendium.studies_of(whole)]
-        )
-        return cohort, TrueModels.of(cohort, scores)
+        return cohort, known_models(whole, data.coefficients)
