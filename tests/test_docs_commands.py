@@ -27,6 +27,7 @@ STAND_INS = {
     r"PATH/TO/\w+|my_cohorts?/?|my_pilot|new_samples.csv": "cohort.csv",
     r"my_genes.txt": "[gene01,gene02]",
     r"MY_STUDY": "1",
+    r"\[TCGA\]": "[0]",
     r"precision=[\d.]+": "precision=0.1",
 }
 
@@ -48,6 +49,8 @@ def commands():
 
 def write_cohorts(command):
     rng = np.random.default_rng(0)
+    Path("weights.csv").write_text("gene,weight\ngene01,1\ngene02,-1\n")
+    Path("gene_sets.gmt").write_text("first\t\tgene01\tgene02\nsecond\t\tgene03\tgene04\n")
     for name, data in (
         ("cohort.csv", example_cohort()),
         ("binary.csv", example_cohort("binary")),
@@ -94,6 +97,10 @@ def test_command(run, command):
         fitted = run(
             "experiment=evaluate", "data=files", "data.path=cohort.csv", "validation=holdout"
         )
+        Path("signature.json").write_bytes((fitted.folder / "signature.json").read_bytes())
+    elif words[:1] == ["validate"]:
+        trained_on_one = ("validation=external", "validation.train=[0]", "analysis=export")
+        fitted = run("experiment=evaluate", "data=files", "data.path=cohort.csv", *trained_on_one)
         Path("signature.json").write_bytes((fitted.folder / "signature.json").read_bytes())
     elif words[:1] not in (["list"], ["describe"], ["check"]):
         words += toy_settings(words)

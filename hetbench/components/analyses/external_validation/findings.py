@@ -69,7 +69,7 @@ def _legend(models: list[Validated]) -> str:
     text = (
         "Nothing was fitted to these patients' outcomes, and the 95% intervals cover their "
         "sampling. `pooled` rows are random-effects means: `tau2` is the variance between studies "
-        "(of the logit for C and AUC), `i2` its share in percent, and `pi_low` to `pi_high` the "
+        "(of the logit for C, AUC and the Brier score), `i2` its share in percent, and `pi_low` to `pi_high` the "
         "prediction interval for a new study."
     )
     if not all(model.predicts_risk or model.outcome.kind == "continuous" for model in models):
@@ -90,7 +90,7 @@ def _answer(model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame | None)
         where += f" of {len(model.studies)} studies"
     overall = _overall(_rows(scores, _leading(model)))
     text = (
-        f"{model.name}, {model.history}, in {where}: "
+        f"{model.name}, {model.history}, was tested in {where}: "
         f"{_TITLES[_leading(model)]} {with_interval(overall)}."
     )
     if pd.notna(overall.pi_low):
@@ -111,7 +111,7 @@ def _comparison(scores: dict[Validated, pd.DataFrame]) -> Finding:
     rows = pd.DataFrame([_overall(_rows(own, _leading(model))) for model, own in scores.items()])
     rows = rows.assign(study=rows["model"]).sort_values("estimate", ascending=False)
     figure = forest([Panel(_TITLES[metric], rows, 0.5)])
-    text = "Pooled over the test studies. The intervals overlap more than paired ones would."
+    text = "Pooled over the test studies. To compare two models, read their paired difference."
     return Finding("forest_models", "The models side by side", text, figure=figure)
 
 
