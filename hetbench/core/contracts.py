@@ -132,6 +132,11 @@ def signature_of(fit: Fit) -> Signature | None:
         return None
 
 
+def predicts_risk(fit: Fit) -> bool:
+    """A fit whose `probability` may have nothing to give says so by `predicts_risk`."""
+    return getattr(fit, "predicts_risk", hasattr(fit, "probability"))
+
+
 def importances_of(fit: Fit) -> dict[str, float] | None:
     """Of a fit without a formula: each feature that it reads, most important first."""
     return getattr(fit, "importances", None)

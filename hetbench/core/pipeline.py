@@ -21,6 +21,7 @@ from hetbench.core.contracts import (
     choices_of,
     computed,
     notes_of,
+    predicts_risk,
     tuned_model_of,
 )
 from hetbench.core.errors import FitFailed
@@ -103,6 +104,10 @@ class PipelineFit:
     @property
     def notes(self) -> tuple[str, ...]:
         return notes_of(self.fit)
+
+    @property
+    def predicts_risk(self) -> bool:
+        return predicts_risk(self.fit)
 
     def transform(self, samples: Cohort) -> Cohort:
         for transform in self.transforms:

@@ -1,9 +1,11 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from hetbench.components.metrics.concordance import Auc, Concordance
+from hetbench.components.metrics.dynamic_auc import DynamicAuc
 from hetbench.core.cohort import Cohort, Outcome, Truth, numbered
 from hetbench.core.follow_up import describe_time, landmarks, supported_horizon
 from hetbench.core.inference.frozen import across_studies, measure
@@ -25,6 +27,15 @@ def test_standard_errors_are_the_spread_between_cohorts(kind, metric):
 @pytest.mark.parametrize(("signal", "studies"), [(0, 1), (1, 4)])
 def test_intervals_hold_the_truth(signal, studies):
     assert min(coverage(Concordance(), "survival", 80, signal, studies, trials=200)) > 0.91
+
+
+def test_only_pairs_within_confounded_batches_bear_on_the_error_of_the_auc():
+    prediction = two_models("survival", 120, 1, np.random.default_rng(0))[0]
+    batch, metric = np.arange(120) % 2, DynamicAuc(times=(3.0,))
+    samples = replace(followed(1, None).take(batch), batch=batch, batch_confounded=True)
+    plain = replace(prediction, samples=samples)
+    shifted = replace(plain, score=plain.score + 100 * batch)
+    assert measure(metric, shifted).errors == pytest.approx(measure(metric, plain).errors)
 
 
 def test_a_metric_without_a_formula_gets_the_jackknife():

@@ -12,6 +12,7 @@ from hetbench.components.metrics.follow_up import (
 )
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import NonNegative, component
+from hetbench.core.contracts import predicts_risk
 from hetbench.core.prediction import Prediction
 from hetbench.numerics.censored_scores import Weighted, auc_pairs
 
@@ -82,8 +83,7 @@ def rankings(prediction: Prediction, times: ndarray) -> ndarray:
     stands in only where the fit predicts no risk for a study, or the same for all its patients.
     """
     ranking = np.repeat(prediction.score[:, None], len(times), axis=1)
-    predicts_risk = getattr(prediction.fit, "link", hasattr(prediction.fit, "probability"))
-    if prediction.outcome.kind == "competing" and predicts_risk:
+    if prediction.outcome.kind == "competing" and predicts_risk(prediction.fit):
         risk = prediction.probability(times)
         for rows in prediction.groups():
             ranking[rows] = np.where(np.ptp(risk[rows], axis=0) > 0, risk[rows], ranking[rows])

@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Positive, component
-from hetbench.core.contracts import Recorder
+from hetbench.core.contracts import Recorder, predicts_risk
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.prediction import Prediction
 
@@ -30,9 +30,7 @@ class Predictions(Recorder):
         assert prediction.samples is not None
         score, outcome = prediction.score, prediction.outcome
         expected = score if outcome.kind == "continuous" else np.full(len(score), np.nan)
-        if outcome.kind != "continuous" and getattr(
-            prediction.fit, "link", hasattr(prediction.fit, "probability")
-        ):
+        if outcome.kind != "continuous" and predicts_risk(prediction.fit):
             expected = prediction.probability(
                 None if self.horizon is None else np.array([self.horizon])
             ).ravel()

@@ -63,6 +63,10 @@ class LinearFit:
             score += np.einsum("ij,j->i", self.encoding(samples), self.covariate_coefficients)
         return score
 
+    @property
+    def predicts_risk(self) -> bool:
+        return self.link is not None
+
     def probability(self, samples: Cohort, times: ndarray | None = None) -> ndarray:
         if self.link is None:
             raise FitFailed("this fit predicts no probabilities")

@@ -12,7 +12,7 @@ from hetbench.components.scoring import inputs
 from hetbench.components.scoring.predictor import Predictor
 from hetbench.core.cohort import TIMED, Cohort, rows_by_label
 from hetbench.core.component import component
-from hetbench.core.contracts import Model, computed
+from hetbench.core.contracts import Model, computed, predicts_risk
 from hetbench.core.errors import FitFailed, UserError, collecting_notes, note
 from hetbench.core.follow_up import PER_YEAR
 from hetbench.core.ranges import Ranges
@@ -58,7 +58,7 @@ class Saved(Model):
 
     @computed
     def provides(self) -> Any:
-        return {"probability"} if self.predictor.gives_risks else ()
+        return {"probability"} if predicts_risk(self.predictor.model.fit) else ()
 
     def trained_on(self, cohort: Cohort) -> list[str]:
         """Those with a training study's values or, among several, with its name. A lone study is
@@ -113,9 +113,8 @@ class SavedFit:
         return self.settings.predictor.model
 
     @property
-    def link(self) -> bool:
-        """Whether it predicts risks, under the name that a linear fit has for that."""
-        return self.settings.predictor.gives_risks
+    def predicts_risk(self) -> bool:
+        return predicts_risk(self.model.fit)
 
     @property
     def follow_up(self) -> float:

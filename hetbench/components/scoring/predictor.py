@@ -12,6 +12,7 @@ from hetbench.components.data.files import Files
 from hetbench.components.scoring import inputs
 from hetbench.components.scoring.scales import scale_problems
 from hetbench.core.cohort import TIMED, Cohort
+from hetbench.core.contracts import predicts_risk
 from hetbench.core.errors import FitFailed, SettingError, UserError, note
 from hetbench.core.saved_model import SavedModel
 from hetbench.numerics.curves import Steps
@@ -120,7 +121,7 @@ class Predictor:
         if times is None:
             return [model.horizon] if model.horizon else []
         horizons = list(dict.fromkeys(np.ravel(np.array(times, dtype=float)).tolist()))
-        if model.outcome not in TIMED or not self.gives_risks:
+        if model.outcome not in TIMED or not predicts_risk(model.fit):
             raise SettingError("times", horizons, "this model predicts no risks by a time.")
         # Files of format 1 show only how far the baseline hazard reaches.
         steps = [part.times for part in model.parts if isinstance(part, Steps)]
@@ -133,16 +134,11 @@ class Predictor:
             raise SettingError("times", horizons, problem)
         return horizons
 
-    @property
-    def gives_risks(self) -> bool:
-        fit = self.model.fit
-        return hasattr(fit, "probability") and getattr(fit, "link", fit) is not None
-
     def _risks(self, ready: Cohort, horizons: list[float]) -> dict[str, ndarray]:
         model = self.model
-        if model.outcome == "binary" and self.gives_risks:
+        if model.outcome == "binary" and predicts_risk(model.fit):
             return {"probability": model.fit.probability(ready, None)}
-        if not (horizons and self.gives_risks):
+        if not (horizons and predicts_risk(model.fit)):
             return {}
         risks = model.fit.probability(ready, np.array(horizons))
         if np.isnan(risks).any():

@@ -69,8 +69,8 @@ def _legend(models: list[Validated]) -> str:
     text = (
         "Nothing was fitted to these patients' outcomes, and the 95% intervals cover their "
         "sampling. `pooled` rows are random-effects means: `tau2` is the variance between studies "
-        "(of the logit for C, AUC and the Brier score), `i2` its share in percent, and `pi_low` to `pi_high` the "
-        "prediction interval for a new study."
+        "(of the logit for C, AUC and the Brier score), `i2` its share in percent, and `pi_low` "
+        "to `pi_high` the prediction interval for a new study."
     )
     if not all(model.predicts_risk or model.outcome.kind == "continuous" for model in models):
         text += (

@@ -52,6 +52,8 @@ class Study:
         samples, risk = fit.transform(patients.blind()), None
         if times is not None:
             risk = fit.fit.probability(samples, times if len(times) else None)
+            if np.isnan(risk).all():  # a baseline per training study says nothing of a new one
+                risk = None
         score = np.asarray(fit.fit.score(samples), dtype=float)
         return cls(patients.with_features(np.arange(0)), score, risk)
 
