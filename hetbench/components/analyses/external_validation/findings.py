@@ -111,7 +111,10 @@ def _comparison(scores: dict[Validated, pd.DataFrame]) -> Finding:
     rows = pd.DataFrame([_overall(_rows(own, _leading(model))) for model, own in scores.items()])
     rows = rows.assign(study=rows["model"]).sort_values("estimate", ascending=False)
     figure = forest([Panel(_TITLES[metric], rows, 0.5)])
-    text = "Pooled over the test studies. To compare two models, read their paired difference."
+    text = (
+        "Pooled over the test studies. Below 0.5, a higher score goes with a lower risk: no score "
+        "is turned round. To compare two models, read their paired difference."
+    )
     return Finding("forest_models", "The models side by side", text, figure=figure)
 
 
