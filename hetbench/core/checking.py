@@ -59,8 +59,13 @@ def checked(method: Method, situation: Situation | Cohort) -> Method:
     Raises `Inapplicable` if the combination cannot exist, and another `UserError` for a mistake.
     """
     given = Situation((situation,)) if isinstance(situation, Cohort) else situation
-    inner, (key, option) = given, given.origin_of(method)
+    key, option = given.origin_of(method)
     label = f"{method.component_kind}={option}"
+    try:
+        seen = tuple(map(method.seen_by_parts, given.cohorts))
+    except SettingError as error:
+        raise error.under(key) from None
+    inner = given if seen == given.cohorts else replace(given, cohorts=seen)
 
     def check_part(part: Any) -> Any:
         nonlocal inner

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from hetbench.core.blocks import UNBLOCKED, split_names
 from hetbench.core.errors import FitFailed, some
 
 if TYPE_CHECKING:
@@ -98,6 +99,7 @@ class Cohort:
     truth: Truth | None = None
     clinical: tuple[str, ...] | None = None  # covariates fit for a clinical model, if not all
     batch_confounded: bool = False  # batches differ in outcome, so scores compare within them
+    blocks: tuple[str, ...] = ()  # which begin their features' names; see `core.blocks`
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "x", _read_only(np.ascontiguousarray(self.x, dtype=float)))
@@ -138,6 +140,21 @@ class Cohort:
 
     def with_features(self, columns: ndarray) -> "Cohort":
         return replace(self, x=self.x.take(columns, axis=1), features=self.features[columns])
+
+    def columns_by_block(self) -> dict[str, ndarray]:
+        """The columns of each block that has any."""
+        if not self.blocks:
+            return {UNBLOCKED: np.arange(len(self.features))} if len(self.features) else {}
+        owners, _ = split_names(self.features.tolist(), self.blocks)
+        columns = {block: np.flatnonzero(owners == block) for block in (*self.blocks, UNBLOCKED)}
+        return {block: own for block, own in columns.items() if len(own)}
+
+    def as_one_block(self, columns: ndarray) -> "Cohort":
+        """These columns of a block, as if theirs were the only matrix."""
+        if not self.blocks and len(columns) == len(self.features):
+            return self
+        _, names = split_names(self.features[columns].tolist(), self.blocks)
+        return replace(self, x=self.x.take(columns, axis=1), features=names, blocks=())
 
     def blind(self) -> "Cohort":
         """Without outcome or truth: what a fitted method may see of test samples."""

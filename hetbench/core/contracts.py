@@ -63,6 +63,10 @@ class CohortMethod(Component):
         """If it holds alternatives, a copy with those that can apply. Each part is checked next."""
         return self
 
+    def seen_by_parts(self, cohort: Cohort) -> Cohort:
+        """What the components that it holds are checked against."""
+        return cohort
+
     def resolve(self, cohort: Cohort) -> Self:
         """A copy with the settings that depend on the data filled in."""
         return self

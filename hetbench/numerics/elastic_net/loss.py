@@ -12,11 +12,13 @@ GAUSSIAN, BINOMIAL, COX = 0, 1, 2
 
 
 class Response(NamedTuple):
-    """What is predicted. `sets` matters only to Cox, `y` only to the others."""
+    """What is predicted. `sets` matters only to Cox, `y` only to the others. `offset` is
+    added to the linear predictor, and may be empty."""
 
     family: int
     y: ndarray
     sets: cox.RiskSets
+    offset: ndarray
 
 
 @kernel

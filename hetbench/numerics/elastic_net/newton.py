@@ -34,6 +34,8 @@ def _try_step(
         cost += features[j, at.LASSO] * abs(value) + features[j, at.RIDGE] * value * value / 2
     weights, censoring = state.samples[at.WEIGHTS], state.samples[at.CENSORING]
     combine(state.columns, state.members, moved, trial, state.samples[at.ETA])
+    for i in range(len(response.offset)):
+        state.samples[at.ETA, i] += response.offset[i]
     fit = loss.evaluate(response, weights, censoring, state.samples[at.ETA], state.terms)
     return fit, penalty * cost
 

@@ -14,7 +14,8 @@ class Problem:
     `outcome` is a `Timeline` for Cox, and otherwise the values or the 0/1 classes. As in glmnet,
     weights are scaled to sum to 1, the penalty factors v to sum to p, s is the
     standard deviation of a Gaussian outcome and otherwise 1, and `standardize` applies the
-    penalty to columns scaled by each fit's own weighted standard deviation.
+    penalty to columns scaled by each fit's own weighted standard deviation. An `offset` is a
+    part of each sample's linear predictor that is known already.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class Problem:
         *,
         l1_ratio: float = 1.0,
         penalty_factors: ndarray | None = None,
+        offset: ndarray | None = None,
         standardize: bool = True,
         tolerance: float = 1e-6,
     ) -> None:
@@ -36,8 +38,13 @@ class Problem:
         else:
             self.timeline, self.y = Timeline(np.zeros(n), np.zeros(n)), np.asarray(outcome, float)
         self.order = self.timeline.order
-        self.offset = float(self.y.mean()) if family == GAUSSIAN else 0.0
-        self.response = Response(family, self.y - self.offset, self.timeline.sets)
+        y, added = self.y, np.empty(0)
+        if offset is not None and family == GAUSSIAN:
+            y = y - offset[self.order]
+        elif offset is not None:
+            added = offset[self.order]
+        self._level = float(y.mean()) if family == GAUSSIAN else 0.0
+        self.response = Response(family, y - self._level, self.timeline.sets, added)
 
         # The intercept is one more column, which is not penalized.
         size = self.width + (family != COX)
@@ -62,4 +69,4 @@ class Problem:
         coefficients = beta / self.layout.scale
         if self.family == COX:
             return coefficients, 0.0
-        return coefficients[:-1], float(self.offset + beta[-1] - coefficients @ self.layout.center)
+        return coefficients[:-1], float(self._level + beta[-1] - coefficients @ self.layout.center)

@@ -1,0 +1,98 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from hetbench.components.analyses.shared import add_labels, job_title
+from hetbench.components.metrics.block_gains import ALL_ELSE, COVARIATES
+from hetbench.core.component import component
+from hetbench.core.contracts import Analysis
+from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
+from hetbench.core.sweep import Finding, Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_QUANTITY = ["role", "block", "added_to"]
+_MOST_RECIPES_ANSWERED = 3
+
+
+@component("analysis", "block_value")
+class BlockValue(Analysis):
+    """What each block of features adds to `block_net`, in held-out concordance."""
+
+    reads = {"block_gains"}
+
+    def run(self, sweep: Sweep) -> Iterator[Finding]:
+        import pandas as pd
+
+        gains = read_estimates(sweep, "block_gains", lambda rows: _means(rows, "value"))
+        unused = read_estimates(sweep, "block_gains", lambda rows: _means(rows, "unused"))
+        tables = {job: _table(gains[job], unused[job], sweep.jobs[job].leak) for job in gains}
+        if not tables:
+            return
+        # One answer per recipe, from its first validation, so that none is picked for its result.
+        firsts: dict[str, DataFrame] = {}
+        for job, table in tables.items():
+            firsts.setdefault(job_title(sweep, job, ignoring="validation"), table)
+        answers = [_answer(recipe, table) for recipe, table in firsts.items()]
+        yield Finding(
+            "block_value",
+            "What does each block add?",
+            "The held-out concordance with a block less that without it, and its 95% interval. "
+            f"The block is added to the model's covariates alone ({COVARIATES}), and to those and "
+            f"the other blocks ({ALL_ELSE}). Blocks that say the same add to the first but not to "
+            "the second. A block adds if its gain is positive and p is below 0.05 divided by the "
+            "number of blocks. `used` is the share of fits in which the block took part.",
+            pd.concat([add_labels(t, sweep, job) for job, t in tables.items()], ignore_index=True),
+            headline=answers if len(answers) <= _MOST_RECIPES_ANSWERED else [],
+        )
+
+
+def _means(rows: "DataFrame", column: str) -> "DataFrame":
+    return by_replicate(rows.assign(value=rows[column]), _QUANTITY)
+
+
+def _table(gains: Estimates, unused: Estimates, leak: bool) -> "DataFrame":
+    import pandas as pd
+
+    rows = pd.concat([_row(gains, unused, quantity) for quantity in gains.replicates.columns])
+    table = rows.rename(columns={"mean": "gain"}).reset_index()
+    table = table.sort_values(["role", "added_to"], ascending=False, kind="stable")
+    if leak:
+        table[["low", "high", "p"]] = float("nan")
+        table["note"] = "with tune=once the test patients have influenced the model"
+    shown = table["gain"].gt(0) & table["p"].lt(0.05 / table["block"].nunique())
+    table["adds"] = shown.map({True: "yes", False: "not shown"})
+    return table[[*_QUANTITY, "gain", "low", "high", "p", "adds", "used", "note"]]
+
+
+def _row(gains: Estimates, unused: Estimates, quantity: tuple[str, ...]) -> "DataFrame":
+    """Halves that leave a block out agree on a gain of zero, as empty fits do on their score, so
+    the interval must widen in the same way."""
+    own = gains.reshaped(lambda table: table[[quantity]])
+    if own.sampling and len(own.halves):
+        share = float(unused.halves[quantity].mean())
+        own = replace(own, sampling=replace(own.sampling, empty_share=share))
+    return own.table().assign(used=1 - unused.replicates[quantity].mean())
+
+
+def _answer(recipe: str, table: "DataFrame") -> str:
+    rows = table[table["role"] == table["role"].iloc[0]]
+    alone = rows[rows["added_to"] == COVARIATES].set_index("block")["adds"]
+    verdicts = [
+        _verdict(row, alone[row.block] == "yes")
+        for row in rows[rows["added_to"] == ALL_ELSE].itertuples()
+    ]
+    return f"With {recipe}, each block's gain in concordance over all else: {'; '.join(verdicts)}."
+
+
+def _verdict(row: Any, adds_alone: bool) -> str:
+    if not row.used:
+        return f"{row.block} is not shown to add, as no fit used it"
+    if row.note:
+        return f"{row.block} gains {row.gain:.3f}, which cannot be tested ({row.note})"
+    figures = f"{row.gain:.3f} ({row.low:.3f} to {row.high:.3f}, p = {row.p:.2g})"
+    if row.adds == "yes":
+        return f"{row.block} adds {figures}"
+    although = ", although it adds without the other blocks" if adds_alone else ""
+    return f"{row.block} is not shown to add, at {figures}{although}"
