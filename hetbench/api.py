@@ -3,6 +3,7 @@
 from hetbench.components.metrics.follow_up import weighted_by_study
 from hetbench.components.models.adaptive_lasso import AdaptiveLasso
 from hetbench.components.models.baseline import with_baseline_hazard
+from hetbench.components.models.block_net import BlockNet
 from hetbench.components.models.choosing.best_of import BestOf
 from hetbench.components.models.choosing.tuned import Tuned
 from hetbench.components.models.clinical import Clinical
@@ -58,14 +59,14 @@ from hetbench.core.streams import Streams
 from hetbench.core.sweep import Finding, Job, Manifest, Sweep
 
 __all__ = [
-    "TIMED", "AdaptiveLasso", "Analysis", "AtTest", "BatchedModel", "BestOf", "Bounds", "Clinical",
-    "Cohort", "Count", "Cox", "CoxBoost", "Data", "Dataset", "Draw", "ElasticNet", "Finding", "Fit",
-    "FitFailed", "Folds", "Fraction", "Generator", "Impute", "Inapplicable", "Job", "LinearFit",
-    "Manifest", "MasOMenos", "Metric", "Model", "NonNegative", "Outcome", "PerFeatureCox",
-    "Pipeline", "Positive", "Prediction", "Preprocessor", "Recorder", "SettingError", "Share",
-    "Signature", "Split", "StandardizeFeatures", "Streams", "StudyAverage", "Sweep", "Test",
-    "Transform", "Truth", "Tune", "Tuned", "Undefined", "UnivariateFilter", "UnivariateScreen",
-    "UserError", "Validation", "average", "average_held_out", "checked", "color", "component",
-    "computed", "facets", "hookimpl", "legend", "note", "numbered", "panels", "patients",
-    "portable", "supported_horizon", "weighted_by_study", "with_baseline_hazard",
+    "TIMED", "AdaptiveLasso", "Analysis", "AtTest", "BatchedModel", "BestOf", "BlockNet", "Bounds",
+    "Clinical", "Cohort", "Count", "Cox", "CoxBoost", "Data", "Dataset", "Draw", "ElasticNet",
+    "Finding", "Fit", "FitFailed", "Folds", "Fraction", "Generator", "Impute", "Inapplicable",
+    "Job", "LinearFit", "Manifest", "MasOMenos", "Metric", "Model", "NonNegative", "Outcome",
+    "PerFeatureCox", "Pipeline", "Positive", "Prediction", "Preprocessor", "Recorder",
+    "SettingError", "Share", "Signature", "Split", "StandardizeFeatures", "Streams", "StudyAverage",
+    "Sweep", "Test", "Transform", "Truth", "Tune", "Tuned", "Undefined", "UnivariateFilter",
+    "UnivariateScreen", "UserError", "Validation", "average", "average_held_out", "checked",
+    "color", "component", "computed", "facets", "hookimpl", "legend", "note", "numbered", "panels",
+    "patients", "portable", "supported_horizon", "weighted_by_study", "with_baseline_hazard",
 ]  # fmt: skip

@@ -5,5 +5,6 @@ defaults:
   - signature_coverage@coverage
   - held_out_plots@plots
   - beyond_clinical@beyond
+  - block_value@blocks
   - study_matrix@matrix
   - export@export

@@ -47,6 +47,7 @@ class SavedModel:
     ranges: dict[str, Ranges] = field(default_factory=dict)  # by study, after `normalizing_steps`
     covariate_ranges: Ranges | None = None
     score_quantiles: ndarray | None = None  # the twelfths of the training scores, 1 to 11
+    blocks: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -68,6 +69,7 @@ class SavedModel:
             (horizon or supported_horizon(training)) if timed else None,
             outcome.unit,
             float(outcome.value.max()) if timed else None,
+            blocks=training.blocks,
         )
         with collecting_notes():  # they were made in training already
             return model._with_values_of(training.blind())

@@ -9,7 +9,7 @@ from numpy import ndarray
 from hetbench.core.errors import SettingError, counted, some
 from hetbench.io.formats import read_tables
 from hetbench.io.genes import match_features
-from hetbench.io.request import Request
+from hetbench.io.layout import Layout
 from hetbench.io.table import Table
 
 # In order of preference
@@ -24,8 +24,9 @@ def map_file(setting: str) -> Path:
     return Path(parts[1] if parts else setting).expanduser()
 
 
-def mapped_names(probes: ndarray, study: str, request: Request) -> ndarray | None:
+def mapped_names(probes: ndarray, layout: Layout) -> ndarray | None:
     """Each probe's gene; empty if it has none, or several. None if the map does not apply."""
+    study, request = layout.name, layout.request
     settings = request.settings
     if not settings.feature_map:
         return None
@@ -40,6 +41,9 @@ def mapped_names(probes: ndarray, study: str, request: Request) -> ndarray | Non
             request.ledger.remark(
                 f"{study} names its genes already, so {table.name} was not applied."
             )
+            return None
+        if layout.blocks:
+            request.ledger.remark(f"{table.name} lists no feature of {layout.matrix.table.name}.")
             return None
         raise SettingError(
             "feature_map",

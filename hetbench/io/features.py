@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
+from hetbench.core.blocks import in_block
 from hetbench.core.errors import UserError, counted, some
 from hetbench.core.memory import require_memory
 from hetbench.io.columns import FEATURE, KEPT
 from hetbench.io.feature_maps import mapped_names
 from hetbench.io.genes import match_features, turned_into_dates
 from hetbench.io.hints import counts_unassigned_reads, hint
-from hetbench.io.pairing import Layout
+from hetbench.io.layout import Layout
 from hetbench.io.request import Decision, Role
 
 _NAMELESS = ("", "NA", "---", "?")
@@ -20,12 +21,12 @@ _NAMELESS = ("", "NA", "---", "?")
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """`x` is samples × `names`, sorted by name. `origins` are each one's names in `table`."""
+    """`x` is samples × `names`, sorted by name. `origins` are the table and the names of each."""
 
     table: str
     x: ndarray
     names: ndarray
-    origins: list[list[str]]
+    origins: list[list[tuple[str, str]]]
     kept: ndarray  # by the user, whatever their values
 
     def only(self, wanted: ndarray) -> "Features":
@@ -34,6 +35,19 @@ class Features:
         origins = [own for own, stays in zip(self.origins, wanted.tolist(), strict=True) if stays]
         x = self.x.compress(wanted, axis=1)
         return Features(self.table, x, self.names[wanted], origins, self.kept[wanted])
+
+
+def side_by_side(blocks: dict[str, Features]) -> Features:
+    """The features of all blocks, each under its block's name."""
+    parts = list(blocks.values())
+    require_memory(sum(own.x.nbytes for own in parts), "The matrix", "Remove features or samples.")
+    return Features(
+        some(own.table for own in parts),
+        np.hstack([own.x for own in parts]),
+        np.concatenate([in_block(name, own.names.tolist()) for name, own in blocks.items()]),
+        [origin for own in parts for origin in own.origins],
+        np.concatenate([own.kept for own in parts]),
+    )
 
 
 def assign_rows(layout: Layout) -> list[Decision]:
@@ -54,11 +68,12 @@ def assign_rows(layout: Layout) -> list[Decision]:
 
 
 def read_features(layout: Layout, decisions: list[Decision], samples: ndarray) -> Features:
-    """`decisions` are those for the matrix's features; only the role of feature gets in."""
+    """`decisions` are those for the matrix's features; only the role of feature gets in.
+    A sample of -1 is one that the matrix lacks."""
     matrix, request = layout.matrix, layout.request
     written = matrix.features.tolist()
     names, probes = list(written), [k for k, own in enumerate(decisions) if own is FEATURE]
-    mapped = mapped_names(matrix.features[probes], layout.name, request) if probes else None
+    mapped = mapped_names(matrix.features[probes], layout) if probes else None
     for index, gene in zip(probes, [] if mapped is None else mapped.tolist(), strict=False):
         names[index] = gene
     decisions = [_of_name(*facts) for facts in zip(written, names, decisions, strict=True)]
@@ -73,11 +88,12 @@ def read_features(layout: Layout, decisions: list[Decision], samples: ndarray) -
     groups = list(members.values())
     x = matrix.values(samples, np.array([group[0] for group in groups], dtype=int))
     _collapse(x, layout, samples, groups, rule)
+    x[samples < 0] = np.nan
     return Features(
         matrix.table.name,
         x,
         np.array(list(members), dtype=str),
-        [[written[index] for index in group] for group in groups],
+        [[(matrix.table.name, written[index]) for index in group] for group in groups],
         np.array([decisions[group[0]].reason == KEPT for group in groups], dtype=bool),
     )
 

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy import ndarray
+
+from hetbench.core.blocks import UNBLOCKED, split_names
 
 _PUNCTUATION = re.compile(r"[\W_]")
 # Only accessions have versions: the .1 of NKX2.1 is part of its name.
@@ -53,14 +55,19 @@ _RULES: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
 ]
 
 
-def match_features(wanted: Iterable[str], known: Iterable[str]) -> ndarray:
+def match_features(
+    wanted: Iterable[str], known: Iterable[str], blocks: Sequence[str] = ()
+) -> ndarray:
     """For each of `wanted`, its position in `known`, or -1.
 
     Failing an exact match, letter case, R's dots (HLA.A), an accession's version and either half
     of SYMBOL|ENTREZ are tried. Such a match counts only if it is the sole one on both sides.
+    Names on either side may begin with one of `blocks`.
     """
     wanted = [str(name) for name in wanted]
     known = [str(name) for name in known] if wanted else []
+    if blocks:
+        return _match_in_blocks(wanted, known, blocks)
     exact = {name: position for position, name in reversed(list(enumerate(known)))}
     positions = np.array([exact.get(name, -1) for name in wanted], dtype=np.int64)
     for wanted_key, known_key in _RULES:
@@ -72,6 +79,33 @@ def match_features(wanted: Iterable[str], known: Iterable[str]) -> ndarray:
         for key, index in _by_unique_key({k: wanted_key(wanted[k]) for k in unmatched}).items():
             positions[index] = offered.get(key, -1)
     return positions
+
+
+def _match_in_blocks(wanted: list[str], known: list[str], blocks: Sequence[str]) -> ndarray:
+    """Within each block that both sides have. A name without a block, or in one that the other
+    side does not know, matches if no second feature could be meant."""
+    ours, our_names = split_names(wanted, blocks)
+    theirs, their_names = split_names(known, blocks)
+    searches = [(ours == block, theirs == block) for block in np.intersect1d(ours, theirs)]
+    searches += [
+        (ours == UNBLOCKED, np.ones(len(known), dtype=bool)),
+        (np.ones(len(wanted), dtype=bool), theirs == UNBLOCKED),
+        (~np.isin(ours, theirs), ~np.isin(theirs, ours)),
+    ]
+    positions = np.full(len(wanted), -1)
+    for seeking, offered in searches:
+        taken = np.isin(np.arange(len(known)), positions)
+        rows = _unrepeated(our_names, seeking & (positions < 0))
+        columns = _unrepeated(their_names, offered & ~taken)
+        positions[rows] = np.append(columns, -1)[
+            match_features(our_names[rows], their_names[columns])
+        ]
+    return positions
+
+
+def _unrepeated(names: ndarray, among: ndarray) -> ndarray:
+    _, first, counts = np.unique(names[among], return_index=True, return_counts=True)
+    return np.flatnonzero(among)[first[counts == 1]]
 
 
 def _by_unique_key(keys: dict[int, str]) -> dict[str, int]:

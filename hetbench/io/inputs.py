@@ -53,7 +53,10 @@ def find_tables(
     tables are what `suffices` for a study."""
     settings = request.settings
     if isinstance(settings.tables, Mapping):
-        return {str(name): from_object(str(name), v) for name, v in settings.tables.items()}
+        given = {str(name): from_object(str(name), v) for name, v in settings.tables.items()}
+        if settings.blocks or given.keys() & set(request.known_blocks):  # parts of one study
+            return {"data": [table for tables in given.values() for table in tables]}
+        return given
     if settings.tables is not None:
         return {"data": from_object("data", settings.tables)}
     path = Path(str(settings.path)).expanduser()
@@ -93,10 +96,10 @@ def _tables_in(folder: Path, group: str, prefix: str, request: Request) -> list[
 
 
 def _patterns(request: Request) -> list[str]:
-    """The files that data.features and data.samples name, for any study."""
+    """The files that data.features, data.blocks and data.samples name, for any study."""
     settings = request.settings
     every = [settings, *map(settings.of_study, settings.by_study())]
-    named = [pattern for own in every for pattern in (own.features, own.samples) if pattern]
+    named = [pattern for own in every for pattern in (*own.matrices, own.samples) if pattern]
     return [re.sub(r"(?<=\w\w):[^/\\]*$", "", pattern) for pattern in named]
 
 
@@ -160,6 +163,8 @@ def _reasons_to_skip(sources: list[Source], request: Request) -> dict[Source, st
             reasons[source] = "such a file holds no features or outcomes"
         elif len(usual) == 2 and source not in usual:
             reasons[source] = f"{usual[0].name} and {usual[1].name} form the study"
-        elif large and settings.features and ":" not in settings.features:
-            reasons[source] = "data.features names another file"
+        elif large and settings.matrices and not any(":" in own for own in settings.matrices):
+            reasons[source] = (
+                f"data.{'blocks' if settings.blocks else 'features'} names another file"
+            )
     return reasons

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from pathlib import PurePath
+from dataclasses import replace
 
 import numpy as np
 
 from hetbench.core.errors import NoOutcome, SettingError, UserError, some
+from hetbench.io.blocks import share_outcomes, with_blocks_joined
 from hetbench.io.endpoint import explain_absence, names_outcome
 from hetbench.io.hints import hint, looks_like_symbol
 from hetbench.io.inputs import DESCRIBES_SAMPLES, is_called, not_used
+from hetbench.io.layout import Layout
 from hetbench.io.matrix import Matrix, known_among, lone_view, orient
 from hetbench.io.outcomes import same_outcome
 from hetbench.io.request import Request, Role, stem
@@ -18,20 +19,6 @@ from hetbench.io.sheets import Sheet, candidate_ids, join_all, own_sheet
 from hetbench.io.table import Table, text_column
 
 _COLUMNS_SAMPLED = 60
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """One study's tables. The first of the `sheets` holds its outcome, if one is needed."""
-
-    name: str
-    matrix: Matrix
-    sheets: list[Sheet]
-    request: Request
-
-    @property
-    def tables(self) -> list[Table]:
-        return [self.matrix.table, *(sheet.table for sheet in self.sheets)]
 
 
 def is_labelled(table: Table, request: Request) -> bool:
@@ -48,14 +35,17 @@ def find_layouts(group: str, tables: list[Table], request: Request) -> list[Layo
     request = request.of_table(group)
     _require_named_tables(tables, request)
     search = _Search(group, tables, request)
-    layouts = search.layouts()
+    layouts = with_blocks_joined(search.layouts())
+    holders = {own.matrix.table: own.name for layout in layouts for own in layout.holders}
     for table in tables:
-        if any(table is layout.matrix.table for layout in layouts):
-            request.ledger.assign(table.name, "", Role.USED, "it holds the features")
+        if table in holders:
+            content = f"the block {holders[table]}" if holders[table] else "the features"
+            request.ledger.assign(table.name, "", Role.USED, f"it holds {content}")
         elif any(table in layout.tables for layout in layouts):
             request.ledger.assign(table.name, "", Role.USED, "it describes the samples")
         elif not search.may_hold_features(table) and (table.spare or _feature_share(table) >= 0.5):
-            not_used(table.name, "data.features chooses the matrix", request)
+            setting = "blocks" if request.settings.blocks else "features"
+            not_used(table.name, f"data.{setting} names other tables", request)
         else:
             reason = "it belongs to no study's samples"
             if table in search.holders:
@@ -87,13 +77,15 @@ class _Search:
         return self.request.of_table(table.name)
 
     def may_hold_features(self, table: Table) -> bool:
-        pattern = self.request_of(table).settings.features
-        return is_called(table, pattern) if pattern else not table.spare
+        patterns = self.request_of(table).settings.matrices
+        return any(is_called(table, own) for own in patterns) if patterns else not table.spare
 
     def _holders(self) -> list[Table]:
         """The tables that are mostly features; failing those, the ones with some."""
         allowed = [table for table in self.tables if self.may_hold_features(table)]
-        named = [table for table in allowed if self.request_of(table).settings.features]
+        named = [table for table in allowed if self.request_of(table).settings.matrices]
+        if self.request.settings.blocks:
+            return named
         if self.request.known_features and (known := self._with_known_features(allowed)):
             return known
         mostly = [table for table in allowed if table in named or _feature_share(table) >= 0.5]
@@ -118,7 +110,7 @@ class _Search:
 
     def layouts(self) -> list[Layout]:
         found = {table: self._layout_of(table) for table in self.holders}
-        layouts = _distinct([layout for layout in found.values() if layout])
+        layouts = _without_bystanders([layout for layout in found.values() if layout])
         for table in [table for table, layout in found.items() if layout is None]:
             # A matrix that lacks its outcomes is a mistake, unless it is a stray among others.
             namesakes = [t for t in self.labelled if stem(t.name) == stem(table.name)]
@@ -227,25 +219,18 @@ def _each_once(view: Matrix) -> Matrix:
     return Matrix.across(Table(view.table.name, [""], [text_column(ids)]), 0)
 
 
-def _distinct(layouts: list[Layout]) -> list[Layout]:
-    """One matrix for each set of samples. Numbers beside the outcome yield to a larger matrix."""
-    kept = list(layouts)
-    for layout in layouts:
-        for other in [other for other in kept if other is not layout and layout in kept]:
-            first, second = layout.sheets[0], other.sheets[0]
-            same_rows = set(first.rows.tolist()) & set(second.rows.tolist()) - {-1}
-            if first.table is not second.table or not same_rows:
-                continue
-            beside = [own for own in (layout, other) if own.matrix.table is first.table]
-            larger = max((*beside, layout, other), key=lambda own: len(own.matrix.features))
-            if not beside or beside[0] is larger:
-                raise UserError(
-                    f"{layout.matrix.table.name} and {other.matrix.table.name} both hold values "
-                    f"for the same samples. Choose, as in data.features="
-                    f"{PurePath(larger.matrix.table.name).name}"
-                )
-            kept.remove(beside[0])
-    return kept
+def _without_bystanders(layouts: list[Layout]) -> list[Layout]:
+    """Numbers beside the outcome yield to a larger matrix, unless they are named as a block."""
+
+    def yields(own: Layout) -> bool:
+        if own.matrix.table is not own.sheets[0].table or own.request.settings.blocks:
+            return False
+        larger = [
+            other for other in layouts if len(other.matrix.features) > len(own.matrix.features)
+        ]
+        return any(share_outcomes(own, other) for other in larger)
+
+    return [layout for layout in layouts if not yields(layout)]
 
 
 def _no_shared_ids(table: Table, labelled: Table, request: Request) -> UserError:
@@ -258,8 +243,10 @@ def _no_shared_ids(table: Table, labelled: Table, request: Request) -> UserError
 
 
 def _require_named_tables(tables: list[Table], request: Request) -> None:
-    for key in ("features", "samples"):
-        pattern = getattr(request.settings, key)
+    settings = request.settings
+    named = {"features": settings.features, "samples": settings.samples}
+    named |= {f"blocks.{name}": pattern for name, pattern in settings.blocks.items()}
+    for key, pattern in named.items():
         if pattern and not any(is_called(table, pattern) for table in tables):
             names = some((table.name for table in tables), 20)
             raise SettingError(key, pattern, f"there is no such table, only {names}.")

@@ -31,7 +31,8 @@ def pool(studies: list[Study], request: Request) -> tuple[Cohort, dict[str, Outc
     if clinical and request.settings.covariates:
         given = list(request.settings.covariates)
         clinical = (*(n for n in given if n in clinical), *(n for n in clinical if n not in given))
-    x, features, columns = _shared_features(studies, ledger)
+    blocks = _blocks(studies)
+    x, features, columns = _shared_features(studies, blocks, ledger)
     cohort = Cohort(
         x,
         features,
@@ -42,6 +43,7 @@ def pool(studies: list[Study], request: Request) -> tuple[Cohort, dict[str, Outc
         study,
         patient,
         clinical=clinical,
+        blocks=blocks,
     )
     if request.known_features:
         return cohort, endpoints
@@ -125,8 +127,19 @@ def _time_scale(studies: list[Study], request: Request) -> tuple[str | None, nda
     return unit, scale
 
 
+def _blocks(studies: list[Study]) -> tuple[str, ...]:
+    shared = set(studies[0].blocks).intersection(*(own.blocks for own in studies))
+    if not shared and any(own.blocks for own in studies):
+        listing = "; ".join(f"{s.name} has {some(s.blocks) or 'one matrix'}" for s in studies)
+        raise UserError(
+            f"The studies share no block of features: {listing}. Name each study's files alike, "
+            "or choose one matrix with data.studies.NAME.features=FILE."
+        )
+    return tuple(sorted({block for own in studies for block in own.blocks}))
+
+
 def _shared_features(
-    studies: list[Study], ledger: Ledger
+    studies: list[Study], blocks: tuple[str, ...], ledger: Ledger
 ) -> tuple[ndarray, ndarray, list[ndarray]]:
     """The pooled matrix, its features, and their columns in each study."""
     first = studies[0].features
@@ -134,7 +147,7 @@ def _shared_features(
         return first.x, first.names, [np.arange(len(first.names))]
     # The study whose names R has changed the least lends its spelling.
     names = min((own.features.names for own in studies), key=_dots)
-    found = np.array([match_features(names, own.features.names) for own in studies])
+    found = np.array([match_features(names, own.features.names, blocks) for own in studies])
     shared = (found >= 0).all(axis=0)
     if not shared.any() and any(len(own.features.names) for own in studies):
         examples = "; ".join(f"{s.name} has {some(s.features.names, 3) or 'none'}" for s in studies)
@@ -167,7 +180,7 @@ def _dots(names: ndarray) -> float:
 def _set_aside(study: Study, columns: ndarray, reason: str, ledger: Ledger) -> None:
     for column in columns.tolist():
         for origin in study.features.origins[column]:
-            ledger.assign(study.features.table, origin, Role.SET_ASIDE, reason)
+            ledger.assign(*origin, Role.SET_ASIDE, reason)
 
 
 def _without_gaps(cohort: Cohort, request: Request) -> tuple[Cohort, ndarray, str]:

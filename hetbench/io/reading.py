@@ -6,7 +6,8 @@ from hetbench.core.cohort import Dataset
 from hetbench.core.errors import SettingError, some, suggest
 from hetbench.io.hints import Hint, hint
 from hetbench.io.inputs import find_tables
-from hetbench.io.pairing import Layout, find_layouts, is_labelled
+from hetbench.io.layout import Layout
+from hetbench.io.pairing import find_layouts, is_labelled
 from hetbench.io.pooling import pool
 from hetbench.io.request import Request, Role
 from hetbench.io.study import Study, read_study

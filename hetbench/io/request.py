@@ -91,13 +91,14 @@ class Ledger:
 
 @dataclass(frozen=True)
 class Request:
-    """Without `needs_outcome`, every sample is kept, in the order of its file; the features and
-    covariates of a saved model may then be `known`."""
+    """Without `needs_outcome`, every sample is kept, in the order of its file; the features,
+    covariates and blocks of a saved model may then be `known`."""
 
     settings: Settings
     needs_outcome: bool = True
     known_features: tuple[str, ...] = ()
     known_covariates: tuple[str, ...] = ()
+    known_blocks: tuple[str, ...] = ()
     ledger: Ledger = field(default_factory=Ledger)
     study_key: str | None = None  # the entry of data.studies that `settings` includes
 

@@ -6,11 +6,12 @@ from numpy import ndarray
 from hetbench.core.errors import UserError, counted, some
 from hetbench.io.covariates import tidy_levels
 from hetbench.io.ids import is_off_target, tcga_patients
+from hetbench.io.layout import Layout
 from hetbench.io.outcomes import MAIN, Outcomes
-from hetbench.io.pairing import Layout
 from hetbench.io.request import Role
 
 Groups = dict[Role, ndarray]
+_NOTABLE_LOSS = 0.1
 
 
 class _Selection:
@@ -43,6 +44,7 @@ def choose_samples(layout: Layout, outcomes: Outcomes, groups: Groups) -> ndarra
     if alone := sorted(set(sheet.ids.tolist()) - matched - {""}):
         selection.record(sheet.table.name, alone, "row", f"of {sheet.table.name} without features")
     selection.leave_out(is_off_target(ids), "not from a primary tumor")
+    _leave_out_incomplete(selection)
     if outcomes.kind == "timed":
         _require_both_groups(sheet.table.name, value[usable], status[usable])
     selection.leave_out(np.isnan(status), "without an outcome")
@@ -76,6 +78,19 @@ def choose_samples(layout: Layout, outcomes: Outcomes, groups: Groups) -> ndarra
         )
     chosen = np.flatnonzero(usable)
     return chosen[np.lexsort((ids[chosen], tidy_levels(study[chosen])))]
+
+
+def _leave_out_incomplete(selection: _Selection) -> None:
+    """A patient needs every block."""
+    layout, before = selection.layout, selection.usable.sum()
+    for block in layout.blocks:
+        selection.leave_out(block.rows < 0, f"not found in {block.matrix.table.name}")
+    if (lost := before - selection.usable.sum()) > _NOTABLE_LOSS * before:
+        smallest = min(layout.blocks, key=lambda block: np.sum(block.rows >= 0))
+        layout.request.ledger.alert(
+            f"{layout.name}: {lost:,} of {before:,} samples lack a block, most often "
+            f"{smallest.name}, and were left out. To keep them, name fewer in data.blocks."
+        )
 
 
 def _require_both_groups(name: str, time: ndarray, status: ndarray) -> None:

@@ -75,7 +75,7 @@ def screen(
         stays[index] = False
         findings.append(f"{features.names[index]} ({reason})")
         for origin in features.origins[index]:
-            request.ledger.assign(features.table, origin, Role.SET_ASIDE, reason)
+            request.ledger.assign(*origin, Role.SET_ASIDE, reason)
     if findings:
         request.ledger.alert(
             f"Set aside in {features.table}, as no model could fairly use them: "

@@ -1,5 +1,6 @@
 """What the user may say about the input. The component `data=files` documents each setting."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
@@ -8,7 +9,7 @@ from hetbench.core.errors import SettingError, suggest
 
 _COLUMN_SETTINGS = ("id", "time", "censored_time", "event", "outcome", "study", "batch", "patient")
 _LISTS = ("covariates", "ignore", "keep", "event_values", "competing_values")
-_FOR_ALL_STUDIES = ("path", "tables", "studies", "missing")
+_FOR_ALL_STUDIES = ("path", "tables", "blocks", "studies", "missing")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,7 @@ class Settings:
     path: str | None = None
     tables: Any = None
     features: str | None = None
+    blocks: dict[str, str] = field(default_factory=dict)
     samples: str | None = None
     id: str | None = None
     time: str | None = None
@@ -53,8 +55,19 @@ class Settings:
             raise SettingError(
                 "outcome", self.outcome, "give this, or data.time and data.event, but not both."
             )
+        if self.blocks and self.features:
+            raise SettingError("features", self.features, "give this or data.blocks, but not both.")
+        for name, pattern in self.blocks.items():
+            if not (isinstance(pattern, str) and re.fullmatch(r"[\w-]+", str(name))):
+                problem = "give each block a one-word name and a file, as in {rna:rna.csv}."
+                raise SettingError("blocks", self.blocks, problem)
         for name in self.by_study():
             self.of_study(name)
+
+    @property
+    def matrices(self) -> list[str]:
+        """The tables that are named as holding features."""
+        return [self.features] if self.features else list(self.blocks.values())
 
     def by_study(self) -> dict[str, dict[str, Any]]:
         """Each study's own settings. The dots of a name such as E.MTAB.386 arrive as nesting."""

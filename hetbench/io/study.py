@@ -1,17 +1,17 @@
 """Read one study: give each of its columns a role, and take in only what the roles admit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import Outcome
-from hetbench.core.errors import some
+from hetbench.core.errors import counted, some
 from hetbench.io import columns
 from hetbench.io.covariates import Covariate, as_written, read_covariate
-from hetbench.io.features import Features, assign_rows, read_features
+from hetbench.io.features import Features, assign_rows, read_features, side_by_side
+from hetbench.io.layout import Layout
 from hetbench.io.outcomes import MAIN, Outcomes, read_outcomes
-from hetbench.io.pairing import Layout
 from hetbench.io.request import Decision, Request, Role
 from hetbench.io.samples import Groups, checked_groups, choose_samples
 from hetbench.io.screening import screen
@@ -33,35 +33,55 @@ class Study:
     groups: Groups
     endpoints: dict[str, Outcome]
     request: Request
+    blocks: tuple[str, ...] = ()
 
 
 def read_study(layout: Layout) -> Study:
     request, matrix = layout.request, layout.matrix
     outcomes = read_outcomes(layout.sheets[0], request) if request.needs_outcome else None
     roles, groups = _assign(layout, outcomes)
-    if matrix.samples_in_rows:
-        own = next(decisions for sheet, decisions in roles.items() if sheet.table is matrix.table)
-        decisions = [own[position] for position in matrix.positions.tolist()]
-    else:
-        decisions = assign_rows(layout)
     if outcomes is None:
         chosen = np.arange(len(matrix.samples))
     else:
         chosen = choose_samples(layout, outcomes, groups)
     groups = checked_groups(layout, groups, chosen)
-    features = read_features(layout, decisions, chosen)
     covariates = _covariates(roles, chosen, request)
     endpoints = _endpoints(outcomes, chosen, layout) if outcomes else {}
-    if endpoints:
-        features = screen(features, covariates, endpoints[MAIN], groups.get(Role.STUDY), request)
+    parts = {}
+    for block in layout.holders:
+        features = _features(replace(layout, matrix=block.matrix), roles, block.rows[chosen])
+        if endpoints:
+            features = screen(
+                features, covariates, endpoints[MAIN], groups.get(Role.STUDY), request
+            )
+        parts[block.name] = features
+    features = side_by_side(parts) if layout.blocks else parts[""]
     for covariate in covariates:
         request.ledger.assign(covariate.table, covariate.column, *covariate.decision)
-    if len(features.names) and not request.known_features:
-        _remark_on_non_features(layout, decisions)
     ids = matrix.samples[chosen]
     ids = np.where(ids == "", np.char.add("row ", (chosen + 1).astype(str)), ids)
     admitted = [covariate for covariate in covariates if covariate.decision.role in _COVARIATES]
-    return Study(layout.name, ids, features, admitted, groups, endpoints, request)
+    blocks = tuple(block.name for block in layout.blocks)
+    return Study(layout.name, ids, features, admitted, groups, endpoints, request, blocks)
+
+
+def _features(layout: Layout, roles: dict[Sheet, list[Decision]], samples: ndarray) -> Features:
+    matrix = layout.matrix
+    if matrix.samples_in_rows:
+        own = next(decisions for sheet, decisions in roles.items() if sheet.table is matrix.table)
+        decisions = [own[position] for position in matrix.positions.tolist()]
+    else:
+        decisions = assign_rows(layout)
+    features = read_features(layout, decisions, samples)
+    if len(features.names) and not layout.request.known_features:
+        _remark_on_non_features(layout, decisions)
+        if layout.blocks and (blank := np.isnan(features.x).all(axis=1) & (samples >= 0)).any():
+            layout.request.ledger.remark(
+                f"{matrix.table.name} lists {counted(blank.sum(), 'sample')} without any value. "
+                "They stay, to be imputed.",
+                matrix.samples[samples[blank]],
+            )
+    return features
 
 
 def _assign(
@@ -69,6 +89,7 @@ def _assign(
 ) -> tuple[dict[Sheet, list[Decision]], Groups]:
     """Each sheet's decisions, and the labels of the groups that the sheets name."""
     request, roles, groups = layout.request, {}, Groups()
+    settled: dict[str, Decision] = {}  # columns that each block's table may repeat
     for sheet in layout.sheets:
         table, taken = sheet.table, dict[int, Decision]()
         for role in columns.GROUPS:
@@ -80,7 +101,11 @@ def _assign(
             taken[sheet.key] = Decision(Role.ID, "it tells the samples apart")
         if outcomes and sheet is layout.sheets[0]:
             taken |= outcomes.columns
-        holds_features = table is layout.matrix.table
+        holds_features = any(table is block.matrix.table for block in layout.holders)
+        if layout.blocks and holds_features:
+            taken = {k: settled[key] for k, key in enumerate(table.keys) if key in settled} | taken
+        repeat = Decision(Role.SET_ASIDE, f"taken from {table.name}")
+        settled = {table.keys[k]: repeat for k in taken if table.keys[k]} | settled
         roles[sheet] = columns.assign_columns(table, taken, holds_features, request)
         for header, decision in zip(table.headers, roles[sheet], strict=True):
             if decision.role is not Role.FEATURE and (header or holds_features):

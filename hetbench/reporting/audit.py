@@ -1,6 +1,6 @@
 """What `hetbench check` says about a data set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ def audit(dataset: Dataset) -> Iterator[str | pd.DataFrame]:
     studies = {dataset.name: slice(None)} if cohort.study is None else rows_by_label(cohort.study)
     yield dataset.describe()
     yield pd.DataFrame([{"study": name} | _facts(cohort, rows) for name, rows in studies.items()])
+    if cohort.blocks:
+        yield _blocks(cohort, studies)
     yield from dataset.alerts
     yield from (detail for detail in dataset.details if detail not in dataset.alerts)
     if len(studies) > 1:
@@ -40,8 +42,20 @@ def _facts(cohort: Cohort, rows: Rows) -> dict[str, object]:
         if outcome.kind in TIMED:
             facts["median time"] = f"{np.median(outcome.value):.4g}"
             facts["longest"] = f"{outcome.value.max():.4g}"
-    if len(cohort.features):
-        scale = Scale.of(cohort.x[rows])
-        advice = "; consider log2" if scale.kind.startswith("unlogged") else ""
-        facts["apparent scale"] = f"{scale}{advice}"
+    if len(cohort.features) and not cohort.blocks:
+        facts["apparent scale"] = _scale(cohort.x[rows])
     return facts
+
+
+def _blocks(cohort: Cohort, studies: Mapping[str, Rows]) -> pd.DataFrame:
+    table = [
+        (block, study, len(columns), _scale(cohort.x[rows][:, columns]))
+        for block, columns in cohort.columns_by_block().items()
+        for study, rows in studies.items()
+    ]
+    return pd.DataFrame(table, columns=["block", "study", "features", "apparent scale"])
+
+
+def _scale(x: np.ndarray) -> str:
+    scale = Scale.of(x)
+    return f"{scale}; consider log2" if scale.kind.startswith("unlogged") else str(scale)

@@ -39,12 +39,12 @@ def coverage(sweep: Sweep) -> "DataFrame | None":
     }
     rows = []
     for (path, _), job in files.items():
-        features = whole_cohort(sweep, job).features
+        cohort = whole_cohort(sweep, job)
         with collecting_notes():  # the sweep made them already
             signatures = FixedSignature(path=path).on_offer
         for name, terms in signatures.items():
             listed = np.array(list(terms))
-            absent = listed[match_features(listed, features) < 0]
+            absent = listed[match_features(listed, cohort.features, cohort.blocks) < 0]
             found = len(listed) - len(absent)
             rows.append((name, len(listed), found, found / len(listed), " ".join(absent)))
     columns = ["signature", "listed", "found", "coverage", "absent"]

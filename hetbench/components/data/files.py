@@ -1,5 +1,6 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from hetbench.core.blocks import split_names
 from hetbench.core.cohort import Dataset
 from hetbench.core.component import component
 from hetbench.core.contracts import Data
@@ -16,7 +17,8 @@ class Files(Settings, Data):
     path: one file, a folder of them, or a folder with a folder per study.
     tables: from Python, in place of `path`: a DataFrame, an AnnData, or those by study name.
     features: the FILE (or a pattern) or FILE:SHEET with the features, if there are several.
-    samples: the same for the outcomes.
+    blocks: several matrices of the same patients, as in `{rna:rna.csv,mirna:mirna.csv}`.
+    samples: the FILE or FILE:SHEET with the outcomes.
     id: the column of sample ids.
     time: the column of follow-up times.
     censored_time: the column of the survivors' times, if `time` has only those of the events.
@@ -44,22 +46,35 @@ class Files(Settings, Data):
     named_after_files = True
 
     def load(self) -> Dataset:
-        return self._read(True, (), ())
+        return self._read(True, (), (), ())
 
     def read_unlabelled(
-        self, features: Iterable[str] | None = None, covariates: Iterable[str] = ()
+        self,
+        features: Iterable[str] | None = None,
+        covariates: Iterable[str] = (),
+        blocks: Sequence[str] = (),
     ) -> Dataset:
         """Every sample, in the order of its file and without an outcome.
 
         Those of `features` and `covariates` that the input has come back under these names,
-        whatever their values, and the covariates as the text that was written.
+        whatever their values, and the covariates as the text that was written. `blocks` are those
+        that begin the names of `features`.
         """
-        return self._read(False, () if features is None else features, covariates)
+        names = [] if features is None else list(map(str, features))
+        if blocks:  # a block's own file names its features without the block
+            names = list(dict.fromkeys([*names, *split_names(names, blocks)[1].tolist()]))
+        return self._read(False, names, covariates, blocks)
 
-    def _read(self, labelled: bool, features: Iterable[str], covariates: Iterable[str]) -> Dataset:
+    def _read(
+        self,
+        labelled: bool,
+        features: Iterable[str],
+        covariates: Iterable[str],
+        blocks: Sequence[str],
+    ) -> Dataset:
         # The readers are slow to import.
         from hetbench.io.reading import read_dataset
         from hetbench.io.request import Request
 
-        known = tuple(map(str, features)), tuple(map(str, covariates))
+        known = tuple(features), tuple(map(str, covariates)), tuple(blocks)
         return read_dataset(Request(self, labelled, *known))

@@ -54,10 +54,7 @@ class BlockNet(Model):
         return not self.penalties
 
     def resolve(self, cohort: Cohort) -> "BlockNet":
-        if self.mandatory is not None:
-            return self
-        names = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
-        if names:
+        if names := self._covariates(cohort):
             note(f"block_net uses {', '.join(names)} without a penalty.")
         return replace(self, mandatory=names)
 
@@ -80,7 +77,7 @@ class BlockNet(Model):
         if failure := self._shortage(cohort):
             raise failure
         folds = inner_folds(cohort, np.ones(len(cohort)), self.folds, rng) if self.tunes else None
-        encoding = Encoding.learn(cohort, self.resolve(cohort).mandatory or ())
+        encoding = Encoding.learn(cohort, self._covariates(cohort))
         fitter = BlockFitter(self, cohort, encoding, folds)
         blocks = tuple(fitter.columns)
         chosen = fitter.solution(blocks).penalties
@@ -90,6 +87,10 @@ class BlockNet(Model):
             penalties=penalties,
             fitter=fitter,
         )
+
+    def _covariates(self, cohort: Cohort) -> tuple[str, ...]:
+        usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
+        return usual if self.mandatory is None else self.mandatory
 
     def _shortage(self, cohort: Cohort) -> FitFailed | None:
         return linear.shortage(

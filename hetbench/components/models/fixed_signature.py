@@ -94,7 +94,7 @@ class FixedSignature(Model):
 
         name, terms = self._chosen()
         listed, alone = np.array(list(terms)), len(self.on_offer) == 1
-        columns = match_features(listed, cohort.features)
+        columns = match_features(listed, cohort.features, cohort.blocks)
         if len(absent := listed[columns < 0]) == len(listed) and not alone:
             raise Inapplicable(f"has no feature of the signature {name} in these data.")
         policy = self.missing or ("refuse" if alone and isinstance(terms, dict) else "drop")

@@ -21,12 +21,13 @@ def with_features(samples: Cohort, model: SavedModel) -> tuple[Cohort, ndarray]:
     """
     from hetbench.io.genes import match_features
 
-    columns = match_features(model.features, samples.features)
+    columns = match_features(model.features, samples.features, (*model.blocks, *samples.blocks))
     present, needed = columns >= 0, np.isin(model.features, model.needed_features)
     if len(absent := model.features[needed & ~present]):
+        blocks = " Say which file is which block with data.blocks={NAME:FILE}."
         raise UserError(
             f"These samples lack {counted(len(absent), 'feature')} that the model needs: "
-            f"{some(absent, 40)}. Add them, or correct their names."
+            f"{some(absent, 40)}. Add them, or correct their names.{blocks if model.blocks else ''}"
         )
     x = np.ones((len(samples), len(columns)))
     x[:, present] = samples.x[:, columns[present]]
@@ -34,7 +35,9 @@ def with_features(samples: Cohort, model: SavedModel) -> tuple[Cohort, ndarray]:
     x[gaps] = np.nan
     x[gaps & ~needed] = 1
     unusable = ~present | (gaps.any(axis=0) & ~needed)
-    return replace(samples, x=x, features=model.features), model.features[unusable]
+    return replace(samples, x=x, features=model.features, blocks=model.blocks), model.features[
+        unusable
+    ]
 
 
 def with_covariates(samples: Cohort, model: SavedModel, impute: bool) -> Cohort:

@@ -49,6 +49,7 @@ class Predictor:
         """One row per sample, in their order: `sample`, `study`, `score`, and the risks.
 
         samples: a DataFrame, an AnnData, the path of a file or folder, or a data component.
+            Blocks may come as a mapping of their names to DataFrames.
         times: horizons, in the training cohort's unit. Each gives a column `risk_by_TIME`. A
             binary outcome has `probability` instead.
         like: the training study or batch whose scale the samples share, if there were several.
@@ -109,7 +110,8 @@ class Predictor:
         elif not hasattr(samples, "load"):
             samples = Files(tables=samples)
         if hasattr(samples, "read_unlabelled"):
-            dataset = samples.read_unlabelled(self.model.features, list(self.model.covariates))
+            model = self.model
+            dataset = samples.read_unlabelled(model.features, list(model.covariates), model.blocks)
         else:
             dataset = samples.load()
         for remark in dataset.details:

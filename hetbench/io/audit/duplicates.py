@@ -31,7 +31,8 @@ _MOST_COMPARED_AT_ONCE, _BLOCK, _PARTITIONS = 3000, 500, 4
 
 def with_duplicates_grouped(dataset: Dataset) -> Dataset:
     cohort = dataset.cohort
-    pairs = duplicate_pairs(cohort)
+    blocks = map(cohort.as_one_block, cohort.columns_by_block().values())
+    pairs = np.vstack([duplicate_pairs(block) for block in blocks])
     known = patients(cohort)
     patient = _components(known[pairs], known.max() + 1)[known]
     new = np.flatnonzero(np.bincount(patient)[patient] > np.bincount(known)[known])

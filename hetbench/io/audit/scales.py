@@ -98,6 +98,31 @@ def _typical(values: np.ma.MaskedArray) -> float:
 
 
 def on_one_scale(dataset: Dataset) -> Dataset:
+    """Each block is judged by itself."""
+    cohort = dataset.cohort
+    if not cohort.blocks:
+        return _matrix_on_one_scale(dataset)
+    for block, columns in cohort.columns_by_block().items():
+        given, prefix = Dataset(cohort.as_one_block(columns), dataset.name), f"Block {block}: "
+        try:
+            judged = _matrix_on_one_scale(given)
+        except UserError as error:
+            raise UserError(f"{prefix}{error}") from None
+        if judged.cohort is not given.cohort:
+            x = cohort.x.copy()
+            x[:, columns] = judged.cohort.x
+            cohort = cohort.with_values(x)
+        dataset = replace(
+            dataset,
+            cohort=cohort,
+            alerts=(*dataset.alerts, *(prefix + text for text in judged.alerts)),
+            remarks=(*dataset.remarks, *(prefix + text for text in judged.remarks)),
+            details=(*dataset.details, *(prefix + text for text in judged.details)),
+        )
+    return dataset
+
+
+def _matrix_on_one_scale(dataset: Dataset) -> Dataset:
     studies = rows_by_label(dataset.cohort.study)
     for name, rows in studies.items():
         dataset = _samples_on_one_scale(dataset, name or dataset.name, rows)
