@@ -57,6 +57,8 @@ def _are_blocks(first: Layout, second: Layout) -> bool:
         return False
     if request.settings.blocks:
         differ = _given_name(first) != _given_name(second)
+    elif request.needs_outcome and not all(own.has_outcome_in_matrix for own in (first, second)):
+        return False  # a matrix with a table of outcomes to itself is a study
     else:
         known = set(_names_of_files([first, second])) <= set(request.known_blocks)
         differ = known or not _shared_features(first.matrix, second.matrix)

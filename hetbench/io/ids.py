@@ -153,6 +153,6 @@ def tcga_patients(ids: ndarray) -> ndarray | None:
 
 def is_off_target(ids: ndarray) -> ndarray:
     """TCGA's normal tissue; also recurrences and metastases, if most samples are primary."""
-    kinds = np.array([_barcode(name, True)[12:] for name in ids.tolist()])
+    kinds = np.array([_barcode(name, True)[12:] for name in ids.tolist()], dtype=str)
     primary, typed = np.isin(kinds, _PRIMARY_TUMOR), kinds != ""
     return typed & ((kinds >= "10") | (~primary & (2 * primary.sum() > typed.sum())))

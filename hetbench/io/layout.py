@@ -37,5 +37,9 @@ class Layout:
         return self.blocks or (Block("", self.matrix, np.arange(len(self.matrix.samples))),)
 
     @property
+    def has_outcome_in_matrix(self) -> bool:
+        return self.matrix.table is self.sheets[0].table
+
+    @property
     def tables(self) -> list[Table]:
         return [*(own.matrix.table for own in self.holders), *(own.table for own in self.sheets)]

@@ -223,7 +223,7 @@ def _without_bystanders(layouts: list[Layout]) -> list[Layout]:
     """Numbers beside the outcome yield to a larger matrix, unless they are named as a block."""
 
     def yields(own: Layout) -> bool:
-        if own.matrix.table is not own.sheets[0].table or own.request.settings.blocks:
+        if not own.has_outcome_in_matrix or own.request.settings.blocks:
             return False
         larger = [
             other for other in layouts if len(other.matrix.features) > len(own.matrix.features)

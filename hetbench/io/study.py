@@ -104,8 +104,9 @@ def _assign(
         holds_features = any(table is block.matrix.table for block in layout.holders)
         if layout.blocks and holds_features:
             taken = {k: settled[key] for k, key in enumerate(table.keys) if key in settled} | taken
-        repeat = Decision(Role.SET_ASIDE, f"taken from {table.name}")
-        settled = {table.keys[k]: repeat for k in taken if table.keys[k]} | settled
+        for position, decision in taken.items():
+            if key := table.keys[position]:
+                settled.setdefault(key, Decision(decision.role, f"as in {table.name}"))
         roles[sheet] = columns.assign_columns(table, taken, holds_features, request)
         for header, decision in zip(table.headers, roles[sheet], strict=True):
             if decision.role is not Role.FEATURE and (header or holds_features):

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import hetbench
+from hetbench.api import Outcome, Prediction
+from hetbench.components.metrics.concordance import Concordance
 from hetbench.components.models.block_net import BlockNet
 from hetbench.components.preprocessors.gene_list import GeneList
 from hetbench.components.preprocessors.log2 import Log2
@@ -174,6 +176,14 @@ def test_a_saved_model_scores_and_is_validated_on_new_blocks(run):
         model.predict(new | {"cnv": new["cnv"][1:]})
     with pytest.raises(UserError, match="lack"):
         model.predict(new["samples"].join(new["rna"]))
-    settings = ("experiment=evaluate", "data=files", "data.path=new", "validation=external")
+    settings = (
+        "experiment=evaluate",
+        "data=files",
+        "data.path=new",
+        "validation=external",
+        "preprocessor=none",
+    )
     validated = run(*settings, *QUICK[2:], "model=saved", f"model.path={file}", "analysis=none")
-    assert validated.summary["mean"].item() > 0.65
+    outcome = Outcome.timed(wide["time"].to_numpy(), wide["event"].to_numpy())
+    concordance = Concordance().score(Prediction(expected.to_numpy(), outcome))
+    assert validated.summary["mean"].item() == pytest.approx(concordance, abs=2e-3)

@@ -50,6 +50,8 @@ def test_built_in(option):
     cohort = example_cohort(features=6) if narrow else None
     if option == "metric=naive_concordance":
         cohort = replace(example_cohort(), batch_confounded=True)
+    if option == "metric=block_gains":
+        cohort = replace(example_cohort(), blocks=("rna",))
     check_component(built(option), cohort)
 
 

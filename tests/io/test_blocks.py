@@ -85,7 +85,7 @@ def test_a_tumor_is_not_joined_to_normal_tissue():
 
 def test_each_assay_may_have_its_own_ids():
     parts = tables()
-    other = pd.Index([f"array{k}b" for k in range(80)], name="id")
+    other = pd.Index([f"array{k:02d}b" for k in range(80)], name="id")
     samples = parts["samples"].assign(array_id=other)
     save(parts | {"samples": samples, "cnv": parts["cnv"].set_axis(other)[::-1]})
     cohort = read(".").cohort

@@ -52,6 +52,7 @@ GDC = {
         ("text_named_xls/data", {}, FULL),
         ("workbook_sheet_choice/supp.xlsx", {"features": "supp.xlsx:Expr"}, FULL),
         ("workbook_sheet_choice/supp.xlsx", {"features": "Expr"}, FULL),
+        ("workbook_sheet_choice/supp.xlsx", {}, (80, 8, 56)),  # its two matrices are blocks
         ("xlsx_dimension_tag/openxlsx.xlsx", {}, (60, 5, 41)),
         ("xlsx_dimension_tag/stale.xlsx", {}, (60, 6, 29)),
         ("zipped_matrix/data", {}, (30, 8, 19)),
@@ -78,7 +79,6 @@ def test_samples_features_and_events(path, settings, expected):
         ("mixed_time_units/data", {"time_unit": "days"}, "units seem to differ"),
         ("status_conflict/t.csv", {}, r"status \(39 events\) and OS_status \(56 events\)"),
         ("survivors_dropped/named", {"ignore": ["last_*"]}, "22 of the 24 censored samples"),
-        ("workbook_sheet_choice/supp.xlsx", {}, "data.features=supp.xlsx:Expr"),
     ],
 )
 def test_doubt_is_a_question(path, settings, message):
