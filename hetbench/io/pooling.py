@@ -179,8 +179,8 @@ def _dots(names: ndarray) -> float:
 
 def _set_aside(study: Study, columns: ndarray, reason: str, ledger: Ledger) -> None:
     for column in columns.tolist():
-        for origin in study.features.origins[column]:
-            ledger.assign(*origin, Role.SET_ASIDE, reason)
+        for table, name in study.features.origins[column]:
+            ledger.assign(table, name, Role.SET_ASIDE, reason)
 
 
 def _without_gaps(cohort: Cohort, request: Request) -> tuple[Cohort, ndarray, str]:

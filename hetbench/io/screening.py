@@ -74,8 +74,8 @@ def screen(
             continue
         stays[index] = False
         findings.append(f"{features.names[index]} ({reason})")
-        for origin in features.origins[index]:
-            request.ledger.assign(*origin, Role.SET_ASIDE, reason)
+        for table, name in features.origins[index]:
+            request.ledger.assign(table, name, Role.SET_ASIDE, reason)
     if findings:
         request.ledger.alert(
             f"Set aside in {features.table}, as no model could fairly use them: "

@@ -82,11 +82,8 @@ class BlockNet(Model):
         blocks = tuple(fitter.columns)
         chosen = fitter.solution(blocks).penalties
         penalties = {block: chosen.get(block, math.inf) for block in blocks}
-        return BlockFit(
-            **vars(_linear_fit(fitter, blocks)) | {"tuned": replace(self, penalties=penalties)},
-            penalties=penalties,
-            fitter=fitter,
-        )
+        fit = replace(_linear_fit(fitter, blocks), tuned=replace(self, penalties=penalties))
+        return BlockFit(**vars(fit), penalties=penalties, fitter=fitter)
 
     def _covariates(self, cohort: Cohort) -> tuple[str, ...]:
         usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
