@@ -1,0 +1,93 @@
+"""Every model, with every outcome, validation and analysis that admits it, at toy size."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+from matplotlib.figure import Figure
+
+from hetbench.api import Dataset, UserError, component
+from hetbench.config.options import load_options
+from hetbench.reporting import findings
+from hetbench.running import sweep
+from hetbench.testing import example_cohort
+
+OPTIONS = load_options([])
+# These are nothing without a file or an estimator of the user's, and have tests of their own.
+NEED_INPUT = ("saved", "scikit")
+# These run many more fits of their own.
+SLOW = ("sample_size", "random_signatures")
+WITHOUT_SIGNAL = ("no_covariates", "aalen_johansen")
+TOY = (
+    "experiment=toy", "replicates=1", "interval_splits=0", "baselines=[]", "model.folds=2",
+    "model.n_estimators=10",
+)  # fmt: skip
+SMALL_VALIDATIONS = (
+    "validation.folds=2", "validation.inner_folds=2", "validation.samples=2",
+    "validation.train=[study1,study2]",
+)  # fmt: skip
+PRESETS = {
+    "fixed_signature": {"weights": {"gene1": 1, "gene2": 1}},
+    "cox": {"mandatory": ["age"]},
+    "pipeline": {"steps": ["impute"], "model": "ridge"},
+    "study_average": {"model": "ridge"},
+    "tuned": {"model": "ridge", "grid": {"penalty": [0.1, 1]}},
+    "best_of": {"candidates": ["ridge", "lasso"]},
+    "elastic_net": {"folds": 2},
+}
+
+
+@component("data", "planted")
+def planted(*, outcome: str = "survival"):
+    """The first three of six genes raise the risk, and so does age."""
+    cohort = example_cohort(outcome, n=180, features=6)
+    age = cohort.covariates["age"] + 10 * cohort.x[:, :3].sum(axis=1)
+    return Dataset(replace(cohort, covariates={"age": age}), "planted")
+
+
+@pytest.fixture(params=["continuous", "binary", "survival", "competing"])
+def run_every_model(request, run):
+    Path("conf/experiment").mkdir(parents=True)
+    experiment = json.dumps({"defaults": ["evaluate", "_self_"], "presets": PRESETS})
+    Path("conf/experiment/toy.yaml").write_text(f"# @package _global_\n{experiment}")
+    models = [name for name in OPTIONS.groups["model"] if name not in NEED_INPUT]
+    return partial(run, *TOY, data=planted(outcome=request.param), model=models, config_dir="conf")
+
+
+def test_every_model_finds_the_signal_under_every_validation(run_every_model, monkeypatch):
+    monkeypatch.setattr(findings, "analyze", lambda *_: ([], []))
+    results = run_every_model(
+        *SMALL_VALIDATIONS,
+        validation=list(OPTIONS.registry.classes["validation"]),
+        metric=["concordance", "signatures"],
+        analysis="none",
+    )
+    assert results.errors == []
+    scores = results.summary[["model", "validation", "estimator", "mean"]]
+    blind = scores["model"].isin(WITHOUT_SIGNAL)
+    assert scores["model"].nunique() > 10
+    assert scores.loc[blind, "mean"].to_numpy() == pytest.approx(0.5)
+    assert scores[~blind & ~(scores["mean"] > 0.55)].to_dict("records") == []
+    weights = results.sweep.table("signatures").query("feature in ['gene1', 'gene2', 'gene3']")
+    assert (weights.groupby("job")["coefficient"].mean() > 0).all()
+
+
+def test_every_analysis_takes_every_model(run_every_model, monkeypatch):
+    monkeypatch.setattr(Figure, "savefig", lambda self, path, **_: path.touch())
+    refusals = []
+    monkeypatch.setattr(sweep, "_check_sweep", lambda *given: refusals.extend(refused(*given)))
+    analyses = [name for name in OPTIONS.registry.classes["analysis"] if name not in SLOW]
+    results = run_every_model("validation=kfold", "validation.folds=2", analysis=analyses)
+    assert [error for error in results.errors if not error.startswith(tuple(refusals))] == []
+    assert len(results.tables) > 10
+
+
+def refused(manifest, analyses):
+    """The analyses that do not admit this sweep."""
+    for key, analysis in analyses.items():
+        try:
+            analysis.check(manifest)
+        except UserError:
+            yield f"{key} failed"
