@@ -15,8 +15,8 @@ from hetbench.running import sweep
 from hetbench.testing import example_cohort
 
 OPTIONS = load_options([])
-# These are nothing without a file or an estimator of the user's, and have tests of their own.
-NEED_INPUT = ("saved", "scikit")
+# These are useless without R, or a file or an estimator of the user's, and have tests of their own.
+NEED_INPUT = ("saved", "scikit", "glmnet")
 # These run many more fits of their own.
 SLOW = ("sample_size", "random_signatures")
 WITHOUT_SIGNAL = ("no_covariates", "aalen_johansen")

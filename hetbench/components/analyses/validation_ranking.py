@@ -57,10 +57,12 @@ class ValidationRanking(Analysis):
     def check(self, manifest: Manifest) -> None:
         if self.metric:
             check_metric(self.metric, manifest)
-        validations = {job.config["validation"]["_component_"] for job in manifest.jobs}
+        simulated = [job for job in manifest.jobs if not job.observed]
+        validations = {job.config["validation"]["_component_"] for job in simulated}
         if "external" not in validations or len(validations) < 2:
             raise UserError(
-                "To be ranked, validations must run beside the truth. Include it, as in "
+                "To be ranked, validations must run beside the truth, in a simulation. Include it, "
+                "as in "
                 "validation=external,kfold,holdout."
             )
 

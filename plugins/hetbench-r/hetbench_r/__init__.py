@@ -1,9 +1,9 @@
 """Models and preprocessors written in R, for hetbench."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from hetbench.api import Folds, Share, component, hookimpl
+from hetbench.api import Bounds, Share, component, hookimpl
 from hetbench_r.methods import RModel
 from hetbench_r.session import Script
 
@@ -18,7 +18,7 @@ class Glmnet(RModel):
 
     alpha: Share = 1.0
     rule: Literal["min", "1se"] = "min"
-    folds: Folds = 10
+    folds: Annotated[int, Bounds(3, 1000)] = 10
 
     outcomes = ("continuous", "binary", "survival")
     provides = ("signature", "probability")
