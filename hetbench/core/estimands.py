@@ -12,7 +12,7 @@ from hetbench.core.cohort import Cohort
 from hetbench.core.contracts import Fit, Preprocessor, Transform, signature_of
 
 # Each parameter's estimate and its standard error. Either is NaN if the fit has none.
-Estimates = Mapping[str, tuple[float, float]]
+NamedEstimates = Mapping[str, tuple[float, float]]
 
 # Of a column's range. A step that works in float32 still passes as a linear one.
 _ROUNDING = 1e-5
@@ -27,7 +27,7 @@ class Training:
     steps: tuple[Preprocessor, ...] = ()
     transforms: tuple[Transform, ...] = ()
 
-    def in_original_units(self, fit: Fit) -> Estimates:
+    def in_original_units(self, fit: Fit) -> NamedEstimates:
         """A parameter named after a feature or covariate is taken to be its coefficient.
 
         If a step multiplied that column by b, the estimate and its error are multiplied by b too.
@@ -49,7 +49,7 @@ class Training:
         }
 
 
-def estimates_of(fit: Fit) -> Estimates:
+def estimates_of(fit: Fit) -> NamedEstimates:
     """Of a model that `provides` estimates. A `ValueError` says what is wrong with them."""
     given: Any = getattr(fit, "estimates", None)
     try:

@@ -25,7 +25,7 @@ from hetbench.core.contracts import (
     tuned_model_of,
 )
 from hetbench.core.errors import FitFailed
-from hetbench.core.estimands import Estimates, Training
+from hetbench.core.estimands import NamedEstimates, Training
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 
@@ -86,7 +86,7 @@ class PipelineFit:
     training: Training | None = field(default=None, repr=False)
 
     @property
-    def estimates(self) -> Estimates | None:
+    def estimates(self) -> NamedEstimates | None:
         return None if self.training is None else self.training.in_original_units(self.fit)
 
     @property

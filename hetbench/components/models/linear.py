@@ -10,7 +10,7 @@ from numpy import ndarray
 from hetbench.components.covariates import Encoding, check_covariates
 from hetbench.core.cohort import TIMED, Cohort, Outcome, codes
 from hetbench.core.errors import NOT_CONVERGED, FitFailed, SettingError
-from hetbench.core.estimands import Estimates
+from hetbench.core.estimands import NamedEstimates
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Signature
 from hetbench.numerics.timeline import Timeline
@@ -37,7 +37,7 @@ class LinearFit:
     link: Link | None = None
     tuned: Any = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
-    estimates: Estimates | None = field(default=None, repr=False)
+    estimates: NamedEstimates | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, cohort: Cohort, coefficients: ndarray, **rest: Any) -> "LinearFit":
