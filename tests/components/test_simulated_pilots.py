@@ -13,6 +13,7 @@ from hetbench.components.generators.lookalike.generator import Lookalike
 from hetbench.components.generators.outcomes import Margin
 from hetbench.components.generators.rehybridization.generator import Rehybridization
 from hetbench.components.generators.study_bootstrap.generator import StudyBootstrap
+from hetbench.core.blocks import in_block
 from hetbench.core.cohort import is_missing
 from hetbench.numerics.copula import Factors
 from hetbench.numerics.curves import LifeTable
@@ -134,6 +135,13 @@ def test_covariates_of_pure_noise_rarely_get_an_effect():
         centers = covariates_by_center(replace(scores, covariates=noise), Factors.of(scores.x))
         with_effect += centers["study1"].coefficients[-1].any()
     assert with_effect <= 12
+
+
+def test_a_lookalike_keeps_its_blocks():
+    names = np.append(in_block("rna", np.array(["a"])), in_block("mirna", np.array(["b"])))
+    real = replace(example_cohort(features=3).with_features(np.arange(2)), features=names)
+    twin = training(Lookalike(concordance=0.7), replace(real, blocks=("rna", "mirna")))
+    assert twin.columns_by_block()["mirna"].tolist() == [1]
 
 
 def test_covariates_change_no_feature_or_outcome():

@@ -78,6 +78,7 @@ class Estimate:
             floor=float(cohort.x.min()),
             shift_sd=_spread_of_means(centers),
             clinical=cohort.clinical,
+            blocks=cohort.blocks,
         )
         return cls(population, scores, probes[best], Evidence(concordances[best], error))
 

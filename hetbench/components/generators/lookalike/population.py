@@ -42,6 +42,7 @@ class Population:
     center_effects: float = 0.0
     plausible_slopes: tuple[float, ...] = ()  # equally likely, if `slope` is an estimate
     clinical: tuple[str, ...] | None = None  # as in `Cohort`
+    blocks: tuple[str, ...] = ()
 
     def plausible(self, rng: Rng) -> "Population":
         """One of the populations that the cohort could have come from."""
@@ -94,6 +95,7 @@ class Population:
             batch=study,
             study=study,
             clinical=self.clinical,
+            blocks=self.blocks,
         )
 
     def _own_effects(self, rng: Rng) -> ndarray:
