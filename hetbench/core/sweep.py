@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 from itertools import groupby
 from operator import getitem
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from hetbench.core.cohort import Draw
 from hetbench.core.errors import UserError
@@ -153,7 +153,8 @@ class Finding:
     private: bool = False
     local_files: dict[str, str] = field(default_factory=dict)  # further text files, by name
     headline: list[str] = field(default_factory=list)
-    folded: bool = False  # the report shows its table only on a click
+    # In the report: right below the headlines, among the analyses, or there with its table folded.
+    display: Literal["first", "plain", "folded"] = "plain"
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,9 +78,19 @@ class Plan:
     def computations(self) -> list[Planned]:
         return self.jobs + [planned.halves for planned in self.jobs if planned.halves]
 
+    def about(self, dataset: Dataset, text: str) -> str:
+        """The text, after its data set's name if there are several."""
+        several = len({other.name for other in self.datasets}) > 1
+        return f"In {dataset.name}: {text}" if several else text
+
+    @property
+    def alerts(self) -> list[str]:
+        found = (self.about(data, alert) for data in self.datasets for alert in data.alerts)
+        return list(dict.fromkeys(found))
+
     @property
     def caveats(self) -> list[str]:
-        found = [remark for dataset in self.datasets for remark in dataset.remarks]
+        found = [self.about(data, remark) for data in self.datasets for remark in data.remarks]
         found += [f"The data are synthetic. {d.source}" for d in self.datasets if d.synthetic]
         found += [remark for source in self.sources.values() for remark in source.remarks]
         for planned in self.jobs:
@@ -131,7 +141,7 @@ def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
             except UserError as mistake:
                 if source.dataset is None or len(plan.datasets) == 1:
                     raise
-                raise UserError(f"In {source.dataset.name}: {mistake}") from None
+                raise UserError(plan.about(source.dataset, str(mistake))) from None
     if not accepted:
         raise refusals[workflows[0]]
     plan.jobs = [accepted[workflow] for workflow in workflows if workflow in accepted]

@@ -87,7 +87,7 @@ def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str,
         "title": finding.title,
         "text": finding.text,
         "private": finding.private,
-        "folded": finding.folded,
+        "display": finding.display,
     }
     name, written = re.sub(r"[^\w.-]", "_", finding.name), []
     if finding.table is not None:

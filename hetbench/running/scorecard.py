@@ -41,6 +41,8 @@ def run_scorecard(
         if not fitting:
             reasons = "".join(f"\n  {name}: {reason}" for name, reason in unfit.items())
             raise UserError(f"The method fits no design.{reasons}")
+        if unfit:  # so that the report does not describe those designs' data
+            workbench = Workbench(options.registry)
         estimators = {name: own.terms(request.kind).estimators for name, own in designs.items()}
         analysis = {
             COMPONENT: SCORECARD,

@@ -220,7 +220,7 @@ def _manifest(composition: Composition, plan: Plan) -> Manifest:
         jobs=[planned.job for planned in plan.jobs],
         metrics=plan.metrics,
         caveats=composition.remarks + plan.caveats,
-        alerts=list(dict.fromkeys(alert for data in plan.datasets for alert in data.alerts)),
+        alerts=plan.alerts,
         skipped=plan.skipped,
         sources=[dataset.describe() for dataset in plan.datasets],
         versions={"hetbench": version("hetbench"), **library_versions()},

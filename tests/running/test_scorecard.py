@@ -107,6 +107,7 @@ def test_a_baseline_ties_with_itself_and_comes_from_the_store(scorecard):
     methods = [job for job in second.sweep.jobs if job.labels["side"] == "method"]
     assert second.sweep.manifest.computed == 12 * len(methods)
     assert verdicts(second) == {"mse": "loss", "correlation": "loss", "fdr": "not scored"}
+    assert dispatch(["rerun", str(first.folder), "workers=1"]) == 0
 
 
 def test_a_copy_of_the_lasso_gets_its_steps_and_ties_and_unfit_designs_are_named(scorecard):

@@ -93,6 +93,7 @@ def _rank_finding(scores: "DataFrame", ranks: "DataFrame", metric: str) -> Findi
         table.sort_values("mean_rank", kind="stable").reset_index(),
         figure,
         headline=headline,
+        display="first",
     )
 
 

@@ -36,7 +36,7 @@ _RULE = (
     "which the method fares worst. A tie says only that no difference was shown. `difference` is "
     "the method minus that baseline, and `se` its standard error. `failed` is the share of the "
     f"method's fits; if that is {100 * MOST_FAILED:.0f} points above the baseline's, the verdict "
-    "is `failed`. The seconds include preprocessing."
+    "is `failed`. Times are per fit, with preprocessing; `its seconds` are the baseline's."
 )
 _ERRORS = (
     " A validation's score is its mean absolute error: how far its estimate of the metric lies "
@@ -77,6 +77,7 @@ class Scorecard(Analysis):
             "Where it wins, ties and loses",
             _RULE + (_ERRORS if by_error else ""),
             _glance(scored),
+            display="first",
             headline=[
                 *_tallies(scored),
                 *(f"Does not fit {k}: {v}" for k, v in self.unfit.items()),
@@ -93,19 +94,20 @@ class Scorecard(Analysis):
             pairs,
             lead_panels(compared, signs) if len(compared) else None,
         )
-        yield Finding(SCORECARD, "The verdicts with every column", table=card, folded=True)
+        yield Finding(SCORECARD, "The verdicts with every column", table=card, display="folded")
         yield Finding(
             "scorecard_conditions",
             "In each condition",
             "A mean over conditions can hide a gain in one and a loss in another. These intervals "
             "are not corrected for their number.",
             conditions,
-            folded=True,
+            display="folded",
         )
 
 
 def _glance(card: "DataFrame") -> "DataFrame":
-    table = card[_AT_A_GLANCE].rename(columns={"baseline_seconds_per_fit": "baseline's"})
+    shorter = {"seconds_per_fit": "seconds", "baseline_seconds_per_fit": "its seconds"}
+    table = card[_AT_A_GLANCE].rename(columns=shorter)
     return table.drop(columns="method") if table["method"].nunique() == 1 else table
 
 
@@ -114,7 +116,7 @@ def _tallies(card: "DataFrame") -> Iterator[str]:
         counts = rows["verdict"].value_counts()
         yield (
             f"Against the best of each paper's methods, {method} wins {counts.get(WIN, 0)}, ties "
-            f"{counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)} of {len(rows)} comparisons."
+            f"{counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)}."
         )
         for verdict, heading in _HEADINGS.items():
             own = rows[rows["verdict"] == verdict]

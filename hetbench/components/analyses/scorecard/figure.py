@@ -19,7 +19,7 @@ def lead_panels(pairs: "DataFrame", signs: Mapping[str, int]) -> "Figure":
     keys = ["method", "design", "metric"] if pairs["method"].nunique() > 1 else ["design", "metric"]
     groups = list(pairs.groupby(keys, sort=False))[:MOST_PANELS]
     tallest = max(len(rows) for _, rows in groups)
-    figure, axes = panels(len(groups), height=0.65 + 0.2 * tallest)
+    figure, axes = panels(len(groups), height=0.7 + 0.32 * tallest)
     for ax, (names, rows) in zip(axes, groups, strict=True):
         sign, y = signs[rows["metric"].iloc[0]], range(len(rows))
         colors = [_COLORS.get(verdict, _GRAY) for verdict in rows["verdict"]]
