@@ -50,7 +50,6 @@ TOYS = {
     "discover": (
         "model.selectors=[none,univariate_screen]",
         "model.candidates=[mas_o_menos,random_forest]",
-        "validation.folds=3",
         "interval_splits=2",
         "analysis.discovery.refits=3",
     ),
