@@ -22,6 +22,7 @@ ELSEWHERE = re.compile(
 # These words of the manual stand for files, or ask for more than a toy has.
 STAND_INS = {
     r"PATH/TO/mskcc": "arrays.parquet",
+    r"PATH/TO/aml": "my_blocks",
     r"PATH/TO/gut": "binary.csv",
     r"PATH/TO/bladder": "competing.csv",
     r"PATH/TO/\w+|my_cohorts?/?|my_pilot|new_samples.csv": "cohort.csv",
@@ -51,6 +52,8 @@ def write_cohorts(command):
     rng = np.random.default_rng(0)
     Path("weights.csv").write_text("gene,weight\ngene01,1\ngene02,-1\n")
     Path("gene_sets.gmt").write_text("first\t\tgene01\tgene02\nsecond\t\tgene03\tgene04\n")
+    if "my_blocks" in command:
+        write_blocks(Path("my_blocks"))
     for name, data in (
         ("cohort.csv", example_cohort()),
         ("binary.csv", example_cohort("binary")),
@@ -70,6 +73,17 @@ def write_cohorts(command):
         for column in ("er", "debulk_suboptimal", "female", "stage_t1", "grade_high"):
             table[column] = rng.integers(2, size=len(data))
         table.assign(age=rng.normal(68, 9, len(data)), study=np.arange(len(data)) % 2).to_csv(name)
+
+
+def write_blocks(folder):
+    data = example_cohort()
+    ids = pd.Index(data.samples, name="sample")
+    table = pd.DataFrame(data.x, ids, data.features)
+    outcome = {"time": data.outcome.value, "event": data.outcome.status}
+    folder.mkdir()
+    pd.DataFrame(outcome | data.covariates, ids).to_csv(folder / "samples.csv")
+    table.iloc[:, :10].to_csv(folder / "rna.csv")
+    table.iloc[:, 10:20].to_csv(folder / "mirna.csv")
 
 
 def toy_settings(words):

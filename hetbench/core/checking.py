@@ -10,7 +10,7 @@ import numpy as np
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import components_within, with_parts
 from hetbench.core.contracts import CohortMethod, Component, Model, Preprocessor
-from hetbench.core.errors import Inapplicable, SettingError, TooFew, UserError
+from hetbench.core.errors import Inapplicable, SettingError, TooFew, UserError, some
 from hetbench.core.pipeline import transformed
 
 Method = TypeVar("Method", bound=CohortMethod)
@@ -111,6 +111,14 @@ def _require_suitable(method: CohortMethod, situation: Situation, label: str) ->
             "preprocessor=[impute,...]. Or drop such features with data.missing=drop_features."
         )
     for cohort in situation.cohorts:
+        compares = isinstance(method, Preprocessor) and method.compares_features
+        if compares and len(blocks := cohort.columns_by_block()) > 1:
+            raise UserError(
+                f"{label} compares a sample's features with each other, and would mix the blocks "
+                f"{some(blocks)}. Put `within` in its place, with "
+                f"preprocessor.within.steps=[{method.component_name}] and, unless it suits every "
+                "block, preprocessor.within.block=NAME."
+            )
         if cohort.labels is not None and cohort.outcome.kind not in method.outcomes:
             raise Inapplicable(
                 f"{label} is for {' or '.join(sorted(method.outcomes))} outcomes, but this one is "

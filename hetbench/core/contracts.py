@@ -114,6 +114,7 @@ class Preprocessor(CohortMethod):
     at_test: AtTest = "frozen"  # apply what training learned, learn anew, or leave samples alone
     learns: bool = True  # false if `fit` ignores its cohort, so that splits can share one matrix
     keeps_units: bool = False  # it corrects values, but a coefficient still means what it did
+    compares_features: bool = False  # within a sample, so all must be measured in one way
 
     @abstractmethod
     def fit(self, cohort: Cohort) -> Transform:

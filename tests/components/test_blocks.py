@@ -77,6 +77,7 @@ def test_a_refit_is_the_model_without_that_block(priority):
     [
         (BlockNet(priority=["rnaa"]), "no block rnaa.*rna"),
         (BlockNet(penalties={"rna": 0.1}), "each of cnv, rna"),
+        (Quantile(), "would mix the blocks cnv, rna"),
         (Within(block="mirna"), "no such block"),
         (Within(study="Bonn"), "no such study"),
         (Within(block="cnv", steps=[Log2()]), "no logarithm"),
@@ -104,7 +105,7 @@ def test_steps_in_one_block_leave_the_others_alone():
 def test_each_block_can_be_normalized_by_itself():
     cohort = blocked()
     rna = cohort.as_one_block(np.arange(10, 20))
-    result = Within(steps=[Quantile()]).fit(cohort)(cohort)
+    result = checked(Within(steps=[Quantile()]), cohort).fit(cohort)(cohort)
     np.testing.assert_array_equal(result.x[:, 10:], Quantile().fit(rna)(rna).x)
 
 
@@ -133,7 +134,7 @@ def write_folder(name, seed, n):
     samples = table[["time", "event"]].assign(age=rng.integers(40, 80, n))
     cnv = pd.DataFrame(rng.normal(size=(n, 6)).round(2), table.index, GENES)
     parts = {"samples": samples, "rna": table[GENES], "cnv": cnv}
-    Path(name).mkdir()
+    Path(name).mkdir(parents=True)
     for part, own in parts.items():
         own.to_csv(f"{name}/{part}.csv")
     return parts
@@ -147,6 +148,16 @@ def test_a_planted_block_is_found_and_noise_is_not(run):
         "rna": {"yes"},
         "cnv": {"not shown"},
     }
+
+
+def test_blocks_are_judged_in_an_external_study(run):
+    write_folder("both/A", 0, 150)
+    write_folder("both/B", 1, 150)
+    external = ("validation=external", "validation.train=[A]", "data.path=both")
+    results = run(*EVALUATE[:3], *QUICK[2:], *external, "analysis=block_value")
+    table = pd.read_csv(results.sweep.folder / "block_value.csv").set_index("block")
+    assert (table.loc["rna", "low"] > 0).all()
+    assert set(table.loc["cnv", "adds"]) == {"not shown"}
 
 
 def test_a_saved_model_scores_and_is_validated_on_new_blocks(run):

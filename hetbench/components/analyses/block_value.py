@@ -7,10 +7,12 @@ from hetbench.components.metrics.block_gains import ALL_ELSE, COVARIATES
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
+from hetbench.core.inference.frozen import NO_INTERVAL, across_studies
+from hetbench.core.inference.scales import Scale
 from hetbench.core.sweep import Finding, Sweep
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 _QUANTITY = ["role", "block", "added_to"]
 _MOST_RECIPES_ANSWERED = 3
@@ -25,9 +27,7 @@ class BlockValue(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         import pandas as pd
 
-        gains = read_estimates(sweep, "block_gains", lambda rows: _means(rows, "value"))
-        unused = read_estimates(sweep, "block_gains", lambda rows: _means(rows, "unused"))
-        tables = {job: _table(gains[job], unused[job], sweep.jobs[job].leak) for job in gains}
+        tables = {job: _judged(table, sweep.jobs[job].leak) for job, table in _gains(sweep).items()}
         if not tables:
             return
         # One answer per recipe, from its first validation, so that none is picked for its result.
@@ -48,25 +48,27 @@ class BlockValue(Analysis):
         )
 
 
+def _gains(sweep: Sweep) -> dict[int, "DataFrame"]:
+    """By job, a row per `_QUANTITY` with its `mean`, its interval and how often it was `used`."""
+    import pandas as pd
+
+    gains = read_estimates(sweep, "block_gains", lambda rows: _means(rows, "value"))
+    unused = read_estimates(sweep, "block_gains", lambda rows: _means(rows, "unused"))
+    tables = {}
+    for job, rows in sweep.by_job("block_gains"):
+        if sweep.jobs[job].frozen:
+            tables[job] = rows.groupby(_QUANTITY, sort=False, observed=True).apply(_of_one_fit)
+        else:
+            quantities = gains[job].replicates.columns
+            tables[job] = pd.concat([_of_refits(gains[job], unused[job], q) for q in quantities])
+    return tables
+
+
 def _means(rows: "DataFrame", column: str) -> "DataFrame":
     return by_replicate(rows.assign(value=rows[column]), _QUANTITY)
 
 
-def _table(gains: Estimates, unused: Estimates, leak: bool) -> "DataFrame":
-    import pandas as pd
-
-    rows = pd.concat([_row(gains, unused, quantity) for quantity in gains.replicates.columns])
-    table = rows.rename(columns={"mean": "gain"}).reset_index()
-    table = table.sort_values(["role", "added_to"], ascending=False, kind="stable")
-    if leak:
-        table[["low", "high", "p"]] = float("nan")
-        table["note"] = "with tune=once the test patients have influenced the model"
-    shown = table["gain"].gt(0) & table["p"].lt(0.05 / table["block"].nunique())
-    table["adds"] = shown.map({True: "yes", False: "not shown"})
-    return table[[*_QUANTITY, "gain", "low", "high", "p", "adds", "used", "note"]]
-
-
-def _row(gains: Estimates, unused: Estimates, quantity: tuple[str, ...]) -> "DataFrame":
+def _of_refits(gains: Estimates, unused: Estimates, quantity: tuple[str, ...]) -> "DataFrame":
     """Halves that leave a block out agree on a gain of zero, as empty fits do on their score, so
     the interval must widen in the same way."""
     own = gains.reshaped(lambda table: table[[quantity]])
@@ -74,6 +76,35 @@ def _row(gains: Estimates, unused: Estimates, quantity: tuple[str, ...]) -> "Dat
         share = float(unused.halves[quantity].mean())
         own = replace(own, sampling=replace(own.sampling, empty_share=share))
     return own.table().assign(used=1 - unused.replicates[quantity].mean())
+
+
+def _of_one_fit(rows: "DataFrame") -> "Series":
+    """In its only test study, or pooled over them."""
+    import pandas as pd
+
+    values, errors = rows["value"].to_numpy(), rows["se"].to_numpy()
+    found = across_studies(rows["test"].tolist(), values, errors, Scale()).iloc[-1]
+    return pd.Series(
+        {
+            "mean": found["estimate"] if pd.notna(found["estimate"]) else rows["value"].mean(),
+            "low": found["ci_low"],
+            "high": found["ci_high"],
+            "p": found["p"],
+            "used": 1 - rows["unused"].mean(),
+            "note": "" if pd.notna(found["p"]) else NO_INTERVAL,
+        }
+    )
+
+
+def _judged(gains: "DataFrame", leak: bool) -> "DataFrame":
+    table = gains.rename(columns={"mean": "gain"}).reset_index()
+    table = table.sort_values(["role", "added_to"], ascending=False, kind="stable")
+    if leak:
+        table[["low", "high", "p"]] = float("nan")
+        table["note"] = "with tune=once the test patients have influenced the model"
+    shown = table["gain"].gt(0) & table["p"].lt(0.05 / table["block"].nunique())
+    table["adds"] = shown.map({True: "yes", False: "not shown"})
+    return table[[*_QUANTITY, "gain", "low", "high", "p", "adds", "used", "note"]]
 
 
 def _answer(recipe: str, table: "DataFrame") -> str:

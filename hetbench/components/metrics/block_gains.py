@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy import ndarray
@@ -8,7 +9,8 @@ from hetbench.components.models.block_net import BlockFit
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
 from hetbench.core.contracts import Recorder
-from hetbench.core.errors import Inapplicable, Undefined
+from hetbench.core.errors import Inapplicable
+from hetbench.core.inference.frozen import measure
 from hetbench.core.prediction import Prediction
 
 # What a block is added to
@@ -30,32 +32,28 @@ class BlockGains(Recorder):
             raise Inapplicable("needs blocks of features. Name them with data.blocks={NAME:FILE}.")
 
     def record(self, prediction: Prediction) -> dict[str, ndarray]:
-        """`unused` is 1 where the block changed nothing. Other models' fits give no rows."""
-        blocks, bases, values, unused = [], [], [], []
+        """`se` is the error of `value` for this very fit. `unused` is 1 where the block changed
+        nothing. Other models' fits give no rows."""
         every = tuple(prediction.fit.penalties) if isinstance(prediction.fit, BlockFit) else ()
+        pairs = {}
         for block in every:
-            others = tuple(other for other in every if other != block)
-            for base, pair in {COVARIATES: ((block,), ()), ALL_ELSE: (every, others)}.items():
-                with_it, without = (_scored_by(own, prediction) for own in pair)
-                blocks.append(block)
-                bases.append(base)
-                values.append(_concordance(with_it) - _concordance(without))
-                unused.append(np.array_equal(with_it.score, without.score))
-        return {
-            "block": np.array(blocks, dtype=str),
-            "added_to": np.array(bases, dtype=str),
-            "value": np.array(values, dtype=float),
-            "unused": np.array(unused, dtype=float),
-        }
+            pairs[block, COVARIATES] = (block,), ()
+            pairs[block, ALL_ELSE] = every, tuple(other for other in every if other != block)
+        scored = {own: _scored_by(own, prediction) for own in set(chain(*pairs.values()))}
+        measured = {own: measure(Concordance(), scored[own]) for own in scored}
+        figures = [
+            (
+                (measured[more].estimates - measured[fewer].estimates).item(),
+                np.linalg.norm(measured[more].influences - measured[fewer].influences),
+                np.array_equal(scored[more].score, scored[fewer].score),
+            )
+            for more, fewer in pairs.values()
+        ]
+        blocks, bases = np.array(list(pairs), dtype=str).reshape(-1, 2).T
+        values, errors, unused = np.array(figures, dtype=float).reshape(-1, 3).T
+        return {"block": blocks, "added_to": bases, "value": values, "se": errors, "unused": unused}
 
 
 def _scored_by(blocks: tuple[str, ...], prediction: Prediction) -> Prediction:
     score = prediction.fit.refitted(blocks).score(prediction.samples)
     return replace(prediction, score=score[prediction.rows])
-
-
-def _concordance(prediction: Prediction) -> float:
-    try:
-        return Concordance().score(prediction)
-    except Undefined:
-        return np.nan

@@ -15,6 +15,7 @@ class Median(Preprocessor):
     at_test: AtTest = "frozen"
 
     keeps_units = True
+    compares_features = True
 
     def fit(self, cohort: Cohort) -> Transform:
         return ToMedian(float(_medians(cohort.x).mean()))

@@ -17,6 +17,7 @@ class Quantile(Preprocessor):
     at_test: AtTest = "frozen"
 
     keeps_units = True
+    compares_features = True
 
     def fit(self, cohort: Cohort) -> Transform:
         return ToQuantiles(mean_quantiles(cohort.x))

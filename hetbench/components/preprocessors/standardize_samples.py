@@ -10,6 +10,7 @@ class StandardizeSamples(Preprocessor):
     """Give each sample mean 0 and standard deviation 1 over its features."""
 
     learns = False
+    compares_features = True
 
     def fit(self, cohort: Cohort) -> Transform:
         return self

@@ -33,6 +33,8 @@ class Vsn(Preprocessor):
     tolerance: Positive = 1e-5
     at_test: AtTest = "frozen"
 
+    compares_features = True
+
     @computed
     def keeps_units(self) -> bool:
         return self.log2_input

@@ -51,6 +51,10 @@ class Within(Preprocessor):
     def imputes(self) -> bool:
         return any(step.imputes for step in self.steps)
 
+    @computed
+    def keeps_units(self) -> bool:
+        return all(step.keeps_units for step in self.steps)
+
     def seen_by_parts(self, cohort: Cohort) -> Cohort:
         blocks = cohort.columns_by_block()
         studies = [] if cohort.study is None else np.unique(cohort.study).tolist()
@@ -60,7 +64,9 @@ class Within(Preprocessor):
                     setting, name, f"there is no such {setting}. {suggest(name, known)}"
                 )
         own = self.samples_of(cohort)
-        return own if self.block is None else own.as_one_block(blocks[self.block])
+        if self.block is None:  # no step will meet two blocks at once
+            return replace(own, blocks=())
+        return own.as_one_block(blocks[self.block])
 
     def samples_of(self, cohort: Cohort) -> Cohort:
         return cohort if self.study is None else cohort.take(self.rows_of(cohort))
