@@ -94,7 +94,6 @@ class Population:
             {name: np.concatenate([own[name] for own in covariates]) for name in names},
             batch=study,
             study=study,
-            blocks=self.blocks,
             clinical=self.clinical,
             blocks=self.blocks,
         )
