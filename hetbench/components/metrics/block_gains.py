@@ -35,7 +35,7 @@ class BlockGains(Recorder):
         """`se` is the error of `value` for this very fit. `unused` is 1 where the block changed
         nothing. Other models' fits give no rows."""
         every = tuple(prediction.fit.penalties) if isinstance(prediction.fit, BlockFit) else ()
-        pairs = {}
+        pairs: dict[tuple[str, str], tuple[tuple[str, ...], tuple[str, ...]]] = {}
         for block in every:
             pairs[block, COVARIATES] = (block,), ()
             pairs[block, ALL_ELSE] = every, tuple(other for other in every if other != block)
