@@ -13,7 +13,6 @@ from typing import NamedTuple
 _IMPORT = re.compile(
     r"^[ \t]*(?:from\s+([\w.]+)\s+import\s+(\([^)]*\)|.*)|import\s+([\w., ]+))", re.MULTILINE
 )
-_OWN = Path(__file__).parent
 
 
 class _Module(NamedTuple):
@@ -40,28 +39,31 @@ def source_digest(name: str) -> str:
     texts = sorted(_text_of(module).digest for module in modules)
     digest = hashlib.sha256(repr((texts, sorted(map(_version_of, libraries)))).encode())
     # The user's own files may be edited and loaded again.
-    if all(_is_installed(m.path) or m.path.is_relative_to(_OWN) for m in modules):
+    if all(_is_installed(m.path) or _is_hetbench(m.name) for m in modules):
         _settled[name] = digest.hexdigest()[:16]
     return digest.hexdigest()[:16]
 
 
 def imported_by(name: str) -> tuple[set[_Module], set[str]]:
-    """The source files that a module rests on, itself included, and the libraries."""
+    """The source files that a module rests on, itself included, and the libraries. To anything
+    outside hetbench, each module of hetbench is a library."""
     package = name.partition(".")[0]
     found, libraries, pending, seen = set(), set(), [name], {name}
     while pending:
-        module = _locate(target := pending.pop())
-        top = target.partition(".")[0]
-        if top in sys.stdlib_module_names or target == "hetbench":  # which computes nothing
+        top = (target := pending.pop()).partition(".")[0]
+        # hetbench's front page computes nothing, and its libraries are in every key anyway.
+        skipped = top in sys.stdlib_module_names or target == "hetbench"
+        if skipped or (package == "hetbench" and top != package):
             continue
-        if top != "hetbench" and (root := _locate(top)) and _is_installed(root.path):
-            libraries.add(top)
-            module = module if top == package else None
-        if module is not None:
+        if top == "hetbench":
+            is_library = package != top
+            libraries |= {target} if is_library else set()
+        else:
+            is_library = bool((root := _locate(top)) and _is_installed(root.path))
+            libraries |= {top} if is_library else set()
+        if (top == package or not is_library) and (module := _locate(target)):
             found.add(module)
             imports = set(_text_of(module).imports) - seen
-            if top == "hetbench":  # whose libraries are in every key anyway
-                imports = {own for own in imports if own.startswith("hetbench.")}
             seen |= imports
             pending += imports
     return found, libraries
@@ -69,6 +71,10 @@ def imported_by(name: str) -> tuple[set[_Module], set[str]]:
 
 def _locate(name: str) -> _Module | None:
     """Without importing anything."""
+    return _find_for_good(name) if _is_hetbench(name) else _find(name)
+
+
+def _find(name: str) -> _Module | None:
     top, *rest = name.split(".")
     try:
         spec = find_spec(top)
@@ -83,10 +89,13 @@ def _locate(name: str) -> _Module | None:
     return next((_Module(name, file) for file in files if file.is_file()), None)
 
 
+_find_for_good = cache(_find)
+
+
 def _text_of(module: _Module) -> _Text:
     """A loaded module's text stays as it was first read, since that is the code that runs."""
     spec, known = getattr(sys.modules.get(module.name), "__spec__", None), _texts.get(module)
-    unloaded = spec is None and not module.path.is_relative_to(_OWN)
+    unloaded = spec is None and not _is_hetbench(module.name)
     if known is None or known.spec is not spec or unloaded:
         content = module.path.read_bytes()
         imports = list(_imports_in(content.decode(errors="replace"), module))
@@ -106,6 +115,10 @@ def _imports_in(text: str, module: _Module) -> Iterator[str]:
             yield from (f"{base}.{name}" for name in re.findall(r"\w+", names))
 
 
+def _is_hetbench(name: str) -> bool:
+    return name.startswith("hetbench.")
+
+
 def _is_installed(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
@@ -114,6 +127,8 @@ def _is_installed(path: Path) -> bool:
 def _version_of(library: str) -> str:
     from importlib.metadata import version
 
+    if _is_hetbench(library):
+        return source_digest(library)
     return f"{library} {[version(name) for name in _distributions().get(library, ())]}"
 
 

@@ -34,7 +34,7 @@ def load_file(path: Path) -> ModuleType:
         for own, file in imported_by(name)[0]:
             top = own.partition(".")[0]
             beside = file == folder / f"{top}.py" or file.is_relative_to(folder / top)
-            if own == name or (beside and top != "hetbench"):
+            if own == name or beside:
                 _helpers[own] = file, file.read_bytes()
                 if own in sys.modules:  # workers, perhaps on other machines, cannot import it
                     cloudpickle.register_pickle_by_value(sys.modules[own])
@@ -45,7 +45,7 @@ def helpers_of(plugin: Path) -> dict[Path, Path]:
     """The user's modules that a loaded plugin imports, by their paths from an import root."""
     name, found = _module_name(plugin.read_bytes()), {}
     for module, file in imported_by(name)[0]:
-        if module != name and not module.startswith("hetbench."):
+        if module != name:
             depth = module.count(".") + (file.stem == "__init__")
             found[file.relative_to(file.parents[depth])] = file
     return found
