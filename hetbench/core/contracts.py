@@ -48,6 +48,7 @@ class Component(ABC):
     needs: Collection[Need] = ()
     imputes: bool = False  # it accepts missing values and, as a preprocessor, fills them
     caveat: str = ""  # a sentence that the report shows above the results
+    private: Collection[str] = ()  # of data and generators: settings that may name patients
     depends_on: Collection[str] = ()  # files or folders; a change in them recomputes its results
 
     @computed
@@ -89,7 +90,6 @@ class Generator(Component):
 
     observed: bool = False  # every replicate holds the same real patients
     audit: bool = True  # its data are corrected for what the audit finds, such as duplicates
-    private: Collection[str] = ()  # settings whose values may identify patients
 
     @abstractmethod
     def setup(self, data: Any, rng: Rng) -> Any:

@@ -35,7 +35,7 @@ Prefixes = dict[tuple[str, ...], Attempt]
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class KeyedRecipe:
     """A job's pipeline, with keys by which it shares work with others."""
 
     steps: tuple[Preprocessor, ...]
@@ -47,7 +47,7 @@ class Recipe:
     frozen: bool = False  # fitted once, and alike whatever test samples lie beside its own
 
     @classmethod
-    def of(cls, pipeline: Pipeline, tune_once: bool = False, blind: bool = False) -> "Recipe":
+    def of(cls, pipeline: Pipeline, tune_once: bool = False, blind: bool = False) -> "KeyedRecipe":
         keys = (*map(_training_key, pipeline.steps), fingerprint(pipeline.model))
         if blind:
             keys = tuple(f"{key} blind" for key in keys)
@@ -82,7 +82,7 @@ class Trained:
     transforms: tuple[Transform, ...] = ()
     training: Training | None = None
 
-    def with_steps(self, recipe: Recipe) -> PipelineFit:
+    def with_steps(self, recipe: KeyedRecipe) -> PipelineFit:
         """The fit, for samples that have not been through the recipe's steps."""
         transforms = for_test_samples(recipe.steps, self.transforms)
         return PipelineFit(transforms, self.attempt.value, training=self.training)
@@ -98,7 +98,7 @@ class Trainer:
         self._whole: dict[tuple[str, ...], Trained] = {}
 
     def train(
-        self, recipes: Sequence[Recipe], weights: Sequence[ndarray]
+        self, recipes: Sequence[KeyedRecipe], weights: Sequence[ndarray]
     ) -> Iterator[list[Trained]]:
         """Yield every recipe's fit to each split in turn."""
         distinct = {recipe.key: recipe for recipe in recipes}
@@ -120,18 +120,18 @@ class Trainer:
                     trained[key] = self._fit_resamples(recipe, [counts], learned)[0]
             yield [trained[recipe.key] for recipe in recipes]
 
-    def fit_whole(self, recipe: Recipe, learned: Prefixes | None = None) -> Trained:
+    def fit_whole(self, recipe: KeyedRecipe, learned: Prefixes | None = None) -> Trained:
         if recipe.key not in self._whole:
             learned = {} if learned is None else learned
             self._whole[recipe.key] = self._fit(recipe, [self.everyone], learned)[0]
         return self._whole[recipe.key]
 
-    def unlearned_values(self, recipe: Recipe) -> Cohort:
+    def unlearned_values(self, recipe: KeyedRecipe) -> Cohort:
         """The whole cohort after steps that learn nothing."""
         return self._prepare(recipe, np.ones(len(self.cohort)), {}).value.cohort
 
     def _fit_resamples(
-        self, recipe: Recipe, weights: list[ndarray], learned: Prefixes
+        self, recipe: KeyedRecipe, weights: list[ndarray], learned: Prefixes
     ) -> list[Trained]:
         if recipe.tune_once:
             whole = self.fit_whole(recipe).attempt
@@ -140,7 +140,7 @@ class Trainer:
             recipe = replace(recipe, model=tuned_model_of(whole.value) or recipe.model)
         return self._fit(recipe, weights, learned)
 
-    def _fit(self, recipe: Recipe, weights: list[ndarray], learned: Prefixes) -> list[Trained]:
+    def _fit(self, recipe: KeyedRecipe, weights: list[ndarray], learned: Prefixes) -> list[Trained]:
         """Several weight vectors may be given only if no step learns."""
         ready = self._prepare(recipe, weights[0], learned)
         if not ready.ok:
@@ -169,7 +169,7 @@ class Trainer:
             trained.append(Trained(attempt, prepared.transforms, training))
         return trained
 
-    def _prepare(self, recipe: Recipe, counts: ndarray, learned: Prefixes) -> Attempt:
+    def _prepare(self, recipe: KeyedRecipe, counts: ndarray, learned: Prefixes) -> Attempt:
         """Fit the steps. Those before the first that learns are shared by all splits."""
         cohort = self.cohort.blind() if recipe.blind else self.cohort
         attempt, memo = Attempt(Prepared(cohort, None)), self._unlearned
@@ -198,7 +198,7 @@ def _advance(prepared: Prepared, step: Preprocessor, counts: ndarray) -> Prepare
     return Prepared(transformed(transform, cohort), weights, (*prepared.transforms, transform))
 
 
-def tunes_anything(recipe: Recipe, cohort: Cohort) -> bool:
+def tunes_anything(recipe: KeyedRecipe, cohort: Cohort) -> bool:
     """Whether `tune=once` would carry settings from the whole cohort into the splits."""
     if recipe.model.tunes is not None:
         return recipe.model.tunes

@@ -40,16 +40,24 @@ class Workflow:
         """Without those of the fit itself, such as its signature's size."""
         return {name: m for name, m in self.metrics.items() if "signature" not in m.needs}
 
+    @property
+    def scorers(self) -> list[Metric | Recorder]:
+        return [*self.metrics.values(), *self.recorders.values()]
+
+    @property
+    def private_keys(self) -> list[str]:
+        """Of the settings whose values may identify patients."""
+        sources: list[Component] = [self.data, self.generator] if self.data else [self.generator]
+        return [f"{own.component_kind}.{name}" for own in sources for name in own.private]
+
     @cached_property
     def reads_scores(self) -> bool:
-        scoring: list[Metric | Recorder] = [*self.metrics.values(), *self.recorders.values()]
-        return any(method.reads_scores for method in scoring)
+        return any(method.reads_scores for method in self.scorers)
 
     @cached_property
     def components(self) -> list[Component]:
         """All that a worker runs, however deeply nested."""
-        scoring = [*self.metrics.values(), *self.recorders.values()]
-        roots = [self.generator, self.recipe, self.validation, *scoring]
+        roots = [self.generator, self.recipe, self.validation, *self.scorers]
         return [part for root in roots for part in components_within(root)]
 
 
@@ -69,12 +77,8 @@ class Fitted:
     @property
     def saved(self) -> SavedModel:
         """Even a frozen fit's horizon is the training patients', so it holds nothing of others."""
-        workflow = self.workflow
-        scoring: list[Metric | Recorder] = [
-            *workflow.metrics.values(),
-            *workflow.recorders.values(),
-        ]
-        horizons = [] if workflow.validation.frozen else [method.horizon for method in scoring]
+        frozen = self.workflow.validation.frozen
+        horizons = [] if frozen else [method.horizon for method in self.workflow.scorers]
         return SavedModel.of((), self.fit, self.training, next(filter(None, horizons), None))
 
     @property

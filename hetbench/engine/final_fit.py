@@ -15,7 +15,7 @@ from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.supply import Source
 from hetbench.engine.workers import Errand
 
-Work = Callable[[list[Fitted]], Any]
+Visit = Callable[[list[Fitted]], Any]
 
 
 def final_fit(plan: Plan, executor: Executor) -> SavedModel | str:
@@ -27,7 +27,7 @@ def final_fit(plan: Plan, executor: Executor) -> SavedModel | str:
     return attempt.value if attempt.ok else attempt.reason
 
 
-def revisit(plan: Plan, executor: Executor, work: Work, final: bool) -> Any:
+def revisit(plan: Plan, executor: Executor, work: Visit, final: bool) -> Any:
     """What `work` makes of the first replicate's fits. It runs wherever the job's code may run.
 
     With `final` there is one fit: to the whole first cohort or, if the job is frozen, the very fit
@@ -39,7 +39,7 @@ def revisit(plan: Plan, executor: Executor, work: Work, final: bool) -> Any:
     return attempt.value
 
 
-def _run(plan: Plan, executor: Executor, work: Work, final: bool) -> Attempt:
+def _run(plan: Plan, executor: Executor, work: Visit, final: bool) -> Attempt:
     (planned,) = plan.jobs
     errand = Errand(partial(_revisit, work, final, planned), frozenset({planned.source_key}))
     ((_, attempt),) = executor.run([errand], plan.sources, plan.jobs)
@@ -47,7 +47,7 @@ def _run(plan: Plan, executor: Executor, work: Work, final: bool) -> Attempt:
 
 
 def _revisit(
-    work: Work, final: bool, planned: Planned, sources: Mapping[str, Source], guard: Guard
+    work: Visit, final: bool, planned: Planned, sources: Mapping[str, Source], guard: Guard
 ) -> Attempt:
     source, recipe, workflow = sources[planned.source_key], planned.recipe, planned.workflow
     draw, streams = source.draw(0), source.streams(0)

@@ -18,7 +18,7 @@ from hetbench.core.inference import frozen
 from hetbench.core.inference.halves import Halved, in_halves
 from hetbench.core.resampling import all_splits
 from hetbench.core.sweep import FORMAT, Job, MetricInfo
-from hetbench.core.training import Recipe, tunes_anything
+from hetbench.core.training import KeyedRecipe, tunes_anything
 from hetbench.core.workflow import Workflow
 from hetbench.engine.supply import Source, Sources
 from hetbench.sources import source_digest
@@ -45,7 +45,7 @@ class Planned:
 
     job: Job
     workflow: Workflow
-    recipe: Recipe
+    recipe: KeyedRecipe
     source_key: str
     validation_key: str
     splits: int  # per replicate
@@ -184,7 +184,7 @@ class Planner:
         if validation_key not in self._splits:
             self._splits[validation_key] = self._survey(validation)
         splits, seen_roles = self._splits[validation_key]
-        recipe = Recipe.of(workflow.recipe, validation.tune == "once", validation.blind)
+        recipe = KeyedRecipe.of(workflow.recipe, validation.tune == "once", validation.blind)
         recipe = replace(recipe, frozen=validation.frozen)
         code = FORMAT, source_digest(_ENGINE), library_versions()
         scoring = dict(workflow.metrics), dict(workflow.recorders)
@@ -197,7 +197,6 @@ class Planner:
             features=len(cohorts[0].features),
             data_digest=source.digest,
             records=list(workflow.recorders),
-            private=[f"generator.{name}" for name in source.generator.private],
             fits=splits * workflow.replicates,
         )
         if swept := set(job.private) & set(job.labels):
@@ -247,6 +246,7 @@ class Planner:
                 note(f"Left out where it cannot apply: {refusal}")
         return replace(
             workflow,
+            job=replace(workflow.job, private=workflow.private_keys),
             data=None,  # it is loaded, and may be too large to travel with every task
             recipe=recipe,
             validation=validation,

@@ -16,7 +16,7 @@ from hetbench.core.pipeline import for_test_samples
 from hetbench.core.prediction import Prediction
 from hetbench.core.resampling import NO_INFORMATION
 from hetbench.core.sweep import FIT_TIMES
-from hetbench.core.training import Recipe, Trained
+from hetbench.core.training import KeyedRecipe, Trained
 from hetbench.engine.plan import Planned
 
 SCHEMA = pa.schema(
@@ -66,7 +66,7 @@ class TestSamples:
         predicted = self._guard.run(predict, planned, trained, values.value, self.cohort)
         return replace(predicted, remarks=values.remarks + predicted.remarks)
 
-    def _transformed(self, recipe: Recipe, trained: Trained) -> Attempt:
+    def _transformed(self, recipe: KeyedRecipe, trained: Trained) -> Attempt:
         prefix: tuple[str | int, ...] = ()
         for step, key, learned in zip(
             recipe.steps, recipe.step_keys, trained.transforms, strict=True
@@ -137,7 +137,10 @@ class Sheet:
                 result = guard.run(_measure, name, metric, measure, seen)
                 self.remark(place, result.remarks)
                 if result.ok and self.planned.workflow.validation.weighs_studies:
-                    weights = np.broadcast_to(metric.study_weight(seen), len(times)).tolist()
+                    if (weighed := guard.run(metric.study_weight, seen)).ok:
+                        weights = np.broadcast_to(weighed.value, len(times)).tolist()
+                    else:
+                        result = weighed
             self.crashed |= result.state == "crashed"
             for index, time in enumerate(times):
                 value = result.value[index] if result.ok else math.nan

@@ -80,7 +80,7 @@ def _differing(sweeps: Sequence[Sweep]) -> dict[str, None]:
         for job in sweep.jobs:
             for key, value in job.flat_config():
                 kind = key.partition(".")[0]
-                if kind in (*OPTIONS, "data", "seed") and key not in job.private:
+                if kind in (*OPTIONS, "data", "seed") and not job.is_private(key):
                     own = seen.setdefault((key, job.labels.get(kind)), {})
                     own.setdefault(index, set()).add(repr(value))
     return {

@@ -174,7 +174,7 @@ def _design(sweep: Sweep) -> pd.DataFrame:
                     if (
                         field not in (COMPONENT, OWN_STEPS)
                         and value not in (None, [], {})
-                        and f"{kind}.{field}" not in job.private
+                        and not job.is_private(f"{kind}.{field}")
                     ):
                         settings.setdefault(field, {})[_setting_text(value)] = None
     rows = [

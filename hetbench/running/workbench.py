@@ -9,7 +9,7 @@ from hetbench.core.errors import UserError
 from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job, Sweep
 from hetbench.engine.execution import Executor
-from hetbench.engine.final_fit import Work, final_fit, revisit
+from hetbench.engine.final_fit import Visit, final_fit, revisit
 from hetbench.engine.plan import Plan, make_plan
 from hetbench.engine.store import Store
 from hetbench.engine.supply import Source, Sources
@@ -53,7 +53,7 @@ class Workbench:
     def _final_fit(self, job: Job) -> Any:
         return final_fit(*self._again(job))
 
-    def _revisit(self, job: Job, work: Work, final: bool) -> Any:
+    def _revisit(self, job: Job, work: Visit, final: bool) -> Any:
         return revisit(*self._again(job), work, final)
 
     def _again(self, job: Job) -> tuple[Plan, Executor]:

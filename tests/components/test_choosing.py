@@ -32,6 +32,7 @@ from hetbench.components.validations.study_or_kfold import StudyOrKFold
 from hetbench.core.errors import collecting_notes
 from hetbench.core.inference.best import could_be_best
 from hetbench.core.saved_model import SavedModel
+from hetbench.testing import example_cohort
 
 RIDGE = ElasticNet(l1_ratio=0, penalty=0.1)
 
@@ -241,3 +242,13 @@ def test_a_gene_list_comes_from_names_or_a_file(tmp_path):
         checked(GeneList(genes=["TP53"]), cohort())
     with pytest.raises(UserError, match="no such file"):
         checked(GeneList(genes="TP53"), cohort())
+
+
+def test_a_crash_in_the_final_fit_stays_a_crash():
+    @component("model", "crashes_on_everyone")
+    def crashing(training, rng):
+        assert len(training) < 90, "a sample's id"
+        return lambda samples: samples.x[:, 0]
+
+    with pytest.raises(RuntimeError, match="a sample's id"):
+        BestOf(candidates={"one": crashing()}).fit(example_cohort(), np.random.default_rng(0))

@@ -86,3 +86,12 @@ def test_times_are_named_only_in_a_known_unit():
     named = [describe_time(*given) for given in [(1826, "days"), (0.5, "years"), (400, "days")]]
     assert named == ["5 years", "6 months", "400 days"]
     assert describe_time(1826, None) == "time 1826"
+
+
+@pytest.mark.parametrize("metric", [Concordance(), DynamicAuc(times=(3.0,))])
+def test_a_study_weighs_only_the_pairs_that_were_compared(metric):
+    prediction = two_models("survival", 400, 1, np.random.default_rng(0))[0]
+    batch = np.arange(400) % 4
+    samples = replace(followed(1, None).take(batch % 2), batch=batch, batch_confounded=True)
+    within = metric.study_weight(replace(prediction, samples=samples))
+    assert within / metric.study_weight(prediction) == pytest.approx(1 / 4, rel=0.1)

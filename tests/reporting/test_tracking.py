@@ -168,3 +168,17 @@ def test_any_folder_on_a_plain_drive_can_hold_the_database(monkeypatch, no_figur
     client, runs = runs_in(output)
     assert len(runs) == 5
     assert all(client.list_artifacts(run.info.run_id) for run in runs)
+
+
+def test_a_sample_that_is_ignored_by_name_stays_out_of_mlflow():
+    cohort = example_cohort(features=5)
+    Path("cohort").mkdir()
+    pd.DataFrame(cohort.x.T, cohort.features, cohort.samples).to_csv("cohort/expression.csv")
+    outcome = {"time": cohort.outcome.value, "event": cohort.outcome.status}
+    pd.DataFrame(outcome, cohort.samples).to_csv("cohort/clinical.csv")
+    data = ("data=files", "data.path=cohort", "data.ignore=[patient17]", "generator=observed")
+    quick = ("preprocessor=none", "validation=holdout", "metric=concordance", "interval_splits=0")
+    hetbench.run(*data, *quick, "replicates=1", "workers=1")
+    logged = [Path("outputs/mlflow.db"), *Path("outputs/mlartifacts").rglob("*.*")]
+    assert len(logged) > 2
+    assert not [file for file in logged if b"patient17" in file.read_bytes()]

@@ -44,6 +44,7 @@ class Files(Settings, Data):
     """
 
     named_after_files = True
+    private = ("ignore", "studies")  # the columns of a matrix may be its samples
 
     def load(self) -> Dataset:
         return self._read(True, (), (), ())

@@ -26,8 +26,9 @@ class Ranking(Metric):
 
     def study_weight(self, prediction: Prediction) -> float | ndarray:
         """The number of comparable pairs."""
-        outcome = prediction.outcome
-        return float(count_pairs(_order(outcome), outcome.event, prediction.score).sum())
+        order, event, score = _order(prediction.outcome), prediction.outcome.event, prediction.score
+        groups = prediction.groups()
+        return float(sum(count_pairs(order[k], event[k], score[k]).sum() for k in groups))
 
 
 def _order(outcome: Outcome) -> ndarray:

@@ -59,7 +59,7 @@ class DynamicAuc(Ranking):
 
     def study_weight(self, prediction: Prediction) -> ndarray:
         """The weighted number of pairs of a case and a control, at each time."""
-        studies = weighted_by_study(prediction, np.array(self.times, dtype=float))
+        studies = weighted_by_study(prediction, np.array(self.times, float), for_pairs=True)
         counts = [self._pairs(own, prediction.score[rows, None])[1] for rows, own in studies]
         return np.nansum(counts, axis=0)
 

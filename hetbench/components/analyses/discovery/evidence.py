@@ -16,7 +16,7 @@ from hetbench.core.pipeline import Pipeline
 from hetbench.core.resampling import balancing_strata, patients, pick
 from hetbench.core.saved_model import SavedModel
 from hetbench.core.streams import Streams
-from hetbench.core.training import Recipe, Trainer
+from hetbench.core.training import KeyedRecipe, Trainer
 from hetbench.core.workflow import Fitted
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def gather(refits: int, finals: list[Fitted]) -> Evidence:
     if not (isinstance(pipeline.model, Chooser) and isinstance(chosen, ChosenFit)):
         raise FitFailed("the model is neither best_of nor tuned")
     recipes = {
-        name: Recipe.of(Pipeline(steps=pipeline.steps + recipe.steps, model=recipe.model))
+        name: KeyedRecipe.of(Pipeline(steps=pipeline.steps + recipe.steps, model=recipe.model))
         for name, recipe in pipeline.model.recipes.items()
     }
     training, streams = final.training, Streams(final.workflow.seed, 0)

@@ -20,7 +20,7 @@ from hetbench.core.contracts import Metric, Model, Need, choices_of, computed, t
 from hetbench.core.errors import FitFailed, Note, SettingError, note
 from hetbench.core.pipeline import Pipeline, PipelineFit
 from hetbench.core.streams import Streams
-from hetbench.core.training import Recipe, Trainer
+from hetbench.core.training import KeyedRecipe, Trainer
 
 
 class Candidate(NamedTuple):
@@ -72,8 +72,10 @@ class Chooser(Model):
         return {need for candidate in self.entrants().values() for need in candidate.recipe.needs}
 
     @cached_property
-    def recipes(self) -> dict[str, Recipe]:
-        return {name: Recipe.of(own.recipe.flattened()) for name, own in self.entrants().items()}
+    def recipes(self) -> dict[str, KeyedRecipe]:
+        return {
+            name: KeyedRecipe.of(own.recipe.flattened()) for name, own in self.entrants().items()
+        }
 
     def metric_for(self, cohort: Cohort) -> Metric:
         return self.metric or (
@@ -103,7 +105,8 @@ class Chooser(Model):
                 if (final := fitted(recipe, trainer.fit_whole(recipe))).ok:
                     break
         if not final.ok:
-            raise FitFailed(f"no candidate could be fitted: {final.reason}")
+            fault = RuntimeError if final.state == "crashed" else FitFailed
+            raise fault(f"no candidate could be fitted: {final.reason}")
         _report(contest.setbacks, final.remarks)
         inner = final.value.fit
         return ChosenFit(

@@ -17,10 +17,10 @@ from hetbench.core.inference.best import could_be_best
 from hetbench.core.pipeline import Pipeline, PipelineFit
 from hetbench.core.prediction import Prediction
 from hetbench.core.resampling import Split
-from hetbench.core.training import Recipe, Trained, Trainer
+from hetbench.core.training import KeyedRecipe, Trained, Trainer
 
 # Where a recipe cannot be fitted or scored, it predicts the same for everyone.
-_STAND_IN = Recipe.of(Pipeline(model=NoCovariates()))
+_STAND_IN = KeyedRecipe.of(Pipeline(model=NoCovariates()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class Contest:
 
 
 def hold_contest(
-    recipes: Mapping[str, Recipe], trainer: Trainer, splits: Sequence[Split], metric: Metric
+    recipes: Mapping[str, KeyedRecipe], trainer: Trainer, splits: Sequence[Split], metric: Metric
 ) -> Contest:
     """Raises `FitFailed` if no test set can tell the recipes apart."""
     entrants, rounds, setbacks = [*recipes.values(), _STAND_IN], [], []
@@ -134,7 +134,7 @@ def _test_sets(split: Split, cohort: Cohort) -> Iterator[tuple[str, ndarray]]:
         yield from ((name, rows[own]) for name, own in studies.items())
 
 
-def fitted(recipe: Recipe, trained: Trained) -> Attempt:
+def fitted(recipe: KeyedRecipe, trained: Trained) -> Attempt:
     """The attempt, with a fit that takes samples as they are before the recipe's steps."""
     if not trained.attempt.ok:
         return trained.attempt
