@@ -1,13 +1,6 @@
 """A fitted recipe, with what it expects of new samples. This is what signature.json holds.
 
-The parts of a recipe say what they need through optional attributes:
-
-- `per_feature`: a transform whose result for one feature needs no other feature;
-- `reads`: the only features that a transform passes on;
-- `covariate_levels`: the covariates that it uses, each with its levels, or None if numeric;
-- `learned_groups`: the studies or batches for which it holds values, as `{"study": names}`;
-- `adapts_to_new_studies`: for any other group, it estimates those values from the group itself;
-- `imputes`: it fills gaps, and does nothing else.
+Its parts say what they need through the traits in `core.part_traits`.
 """
 
 from collections.abc import Sequence
@@ -23,6 +16,7 @@ from hetbench.core.cohort import TIMED, Cohort, rows_by_label
 from hetbench.core.contracts import signature_of
 from hetbench.core.errors import UserError, collecting_notes
 from hetbench.core.follow_up import supported_horizon
+from hetbench.core.part_traits import declared_by
 from hetbench.core.pipeline import PipelineFit
 from hetbench.core.prediction import Signature
 from hetbench.core.ranges import Ranges
@@ -96,7 +90,7 @@ class SavedModel:
     def normalizing_steps(self) -> int:
         """How many transforms there are up to the last that mixes a sample's features. These may
         put any sample on the training scale, so values are judged after them."""
-        mixing = [not getattr(step, "per_feature", False) for step in self.transforms]
+        mixing = [not declared_by(step).per_feature for step in self.transforms]
         return max((count for count, mixes in enumerate(mixing, start=1) if mixes), default=0)
 
     def normalize(self, samples: Cohort) -> Cohort:
@@ -113,7 +107,7 @@ class SavedModel:
     @property
     def covariates(self) -> dict[str, tuple[str, ...] | None]:
         """Those that the risk needs, each with its levels, or None if it is numeric."""
-        found = (getattr(part, "covariate_levels", {}) for part in self.parts)
+        found = (declared_by(part).covariate_levels for part in self.parts)
         return {name: levels for own in found for name, levels in own.items()}
 
     @property
@@ -124,10 +118,10 @@ class SavedModel:
         if any(isinstance(part, PipelineFit) for part in self.parts):  # as in an average of fits
             needed = None
         for transform in reversed(self.transforms):
-            if not getattr(transform, "per_feature", False):
+            if not declared_by(transform).per_feature:
                 needed = None
             elif needed is None:
-                needed = getattr(transform, "reads", None)
+                needed = declared_by(transform).reads
         return self.features if needed is None else self.features[np.isin(self.features, needed)]
 
     @property

@@ -9,6 +9,7 @@ from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
 from hetbench.core.contracts import AtTest, Need, Preprocessor, Transform, computed
 from hetbench.core.errors import FitFailed, SettingError, note, suggest
+from hetbench.core.part_traits import declared_by
 from hetbench.core.pipeline import transformed, visible_to
 from hetbench.core.portable import portable
 
@@ -103,7 +104,7 @@ class WithinTransform:
     @property
     def per_feature(self) -> bool:
         transforms = [transform for chain in (self.chains or {}).values() for transform in chain]
-        return bool(transforms) and all(getattr(own, "per_feature", False) for own in transforms)
+        return bool(transforms) and all(declared_by(own).per_feature for own in transforms)
 
     @property
     def learned_groups(self) -> dict[str, list[str]]:

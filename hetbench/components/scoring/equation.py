@@ -11,6 +11,7 @@ from hetbench.components.preprocessors.none import NoPreprocessing
 from hetbench.components.preprocessors.selection import Selection
 from hetbench.components.preprocessors.standardize_features import Scaling
 from hetbench.core.contracts import signature_of
+from hetbench.core.part_traits import declared_by
 from hetbench.core.saved_model import SavedModel
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def _own_rows(model: SavedModel) -> list[Row]:
 
 
 def _rivals(model: SavedModel) -> list[LinearFit]:
-    return [part.rival for part in model.parts if hasattr(part, "rival")]
+    return [part.rival for part in model.parts if declared_by(part).rival]
 
 
 def _terms(fit: Any, model: SavedModel) -> Iterator[Row]:
@@ -88,7 +89,7 @@ def _terms(fit: Any, model: SavedModel) -> Iterator[Row]:
 
 def _baselines(model: SavedModel) -> Iterator[Row]:
     """The log cumulative hazard, at the horizon, of a sample whose score is 0."""
-    link = getattr(model.fit, "link", None)
+    link = declared_by(model.fit).link
     if not isinstance(link, HazardLink) or not model.horizon:
         return
     for stratum, steps in link.baseline.hazards.items():
@@ -104,7 +105,7 @@ def _scaling(model: SavedModel) -> Scaling | None:
     changing = [
         step
         for step in model.transforms
-        if not (isinstance(step, Selection | NoPreprocessing) or getattr(step, "imputes", False))
+        if not (isinstance(step, Selection | NoPreprocessing) or declared_by(step).imputes)
     ]
     return changing[0] if len(changing) == 1 and isinstance(changing[0], Scaling) else None
 
@@ -115,7 +116,7 @@ def _moments(model: SavedModel) -> dict[str, Row]:
         return {}
     features = model.features
     for step in model.transforms[: model.transforms.index(scaling)]:
-        features = getattr(step, "reads", features)
+        features = features if (reads := declared_by(step).reads) is None else reads
     columns: Row = {}
     for group, (mean, factor) in scaling.moments.items():
         suffix = f" in {group}" if len(scaling.moments) > 1 else ""

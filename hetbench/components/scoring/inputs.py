@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Cohort, is_missing
 from hetbench.core.errors import UserError, counted, note, some, suggest
+from hetbench.core.part_traits import declared_by
 from hetbench.core.saved_model import SavedModel
 
 # A new study with fewer samples cannot stand in for its own means and deviations.
@@ -102,7 +103,7 @@ def check_gaps(samples: Cohort, model: SavedModel, impute: bool) -> None:
         return
     lacking, affected = some(names[gaps.any(axis=0)]), samples.samples[gaps.any(axis=1)]
     problem = f"The model needs {lacking}, missing for {some(affected, 5)}."
-    can_fill = any(getattr(step, "imputes", False) for step in model.transforms)
+    can_fill = any(declared_by(step).imputes for step in model.transforms)
     if np.isnan(samples.x).any() and not can_fill:
         raise UserError(f"{problem} It has no imputation, so fill them in.")
     if not impute:
@@ -118,7 +119,7 @@ def _labels(samples: Cohort) -> dict[str, ndarray]:
 def as_new_studies(samples: Cohort, model: SavedModel) -> Cohort:
     """Labels that training never saw, even if a file happens to share a training study's name."""
     labels = _labels(samples)
-    adapting = [part for part in model.parts if getattr(part, "adapts_to_new_studies", False)]
+    adapting = [part for part in model.parts if declared_by(part).adapts_to_new_studies]
     for kind in {kind for part in adapting for kind in part.learned_groups}:
         names, counts = np.unique(labels[kind], return_counts=True)
         if counts.min() < _FEWEST_FOR_A_NEW_STUDY:
@@ -138,8 +139,8 @@ def as_in_training(samples: Cohort, model: SavedModel, like: str | None) -> Coho
     """
     learned: dict[str, list[str]] = {}
     for part in model.parts:
-        if np.isnan(samples.x).any() or not getattr(part, "imputes", False):
-            learned |= getattr(part, "learned_groups", {})
+        if np.isnan(samples.x).any() or not declared_by(part).imputes:
+            learned |= declared_by(part).learned_groups
     if like is not None:
         like = _named(like, [*model.studies, *learned.get("batch", ())])
     own = _labels(samples)

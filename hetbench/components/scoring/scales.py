@@ -9,6 +9,7 @@ from numpy import ndarray
 from hetbench.components.preprocessors.standardize_features import Scaling
 from hetbench.core.cohort import Cohort, rows_by_label
 from hetbench.core.errors import note, some
+from hetbench.core.part_traits import declared_by
 from hetbench.core.ranges import Ranges
 from hetbench.core.saved_model import SavedModel
 
@@ -30,7 +31,7 @@ def scale_problems(
         note("This model does not record its training values, so the samples' scale is unchecked.")
         return
     later = model.transforms[model.normalizing_steps :]
-    adapts = any(getattr(step, "adapts_to_new_studies", False) for step in later)
+    adapts = any(declared_by(step).adapts_to_new_studies for step in later)
     remedy = f"{_OTHER_SCALE} {_OTHER_STUDY}" if adapts else _OTHER_SCALE
     for study, rows in rows_by_label(normalized.study).items():
         samples = normalized.take(rows)
@@ -56,7 +57,7 @@ def _implied_ranges(model: SavedModel) -> dict[str, Ranges]:
                 low, high = mean - 3 * spread, mean + 3 * spread
                 implied[group] = Ranges(model.features, low, mean, high, spread)
             return implied
-        if not getattr(step, "imputes", False):
+        if not declared_by(step).imputes:
             break
     return {}
 
@@ -130,7 +131,7 @@ def _stray_values(x: ndarray, samples: Cohort, ranges: Ranges, model: SavedModel
     quantiles = model.score_quantiles
     tolerated = 0.5 if quantiles is None else (quantiles[8] - quantiles[2]) / 2
     moved = np.abs(model.fit.score(given) - model.fit.score(usual)) > tolerated
-    if model.horizon and getattr(model.fit, "link", None):  # it may rest on a second signature
+    if model.horizon and declared_by(model.fit).link:  # it may rest on a second signature
         times = np.array([model.horizon])
         change = model.fit.probability(given, times) - model.fit.probability(usual, times)
         moved |= np.abs(change[:, 0]) > 0.1
