@@ -91,8 +91,8 @@ def compose_entries(name: str, design: Design, request: Request, options: Option
             node = job.config[kind]
             shared = _shared(node, template.config[kind], shares, kind, options)
             remarks += [
-                f"In {name}, {entry} is given {kind}.{setting} of {template.labels[kind]}: "
-                f"{', '.join(template.config[kind][setting])}."
+                f"For equal terms in {name}, {entry} runs with the same {kind}.{setting} as "
+                f"{template.labels[kind]}: {', '.join(template.config[kind][setting])}."
                 for setting in shared
             ]
             substitute = replace(

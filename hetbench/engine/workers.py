@@ -8,6 +8,7 @@ import signal
 import tempfile
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -62,6 +63,8 @@ def run_in_workers(
     Workers are kept for the next command, unless they must be `fresh`: one that has run a user's
     code would not see later edits to it.
     """
+    # loky replaces a process that has grown, as one does that starts R. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     waiting = deque((errand, Watch(time_limit)) for errand in errands)
     team = [_idle.pop() if _idle and not fresh else _Worker() for _ in range(count)]
     running: dict[Future[Any], _Worker] = {}

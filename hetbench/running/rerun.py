@@ -70,7 +70,7 @@ def rerun(
             results = run_composition(composition, Workbench(registry), progress, start)
         except UserError as error:
             raise UserError(
-                " ".join([f"{folder} cannot be run again. {error}", *remarks])
+                "\n".join([f"{folder} cannot be run again. {error}", *remarks])
             ) from None
     assert isinstance(results, Results)
     return Rerun(results, compare_folders(first, results.sweep), remarks)

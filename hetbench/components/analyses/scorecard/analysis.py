@@ -36,7 +36,7 @@ _RULE = (
     "which the method fares worst. A tie says only that no difference was shown. `difference` is "
     "the method minus that baseline, and `se` its standard error. `failed` is the share of the "
     f"method's fits; if that is {100 * MOST_FAILED:.0f} points above the baseline's, the verdict "
-    "is `failed`. Times are per fit, with preprocessing; `its seconds` are the baseline's."
+    "is `failed`. Times are per fit, with preprocessing."
 )
 _ERRORS = (
     " A validation's score is its mean absolute error: how far its estimate of the metric lies "
@@ -87,9 +87,11 @@ class Scorecard(Analysis):
         yield Finding(
             "scorecard_pairs",
             "Against each baseline",
-            "Paired differences with their 95% intervals. Green is a win and orange a loss, after "
-            f"Holm's correction for all {len(compared)} comparisons: the chance of any false one "
-            "is 5%. The errors are those of the simulation or, in a design with one cohort, those "
+            "Paired differences with their 95% intervals. In the figure, right is always better, "
+            "so an error such as the MSE has its sign turned. Green is a win and orange a loss, "
+            f"after Holm's correction for all {len(compared)} comparisons: the chance of any false "
+            "one is 5%. The intervals are not corrected, so a tie's may exclude 0. "
+            "The errors are those of the simulation or, in a design with one cohort, those "
             "of the sampling of its patients.",
             pairs,
             lead_panels(compared, signs) if len(compared) else None,
@@ -106,7 +108,7 @@ class Scorecard(Analysis):
 
 
 def _glance(card: "DataFrame") -> "DataFrame":
-    shorter = {"seconds_per_fit": "seconds", "baseline_seconds_per_fit": "its seconds"}
+    shorter = {"seconds_per_fit": "seconds", "baseline_seconds_per_fit": "baseline's seconds"}
     table = card[_AT_A_GLANCE].rename(columns=shorter)
     return table.drop(columns="method") if table["method"].nunique() == 1 else table
 
@@ -114,9 +116,10 @@ def _glance(card: "DataFrame") -> "DataFrame":
 def _tallies(card: "DataFrame") -> Iterator[str]:
     for method, rows in card.groupby("method", sort=False):
         counts = rows["verdict"].value_counts()
+        failures = f" It fails in {counts[FAILED]} more." if FAILED in counts else ""
         yield (
             f"Against the best of each paper's methods, {method} wins {counts.get(WIN, 0)}, ties "
-            f"{counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)}."
+            f"{counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)}.{failures}"
         )
         for verdict, heading in _HEADINGS.items():
             own = rows[rows["verdict"] == verdict]
