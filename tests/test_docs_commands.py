@@ -17,7 +17,7 @@ from tests.test_docs import PAGES
 
 # These need a server, a cluster, an installation or minutes. Other tests run them locally.
 ELSEWHERE = re.compile(
-    r"hetbench (ui|scorecard)|executor=|hydra/|new-plugin|my_(method|study)|TMPDIR"
+    r"hetbench (ui|scorecard|rerun)|executor=|hydra/|new-plugin|my_(method|study)|TMPDIR|\.R\]"
 )
 # These words of the manual stand for files, or ask for more than a toy has.
 STAND_INS = {
@@ -25,7 +25,8 @@ STAND_INS = {
     r"PATH/TO/aml": "my_blocks",
     r"PATH/TO/gut": "binary.csv",
     r"PATH/TO/bladder": "competing.csv",
-    r"PATH/TO/\w+|my_cohorts?/?|my_pilot|new_samples.csv": "cohort.csv",
+    r"PATH/TO/\w+|my_cohorts?/?|new_cohorts|my_pilot|new_samples.csv": "cohort.csv",
+    r"'plugins=\[mine.py\]' data.path=A,B,C (.*),mine": r"data.path=cohort.csv,binary.csv \1",
     r"my_genes.txt": "[gene01,gene02]",
     r"MY_STUDY": "1",
     r"\[TCGA\]": "[0]",
@@ -92,6 +93,8 @@ def toy_settings(words):
     toy = [*TOYS.get(given.get("experiment"), SMALL), "replicates=2", "workers=1"]
     if "model" in given:
         toy = [word for word in toy if not word.startswith("model=")]
+    if given.get("experiment") == "benchmark":
+        toy = ["replicates=1", "workers=1"]
     if "data" in given:
         toy = [word for word in toy if not word.startswith(("data", "model.steps"))]
     if given.get("experiment") == "sample_size":

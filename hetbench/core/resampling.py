@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.cohort import Cohort, Draw, codes
+from hetbench.core.cohort import Cohort, Draw, Rows, codes
 from hetbench.core.errors import SettingError
 from hetbench.core.streams import Streams
 
@@ -68,12 +68,13 @@ def patients(cohort: Cohort) -> ndarray:
     return np.arange(len(cohort)) if cohort.patient is None else codes(cohort.patient, len(cohort))
 
 
-def balancing_strata(cohort: Cohort) -> ndarray:
+def balancing_strata(cohort: Cohort, rows: Rows = slice(None)) -> ndarray:
     """Groups that a split should spread evenly: event status, and within it study."""
-    study = codes(cohort.study, len(cohort))
+    study = codes(cohort.study, len(cohort))[rows]
     # In order of appearance, so that a study's name does not affect the splits.
-    study = np.argsort(np.argsort(np.unique(study, return_index=True)[1]))[study]
-    return cohort.outcome.status * (study.max() + 1) + study
+    _, first, study = np.unique(study, return_index=True, return_inverse=True)
+    study = np.argsort(np.argsort(first))[study]
+    return cohort.outcome.status[rows] * (study.max() + 1) + study
 
 
 def deal(groups: ndarray, strata: ndarray, rng: np.random.Generator) -> ndarray:
@@ -88,7 +89,7 @@ def inner_folds(cohort: Cohort, weights: ndarray, count: int, rng: np.random.Gen
     """Balanced folds of the training rows, by patient, for tuning; -1 for the other rows."""
     rows = np.flatnonzero(weights)
     folds = np.full(len(cohort), -1)
-    folds[rows] = deal(patients(cohort)[rows], balancing_strata(cohort)[rows], rng) % count
+    folds[rows] = deal(patients(cohort)[rows], balancing_strata(cohort, rows), rng) % count
     return folds
 
 

@@ -62,7 +62,8 @@ TOYS = {
 
 
 def test_every_experiment_has_a_toy():
-    assert {path.stem for path in (BUNDLED / "experiment").glob("[!_]*")} <= TOYS.keys()
+    shipped = {path.stem for path in (BUNDLED / "experiment").glob("[!_]*")}
+    assert shipped - TOYS.keys() == {"validate"}  # it needs a saved model, and has its own tests
 
 
 @pytest.mark.parametrize("name", TOYS)

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from hetbench.api import Dataset, UserError, component
+from hetbench.api import Dataset, Outcome, UserError, component
 from hetbench.config.options import load_options
 from hetbench.reporting import findings
 from hetbench.running import sweep
@@ -41,10 +42,21 @@ PRESETS = {
 
 @component("data", "planted")
 def planted(*, outcome: str = "survival"):
-    """The first three of six genes raise the risk, and so does age."""
-    cohort = example_cohort(outcome, n=180, features=6)
-    age = cohort.covariates["age"] + 10 * cohort.x[:, :3].sum(axis=1)
-    return Dataset(replace(cohort, covariates={"age": age}), "planted")
+    """Three correlated genes of six raise the risk, and so does age."""
+    cohort, rng = example_cohort(n=180, features=6), np.random.default_rng(0)
+    risk = 1.5 * rng.standard_normal(180)
+    x = rng.standard_normal((180, 6)) + np.outer(risk, [1, 1, 1, 0, 0, 0])
+    time, other = rng.exponential(np.exp(-risk)), rng.exponential(3, 180)
+    labels = {
+        "continuous": Outcome.continuous(risk + rng.standard_normal(180)),
+        "binary": Outcome.binary(risk > rng.logistic(size=180)),
+        "survival": Outcome.timed(np.minimum(time, other), time < other),
+        "competing": Outcome.timed(
+            np.minimum(time, other), np.where(time < other, 1, rng.choice([0, 2], 180))
+        ),
+    }
+    age = {"age": 60 + 5 * risk + rng.normal(0, 5, 180)}
+    return Dataset(replace(cohort, x=x, labels=labels[outcome], covariates=age), "planted")
 
 
 @pytest.fixture(params=["continuous", "binary", "survival", "competing"])
