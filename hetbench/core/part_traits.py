@@ -1,6 +1,6 @@
 """What a transform, a fit or a link may declare, so that a saved model knows its needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from numpy import ndarray
@@ -15,7 +15,7 @@ class PartTraits(NamedTuple):
     # The covariates that it uses, each with its levels, or None if it is numeric.
     covariate_levels: Mapping[str, tuple[str, ...] | None] = {}
     # The studies or batches for which it holds values, as {"study": names}.
-    learned_groups: Mapping[str, Sequence[str]] = {}
+    learned_groups: Mapping[str, list[str]] = {}
     adapts_to_new_studies: bool = False  # any other group gets values estimated from itself
     link: Any = None  # of a fit: what turns its scores into probabilities
     rival: Any = None  # of a link: the fit to the competing events
@@ -23,4 +23,4 @@ class PartTraits(NamedTuple):
 
 def declared_by(part: object) -> PartTraits:
     defaults = PartTraits._field_defaults
-    return PartTraits(*(getattr(part, name, default) for name, default in defaults.items()))
+    return PartTraits._make(getattr(part, name, default) for name, default in defaults.items())
