@@ -109,7 +109,9 @@ def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str,
         section["width"] = round(finding.figure.get_figwidth() * 100)
         written += [png, svg]
     for file, text in finding.local_files.items():
-        (folder / Path(file).name).write_text(text, encoding="utf-8")
+        path = folder / Path(file).name
+        if not (path.suffix == ".json" and path.exists()):  # a saved model may be in use
+            path.write_text(text, encoding="utf-8")
     shareable += [] if finding.private else written
     return section | {"name": name}
 

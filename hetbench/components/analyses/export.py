@@ -23,10 +23,17 @@ class Export(Analysis):
             name = "signature"
             if len(recipes) > 1:
                 name += f"_{re.sub(r'[^A-Za-z0-9.]+', '_', title)}"
-            model: SavedModel | str = sweep.final_fit(index)
+            model = _final_model(sweep, index, name)
             yield saved_finding(name, title, model, sweep.jobs[index].frozen)
             if not isinstance(model, str) and (importances := importances_of(model.fit)):
                 yield _importances(name.replace("signature", "importances", 1), title, importances)
+
+
+def _final_model(sweep: Sweep, job: int, name: str) -> SavedModel | str:
+    """A report that is made again describes the saved model, since a later fit could differ."""
+    if (file := sweep.folder / f"{name}.json").is_file():
+        return SavedModel.from_json(file.read_text(encoding="utf-8"))
+    return sweep.final_fit(job)
 
 
 def saved_finding(name: str, title: str, model: SavedModel | str, frozen: bool) -> Finding:
