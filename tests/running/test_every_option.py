@@ -43,7 +43,7 @@ PRESETS = {
 @component("data", "planted")
 def planted(*, outcome: str = "survival"):
     """Three correlated genes of six raise the risk, and so does age."""
-    cohort, rng = example_cohort(n=180, features=6), np.random.default_rng(0)
+    cohort, rng = example_cohort(outcome, n=180, features=6), np.random.default_rng(0)
     risk = 1.5 * rng.standard_normal(180)
     x = rng.standard_normal((180, 6)) + np.outer(risk, [1, 1, 1, 0, 0, 0])
     time, other = rng.exponential(np.exp(-risk)), rng.exponential(3, 180)
