@@ -203,6 +203,12 @@ def test_a_score_that_only_follows_age_predicts_but_adds_nothing(run):
     assert results.tables["added_value"]["adds"].item() == "not shown"
 
 
+def test_a_correlations_interval_stays_within_its_range(run):
+    write_cohort(lambda table: table["age"], (60,))
+    table = run(*PLAIN, "analysis=beyond_clinical", "interval_splits=1").tables["added_value"]
+    assert -1 <= table["low"].item() < table["high"].item() <= 1
+
+
 def test_the_calibration_plot_shows_the_overfitting_of_the_scored_fits(run):
     """Each fit has 20 patients. The mean of their predictions would look too cautious instead."""
     rng = np.random.default_rng(0)

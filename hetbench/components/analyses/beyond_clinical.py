@@ -47,7 +47,7 @@ class BeyondClinical(Analysis):
 
 
 def held_out_evidence(sweep: Sweep, recorded: str) -> "DataFrame | None":
-    """The mean of a recorded `value`, per job and role of the test sets, with its interval.
+    """The mean of a recorded correlation, per job and role of the test sets, with its interval.
 
     Baselines without features are left out, and so are frozen models, whose adjusted hazard ratios
     answer the same question. A leak gets no interval.
@@ -61,6 +61,7 @@ def held_out_evidence(sweep: Sweep, recorded: str) -> "DataFrame | None":
         if job.frozen or (is_baseline(job) and not estimates.replicates.any(axis=None)):
             continue
         table = estimates.table().rename(columns={"mean": "estimate"}).reset_index()
+        table[["low", "high"]] = table[["low", "high"]].clip(-1, 1)
         if job.leak:
             table[["low", "high", "se", "p"]] = float("nan")
             table["note"] = "with tune=once the test patients have influenced the model"
