@@ -36,7 +36,7 @@ _RULE = (
     "which the method fares worst. A tie says only that no difference was shown. `difference` is "
     "the method minus that baseline, and `se` its standard error. `failed` is the share of the "
     f"method's fits; if that is {100 * MOST_FAILED:.0f} points above the baseline's, the verdict "
-    "is `failed`. Times are per fit, with preprocessing."
+    "is `failed`. The last two columns are the seconds per fit, with preprocessing."
 )
 _ERRORS = (
     " A validation's score is its mean absolute error: how far its estimate of the metric lies "
@@ -108,7 +108,7 @@ class Scorecard(Analysis):
 
 
 def _glance(card: "DataFrame") -> "DataFrame":
-    shorter = {"seconds_per_fit": "seconds", "baseline_seconds_per_fit": "baseline's seconds"}
+    shorter = {"seconds_per_fit": "seconds", "baseline_seconds_per_fit": "baseline's"}
     table = card[_AT_A_GLANCE].rename(columns=shorter)
     return table.drop(columns="method") if table["method"].nunique() == 1 else table
 
