@@ -30,3 +30,5 @@ description: ""
 # An experiment's settings for a component, by its name, whenever that component is selected.
 presets: {}
 published: []
+# What the report calls a key, a value or both, as in {generator.n: patients, signal=none: no signal}.
+words: {}

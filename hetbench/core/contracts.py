@@ -6,8 +6,9 @@ with an attribute, a setting of the same name, or a method marked `computed`.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar, cast
 
 import numpy as np
@@ -48,6 +49,8 @@ class Component(ABC):
     needs: Collection[Need] = ()
     imputes: bool = False  # it accepts missing values and, as a preprocessor, fills them
     caveat: str = ""  # a sentence that the report shows above the results
+    # What reports call its code names: {"model=mine": "my model", "model.k": "depth"}
+    report_words: Mapping[str, str] = MappingProxyType({})
     private: Collection[str] = ()  # of data and generators: settings that may name patients
     depends_on: Collection[str] = ()  # files or folders; a change in them recomputes its results
 
@@ -89,6 +92,7 @@ class Generator(Component):
     component_kind = "generator"
 
     observed: bool = False  # every replicate holds the same real patients
+    time_unit: str | None = None  # of the times that it invents, such as `years`
     audit: bool = True  # its data are corrected for what the audit finds, such as duplicates
 
     @abstractmethod

@@ -5,6 +5,8 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from hetbench.core.sweep import OWN_STEPS_LABEL
+from hetbench.core.words import Words, capitalized
+from hetbench.core.words import label as label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,14 +81,13 @@ def plain_log_axis(ax: Any, values: Any) -> None:
     ax.xaxis.set_minor_formatter(NullFormatter())
 
 
-def label(value: Any) -> str:
-    if value is None or value != value:
-        return "–"
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def facets(
-    rows: "DataFrame", keys: list[str], height: float = 2.7, columns: int = 0, **shared: Any
+    rows: "DataFrame",
+    keys: list[str],
+    height: float = 2.7,
+    columns: int = 0,
+    words: Words | None = None,
+    **shared: Any,
 ) -> tuple["Figure", list[tuple[Any, "DataFrame"]]]:
     """One titled panel for each combination of `keys`, with its rows. Axes are shared."""
     groups = list(rows.groupby(keys, sort=False, dropna=False)) if keys else [((), rows)]
@@ -96,32 +97,28 @@ def facets(
     options = {"sharex": True, "sharey": True} | shared
     figure, axes = panels(len(shown), columns=columns, height=height, **options)
     for ax, (values, _) in zip(axes, shown, strict=True):
-        terms = [
-            value
-            if isinstance(value, str) and key not in ("train", "test")
-            else f"{key.split('.')[-1]} = {label(value)}"
-            for key, value in zip(keys, values, strict=True)
-            if label(value) != label(None)
-        ]
-        ax.set_title(
-            textwrap.fill(
-                ", ".join(t.replace(" ", "\xa0") for t in terms), 110 // min(columns, len(shown))
-            )
-        )
+        title = capitalized((words or Words()).arm(dict(zip(keys, values, strict=True))))
+        ax.set_title(textwrap.fill(title, 100 // min(columns, len(shown))))
     if len(shown) < len(groups):
         figure.suptitle(f"The first {len(shown)} of {len(groups)} panels", fontsize=9)
     return figure, [(ax, own) for ax, (_, own) in zip(axes, shown, strict=True)]
 
 
 def dot_panels(
-    points: "DataFrame", keys: list[str], axis: str, reference: float | None = None
+    points: "DataFrame",
+    keys: list[str],
+    axis: str,
+    reference: float | None = None,
+    words: Words | None = None,
 ) -> "Figure":
     """A dot at `mean` per `row`, with a line from `low` to `high` and a pale bar from `q025` to
     `q975`. Rows take their color from the column `shade`, or else from their first word."""
     names = list(points["row"].unique())
     points = points if "shade" in points else points.assign(shade=points["row"].str.split().str[0])
     shades = list(points["shade"].unique())
-    figure, cells = facets(points, keys, height=0.3 + 0.2 * len(names) + 0.3 * bool(keys))
+    figure, cells = facets(
+        points, keys, height=0.3 + 0.2 * len(names) + 0.3 * bool(keys), words=words
+    )
     for ax, own in cells:
         y = [names.index(name) for name in own["row"]]
         colors = [color(shades.index(shade)) for shade in own["shade"]]

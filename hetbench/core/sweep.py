@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from hetbench.core.cohort import Draw
 from hetbench.core.errors import UserError
+from hetbench.core.words import Words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +36,7 @@ OWN_STEPS_LABEL = "model.first"
 COMMAND_KEYS = (
     "experiment", "output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins",
     "replay", "objective", "precision", "max_replicates", "recompute", "fit_timeout",
-    "interval_splits",
+    "interval_splits", "words",
 )  # fmt: skip
 # A longer mapping is data, such as a signature's weights, rather than settings.
 _MOST_SETTINGS = 50
@@ -110,6 +111,7 @@ class MetricInfo:
     direction: str | None
     low: float | None
     high: float | None
+    horizon: float | None = None  # the end of the period that it scores, if all jobs agree
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,10 @@ class Manifest:
     format: int = FORMAT
     alerts: list[str] = field(default_factory=list)  # findings in the data, which open the report
     output: str = ""  # the output folder, if the sweep's own lies elsewhere than within it
+    time_unit: str | None = None  # of the outcome, if all data state the same
+    words: dict[str, str] = field(default_factory=dict)  # that the components declare
+    # What each component is, by `kind=name`: the first line of its docstring.
+    meanings: dict[str, str] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
@@ -143,7 +149,9 @@ class Manifest:
 class Finding:
     """One result of an analysis. `name` names its files. A `private` one holds values or ids of
     single patients, and is never sent to MLflow. `headline` has paragraphs that answer the
-    sweep's question; they open the report and close the terminal's output."""
+    sweep's question; they open the report and close the terminal's output. A paragraph that
+    begins with a short question, or a label and a colon, has that in bold. The table keeps its
+    code names, which the page puts into words."""
 
     name: str
     title: str
@@ -204,6 +212,10 @@ class Sweep:
     def varying(self) -> list[str]:
         """Those of `labels` that take more than one value."""
         return [key for key in self.labels if len({job.labels[key] for job in self.jobs}) > 1]
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(self.manifest)
 
     def source(self, job: int) -> Any:
         assert self.source_of is not None

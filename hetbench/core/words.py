@@ -1,0 +1,152 @@
+"""Plain words for the code names in a sweep: its options, settings, metrics and columns."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from hetbench.core.follow_up import describe_time
+
+if TYPE_CHECKING:
+    from hetbench.core.sweep import Job, Manifest, MetricInfo
+
+# Keys whose values are names of options. Other text, such as a study's name, is the user's own.
+_NAMED_IN_CODE = ("generator", "preprocessor", "model", "validation", "estimator", "scenario")
+# Keys that take the same values as another.
+_LIKE = {"model.first": "preprocessor", "test": "train"}
+
+
+@cache
+def glossary() -> dict[str, Any]:
+    """The words for hetbench's own names."""
+    text = Path(__file__).with_name("words.yaml").read_text(encoding="utf-8")
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def label(value: Any) -> str:
+    """A setting's value as it is written, or a dash if there is none."""
+    if value is None or value != value:
+        return "–"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def in_sentence(title: str) -> str:
+    """A title for the middle of a sentence. Abbreviations and people's names keep their case."""
+    first = title.partition(" ")[0]
+    is_name = first in glossary()["names"] or first.endswith("'s") or not first[1:].islower()
+    return title if is_name else title[:1].lower() + title[1:]
+
+
+def listed(items: Iterable[str]) -> str:
+    """Such as `a, b and c`."""
+    *others, last = [*items] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+@dataclass(frozen=True)
+class Words:
+    """All words suit the middle of a sentence; `capitalized` makes a heading of them.
+
+    `own` comes before the glossary. It maps a key (`generator.n`), a value (`same_model`) or both
+    (`signal=none`) to words, and is filled by the trait `report_words` and the key `words`.
+    """
+
+    own: Mapping[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, "MetricInfo"] = field(default_factory=dict)
+    time_unit: str | None = None
+    folds: Mapping[str, int] = field(default_factory=dict)  # of each validation, if jobs agree
+
+    @classmethod
+    def of(cls, manifest: "Manifest") -> "Words":
+        configured = manifest.jobs[0].config.get("words") or {}
+        own = {str(code): str(text) for code, text in (manifest.words | configured).items()}
+        seen = defaultdict(set)
+        for job in manifest.jobs:
+            seen[job.labels.get("validation", "")].add(job.setting("validation.folds"))
+        folds = {name: counts.pop() for name, counts in seen.items() if len(counts) == 1}
+        return cls(own, manifest.metrics, manifest.time_unit, folds)
+
+    def key(self, key: str) -> str:
+        """A setting or a table's column: `generator.n` gives `patients`."""
+        if key in self.own:
+            return self.own[key]
+        if key in self.metrics:
+            return self.metric(key)
+        if key == "time" and self.time_unit:
+            return f"time ({self.time_unit})"
+        kind, _, setting = key.partition(".")
+        plain = setting if kind in (*_NAMED_IN_CODE, "data") and setting else key
+        return glossary()["keys"].get(key) or plain.replace("_", " ")
+
+    def value(self, key: str, value: Any) -> str:
+        """What a key was set to: `model` and `ridge` give `ridge regression`."""
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        text, kind = label(value), _LIKE.get(key, key)
+        if given := self.own.get(f"{kind}={text}"):
+            return given
+        if key == "time" and text != label(None) and not isinstance(value, str):
+            return self.time(value)
+        if not isinstance(value, str):
+            return text
+        if key == "metric" and value in self.metrics:
+            return self.metric(value)
+        if value in self.own and "." not in value and value != key:
+            return self.own[value]
+        if known := glossary()["values"].get(kind, {}).get(value):
+            return known.format(folds=self.folds.get(value) or "k")
+        if kind == "estimator":
+            return self.value("validation", value)
+        if kind in ("preprocessor", "model") and "+" in value:
+            return ", then ".join(self.value(kind, step) for step in value.split("+"))
+        return value.replace("_", " ") if kind in _NAMED_IN_CODE else value
+
+    def term(self, key: str, value: Any) -> str:
+        """A value that is understood without its column: `lasso`, or `patients: 100`."""
+        words = self.value(key, value)
+        if key in ("train", "test"):
+            return f"{'trained' if key == 'train' else 'tested'} on {words}"
+        is_option = "." not in key or key in _LIKE
+        if key == "time" or (isinstance(value, str) and (is_option or words != value)):
+            return f"no {self.key(key)}" if words == "none" else words
+        return f"{self.key(key)}: {words}"
+
+    def arm(self, labels: Mapping[str, Any]) -> str:
+        """One name for some labels of a job or row, such as `lasso, patients: 100`."""
+        given = {key: value for key, value in labels.items() if label(value) != label(None)}
+        terms = {key: self.term(key, value) for key, value in given.items()}
+        if {"train", "test"} <= terms.keys():
+            terms["train"] = " → ".join(self.value(key, given[key]) for key in ("train", "test"))
+            del terms["test"]
+        return ", ".join(dict.fromkeys(terms.values()))
+
+    def job(self, job: "Job", keys: Iterable[str]) -> str:
+        """A job's name by these of its labels, usually `sweep.varying`, or else by its model."""
+        return self.arm({key: job.labels[key] for key in keys}) or self.term(
+            "model", job.labels["model"]
+        )
+
+    def time(self, time: float) -> str:
+        """Such as `5 years`, or `time 60` if the data do not state their unit."""
+        return describe_time(time, self.time_unit)
+
+    def metric(self, name: str, time: float = math.nan) -> str:
+        """A metric with its time or horizon: `Brier score at 5 years`."""
+        if name not in self.metrics:
+            return name.replace("_", " ")
+        info = self.metrics[name]
+        words = in_sentence(info.title)
+        if sum(other.title == info.title for other in self.metrics.values()) > 1:
+            words += f" [{name}]"
+        if not math.isnan(time):
+            return f"{words} at {self.time(time)}"
+        return f"{words} up to {self.time(info.horizon)}" if info.horizon else words

@@ -1,0 +1,120 @@
+# Words for hetbench's own names, as they stand within a sentence. A name that is missing here
+# loses its underscores. Plugins add theirs with the trait `report_words`, and experiments with
+# the key `words`.
+
+# These keep their capital letter.
+names: [Brier, Cox, Pearson, Spearman]
+
+# Settings, and the columns of tables.
+keys:
+  data: data set
+  data.path: data set
+  generator: source of patients
+  generator.n: patients
+  generator.signal: signal strength
+  generator.informative: informative features
+  generator.concordance: true model's concordance
+  generator.drop_outliers: outliers dropped
+  preprocessor: preprocessing
+  model.first: model's own preprocessing
+  model.l1_ratio: lasso share
+  model.strata: stratified by
+  model.rule: penalty rule
+  model.mandatory: unpenalized covariates
+  validation.samples: resamples
+  train: trained on
+  test: tested on
+  estimator: estimate
+  sd: SD
+  se: standard error
+  mcse: Monte Carlo error
+  q025: 2.5th percentile
+  q975: 97.5th percentile
+  ci_low: 95% from
+  ci_high: 95% to
+  low: 95% from
+  high: 95% to
+  ci_note: note
+  pi_low: new study, from
+  pi_high: new study, to
+  n_undefined: undefined scores
+  n_failed: failed fits
+  p: p-value
+  tau2: variance between studies (τ²)
+  i2: heterogeneity (I²)
+  rmse: root mean squared error
+
+values:
+  generator:
+    latent_batch: simulated centers
+    lookalike: simulated patients who resemble the cohort
+    observed: the observed patients
+    rehybridization: virtual arrays
+    study_bootstrap: resampled studies
+    transcriptome: simulated transcriptomes
+  preprocessor:
+    none: no preprocessing
+    abundance_filter: abundance filter
+    boosting_selection: selection by boosting
+    combat: ComBat
+    forest_selection: selection by a forest
+    impute: imputation
+    impute_standardize: imputation and standardization
+    impute_standardize_genes: imputation and standardization
+    lasso_selection: selection by the lasso
+    log2: log2 transformation
+    median: median normalization
+    quantile: quantile normalization
+    standardize_combat: standardization and ComBat
+    standardize_combat_refit: ComBat, refitted to the test cohort
+    standardize_combat_skip: ComBat in training only
+    standardize_features: standardization of each feature
+    standardize_samples: standardization of each sample
+    univariate_screen: univariate screening
+    vsn: variance-stabilizing normalization
+  model:
+    aalen_johansen: no predictors (Aalen-Johansen)
+    best_of: best of several recipes
+    block_net: elastic net by blocks
+    cause_specific_cox: cause-specific Cox regression
+    clinical: clinical model
+    clinical_cox: clinical Cox model
+    cox: Cox regression
+    cox_boost: CoxBoost
+    coxnet: Cox elastic net
+    fine_gray: Fine-Gray regression
+    mas_o_menos: más-o-menos
+    no_covariates: no predictors
+    oracle: Cox regression on the true markers
+    per_feature_cox: one Cox model per feature
+    pls: partial least squares
+    ridge: ridge regression
+    saved: saved model
+    stepwise: stepwise regression
+    supervised_pca: supervised principal components
+    survival_svm: survival support vector machine
+    svm: support vector machine
+    tuned: tuned model
+  validation:
+    cross_study: cross-study validation
+    cross_study_with_copies: cross-study validation, with copies of patients
+    external: external validation
+    holdout: one split into training and test
+    kfold: "{folds}-fold cross-validation"
+    kfold_tuned_once: "{folds}-fold cross-validation, tuned once"
+    leave_one_study_out: leaving one study out
+    nested_kfold: nested cross-validation
+    study_or_kfold: held-out studies or folds
+    subsample: subsampling
+  estimator:
+    "632": ".632"
+    632plus: ".632+"
+    across: across studies
+    apparent: apparent (on the training patients)
+    optimism_corrected: optimism-corrected
+    original: on the original cohort
+    out_of_bag: out-of-bag
+    within: within a study
+  train:
+    single_center: one center
+    multi_center: several centers

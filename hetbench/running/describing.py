@@ -1,0 +1,41 @@
+"""What a sweep's record keeps of its components, so that a report can speak of them in words."""
+
+import inspect
+from dataclasses import replace
+
+from hetbench.core.cohort import TIMED
+from hetbench.core.follow_up import PER_YEAR
+from hetbench.core.sweep import Manifest
+from hetbench.engine.plan import Plan
+
+
+def described(manifest: Manifest, plan: Plan) -> Manifest:
+    workflows = [planned.workflow for planned in plan.jobs]
+    kinds = {type(part): part for workflow in workflows for part in workflow.components}
+    metrics = {}
+    for name, info in manifest.metrics.items():
+        used = [workflow.metrics[name] for workflow in workflows if name in workflow.metrics]
+        horizons = {None if metric.times else metric.horizon for metric in used}
+        metrics[name] = replace(info, horizon=horizons.pop() if len(horizons) == 1 else None)
+    return replace(
+        manifest,
+        metrics=metrics,
+        time_unit=_time_unit(plan),
+        words={code: text for part in kinds.values() for code, text in part.report_words.items()},
+        meanings={
+            f"{part.component_kind}={part.component_name}": _summary(kind)
+            for kind, part in kinds.items()
+        },
+    )
+
+
+def _summary(kind: type) -> str:
+    return inspect.cleandoc(kind.__doc__ or "").partition("\n")[0]
+
+
+def _time_unit(plan: Plan) -> str | None:
+    units = {planned.workflow.generator.time_unit for planned in plan.jobs}
+    if units == {None}:
+        outcomes = [dataset.cohort.labels for dataset in plan.datasets]
+        units = {own.unit for own in outcomes if own is not None and own.kind in TIMED}
+    return units.pop() if len(units) == 1 and units <= PER_YEAR.keys() else None
