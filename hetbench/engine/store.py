@@ -42,7 +42,7 @@ class Store:
 
     def create(self) -> None:
         if not self._stamp.exists():
-            _write_whole(self._stamp, f"{FORMAT}\n".encode())
+            write_whole(self._stamp, f"{FORMAT}\n".encode())
 
     def stored(self, key: str, units: int) -> np.ndarray:
         """Which of a job's first units are in an undamaged shard."""
@@ -61,7 +61,7 @@ class Store:
         stem = f"{shard.units.start}-{shard.units.stop}.{_checksum(contents)}"
         path = self._root / shard.key / f"{stem}{_RETRY if shard.crashed else ''}.parquet"
         for name, content in zip(names, contents, strict=True):
-            _write_whole(_table_of(path, name), content)
+            write_whole(_table_of(path, name), content)
         self._trusted.add(path)
 
     def read(self, planned: Planned, replicates: range, name: str = "scores") -> pa.Table | None:
@@ -111,7 +111,7 @@ def _checksum(contents: Iterable[bytes]) -> str:
     return f"{zlib.crc32(b''.join(contents)):08x}"
 
 
-def _write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes) -> None:
     """So that no reader sees half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")

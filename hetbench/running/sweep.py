@@ -22,6 +22,7 @@ from hetbench.core.sweep import Manifest, Sweep
 from hetbench.engine.execution import affordable_workers, replay
 from hetbench.engine.plan import Plan, library_versions
 from hetbench.engine.tasks import missing_tasks
+from hetbench.running.describing import described
 from hetbench.running.folders import new_folder, write_config, write_roles
 from hetbench.running.forecast import Forecast, forecast
 from hetbench.running.launching import fill_store_through_launcher
@@ -211,7 +212,7 @@ def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
 
 def _manifest(composition: Composition, plan: Plan) -> Manifest:
     output = Path(composition.jobs[0].config["output"]).expanduser()
-    return Manifest(
+    manifest = Manifest(
         name=composition.name,
         **composition.about,
         command=composition.command,
@@ -226,3 +227,4 @@ def _manifest(composition: Composition, plan: Plan) -> Manifest:
         versions={"hetbench": version("hetbench"), **library_versions()},
         started=datetime.now().astimezone().isoformat(timespec="seconds"),
     )
+    return described(manifest, plan)
