@@ -19,7 +19,7 @@ workers: null  # all cores
 dry_run: false
 recompute: false  # compute everything again, whatever the store holds
 fit_timeout: null  # seconds after which a fit is stopped and counted as crashed
-interval_splits: 20  # extra resamplings spent on intervals for real cohorts
+interval_splits: auto  # extra resamplings for intervals on real cohorts: 20, or fewer on a large one
 replay: null  # a replicate to run in the foreground, with tracebacks
 objective: null  # the metric that precision watches, or that a sweeper such as Optuna optimizes
 plugins: []  # Python files with components

@@ -11,7 +11,7 @@ description: >-
   Preprocessing, tuning and fitting are repeated on every training set, and scored on the patients
   left out. With several studies, features are standardized and scores compared within study, so
   that a study's identity cannot pass for signal.
-replicates: 10
+replicates: auto  # 10, or fewer on a large cohort
 baselines: [clinical, no_covariates]
 
 hydra:

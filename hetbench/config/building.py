@@ -7,6 +7,7 @@ from typing import Any, get_args
 from hetbench.core.checking import Origin
 from hetbench.core.component import settings_of
 from hetbench.core.contracts import Analysis, Component, Data, Recorder
+from hetbench.core.effort import repeats
 from hetbench.core.errors import SettingError, UserError, suggest
 from hetbench.core.pipeline import Pipeline
 from hetbench.core.registry import COMPONENT, OBJECT, OWN_STEPS, Registry, nodes_in
@@ -93,9 +94,9 @@ def build_workflow(job: Job, registry: Registry) -> Workflow:
         metrics={name: m for name, m in scoring.items() if not isinstance(m, Recorder)},
         recorders={name: m for name, m in scoring.items() if isinstance(m, Recorder)},
         seed=config["seed"],
-        replicates=config["replicates"],
+        replicates=repeats(config, "replicates"),
         named_metrics=frozenset(names[key] for key in job.named_metrics),
-        interval_splits=config.get("interval_splits", 0),
+        interval_splits=repeats(config, "interval_splits"),
         origins=builder.origins,
         job=job,
     )

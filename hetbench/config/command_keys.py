@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from hetbench.core.effort import AUTO, REPEATS
 from hetbench.core.errors import SettingError, UserError
 
 _WHOLE_NUMBERS = {
@@ -24,6 +25,8 @@ def check_command_keys(config: dict[str, Any]) -> None:
         key: value for key, value in config.items() if not (value is None and key in _OPTIONAL)
     }
     for key, (low, high) in _WHOLE_NUMBERS.items():
+        if key in REPEATS and given.get(key) == AUTO:
+            continue
         if key in given and not (type(given[key]) is int and low <= given[key] <= high):
             raise SettingError(key, given[key], f"must be a whole number from {low} to {high:,}.")
     for key, example in _POSITIVE_NUMBERS.items():

@@ -19,8 +19,8 @@ from hetbench.engine.supply import Source
 from hetbench.engine.tasks import Task, Work, run_task
 from hetbench.engine.workers import Errand, carry_out, run_in_workers
 
-# A worker holds about six copies of a cohort: sent, drawn, split, preprocessed and laid out to fit.
-_BYTES_PER_CELL = 48
+# A worker holds up to four copies of a cohort: whole, split, preprocessed and laid out to fit.
+_BYTES_PER_CELL = 32
 _BYTES_TO_START = 3e8
 
 
@@ -86,7 +86,8 @@ def replay(plan: Plan, replicate: int) -> list[str]:
 def affordable_workers(plan: Plan, workers: int, chosen: bool) -> int:
     """As many of the workers as fit in memory; a number that the user has `chosen` must fit."""
     cells = max(planned.cells for planned in plan.jobs)
-    shared, each = 8 * cells + _BYTES_TO_START, _BYTES_PER_CELL * cells + _BYTES_TO_START
+    # The parent holds the cohort, and the copy that it is sending.
+    shared, each = 16 * cells + _BYTES_TO_START, _BYTES_PER_CELL * cells + _BYTES_TO_START
     fitting = workers if chosen else max(min(workers, int((memory_limit() - shared) / each)), 1)
     remedy = (
         "Lower workers=..."
@@ -94,7 +95,7 @@ def affordable_workers(plan: Plan, workers: int, chosen: bool) -> int:
         else "Use fewer features or samples, or a larger machine."
     )
     require_memory(
-        shared + fitting * each,
+        shared + fitting * each if fitting > 1 else each,
         f"With {cells:,} values per cohort, {counted(fitting, 'worker')}",
         remedy,
     )

@@ -12,6 +12,7 @@ from typing import TypeVar
 from hetbench.core.checking import Situation, checked
 from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.contracts import CohortMethod, Validation
+from hetbench.core.effort import LARGE, suited_to_size
 from hetbench.core.errors import Inapplicable, UserError, collecting_notes, counted, note
 from hetbench.core.fingerprint import fingerprint
 from hetbench.core.inference import frozen
@@ -59,8 +60,13 @@ class Planned:
         return self.workflow.replicates
 
     @property
+    def is_large(self) -> bool:
+        """Whether a single fit takes long enough to be a task."""
+        return self.cells > LARGE
+
+    @property
     def part_size(self) -> int:
-        return max(25, math.ceil(self.splits / 200))
+        return max(1 if self.is_large else 25, math.ceil(self.splits / 200))
 
     @property
     def parts(self) -> int:
@@ -160,11 +166,12 @@ class Planner:
             offers=frozenset({"external"} if self._draw.external else ()),
             simulated=not source.generator.observed,
         )
+        self._cells = max(cohort.x.size for cohort in self._situation.cohorts)
         self._splits: dict[str, tuple[int, frozenset[str]]] = {}
 
     def plan(self, given: Workflow) -> Planned:
         with collecting_notes() as remarks:
-            workflow = self._checked(given)
+            workflow = self._checked(suited_to_size(given, self._cells))
         halves = None
         if self._source.generator.observed:
             if workflow.validation.frozen:
@@ -211,7 +218,7 @@ class Planner:
             source_key=source.key,
             validation_key=validation_key,
             splits=splits,
-            cells=max(cohort.x.size for cohort in cohorts),
+            cells=self._cells,
             seen_roles=seen_roles,
         )
 

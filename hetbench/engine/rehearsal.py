@@ -20,6 +20,8 @@ def compile_here(tasks: list[Task], sources: Mapping[str, Source]) -> None:
     """Try each kind of built-in recipe once, so that workers find numba's cache filled."""
     seen: set[type] = set()
     for planned in sorted(replicates_left(tasks), key=lambda planned: planned.cells):
+        if planned.is_large:  # one fit would take longer than compiling
+            break
         parts = [c for c in planned.workflow.components if c is not planned.workflow.validation]
         if not set(map(type, parts)) <= seen and not any(part.is_foreign for part in parts):
             _rehearse(sources[planned.source_key], [planned], 1)

@@ -9,12 +9,14 @@ from threadpoolctl import threadpool_limits
 from hetbench.core.checking import first_gap
 from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.contracts import Data, Generator
+from hetbench.core.effort import LARGE
 from hetbench.core.errors import SettingError, UserError, collecting_notes
 from hetbench.core.fingerprint import fingerprint
 from hetbench.core.inference.halves import Halved
 from hetbench.core.streams import Streams
 from hetbench.core.workflow import Workflow
 from hetbench.io.audit import audited
+from hetbench.io.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Source:
     dataset: Dataset | None = None
     file_name: str | None = None  # the data set's name, if it is only that of a file
     remarks: tuple[str, ...] = ()
+    is_large: bool = False
 
     def streams(self, replicate: int) -> Streams:
         return Streams(self.seed, replicate, self.file_name)
@@ -49,6 +52,7 @@ class Sources:
     def __init__(self) -> None:
         self._loaded: dict[tuple[str, bool], tuple[Dataset | None, str]] = {}
         self._prepared: dict[tuple[str, str], Source] = {}
+        self._tables: dict[int, Any] = {}  # kept, so that no other object gets one's id
 
     @property
     def datasets(self) -> list[Dataset]:
@@ -56,7 +60,7 @@ class Sources:
 
     def dataset(self, data: Data | None, audit: bool = True) -> tuple[Dataset | None, str]:
         """What a data component loads, after the audit, and a digest of its contents."""
-        if (key := (fingerprint(data), audit)) not in self._loaded:
+        if (key := (self._key_of(data), audit)) not in self._loaded:
             try:
                 dataset = data.load() if data else None
             except SettingError as error:
@@ -64,6 +68,13 @@ class Sources:
             dataset = dataset and audited(dataset, act=audit)
             self._loaded[key] = dataset, fingerprint(dataset and _contents(dataset))
         return self._loaded[key]
+
+    def _key_of(self, data: Data | None) -> str:
+        """Tables given in Python count by their identity, to spare hashing them for every job."""
+        if isinstance(data, Settings) and data.tables is not None:
+            self._tables[id(data.tables)] = data.tables
+            data = replace(data, tables=id(data.tables))
+        return fingerprint(data)
 
     def of(self, workflow: Workflow) -> Source:
         dataset, digest = self.dataset(workflow.data, workflow.generator.audit)
@@ -117,4 +128,5 @@ def _prepare(workflow: Workflow, data: Dataset | None, digest: str) -> Source:
         dataset=data,
         file_name=file_name,
         remarks=tuple(remarks),
+        is_large=data is not None and data.cohort.x.size > LARGE,
     )

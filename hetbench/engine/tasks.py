@@ -73,11 +73,12 @@ def _replicates_in(missing: Missing) -> list[int]:
 
 
 def _cut(missing: Missing, total: int, workers: int) -> Iterator[list[Work]]:
-    """Into runs of whole replicates or, if there are too few to busy the workers, into parts."""
+    """Into runs of whole replicates or, if those are few or large, into parts."""
     replicates = _replicates_in(missing)
     fits = {(job.recipe.key, job.validation_key): job.splits * job.cells for job in missing}
     cost = sum(fits.values())
-    if total < 2 * workers or (cost > 500 * _CELLS_PER_TASK and len(replicates) < 2 * workers):
+    few = total < 2 * workers or (cost > 500 * _CELLS_PER_TASK and len(replicates) < 2 * workers)
+    if few or any(planned.is_large for planned in missing):
         for replicate in replicates:
             for part in range(max(planned.parts for planned in missing)):
                 yield _work_in(missing, slice(replicate, replicate + 1), slice(part, part + 1))

@@ -118,6 +118,13 @@ class _Worker:
                 self._mark.write_bytes(BLANK_MARK)
                 self._pool = ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
             try:
+                if any(source.is_large for source in lacking.values()):
+                    # Sending makes a copy, so one worker must have them before the next is served.
+                    bare = Errand(_stand_by, errand.source_keys)
+                    delivery = self._pool.submit(_work, bare, lacking, watch, os.getpid())
+                    if delivery.exception():
+                        return delivery
+                    lacking = {}
                 return self._pool.submit(_work, errand, lacking, watch, os.getpid())
             except RuntimeError:  # it died while it was idle
                 self._stop()
@@ -180,6 +187,10 @@ def _work(errand: Errand, lacking: dict[str, Source], watch: Watch, parent: int)
     return (
         carry_out(errand, _held_sources, watch) if errand.source_keys <= {*_held_sources} else None
     )
+
+
+def _stand_by(sources: Mapping[str, Source], guard: Guard) -> None:
+    """The errand that only brings a worker its sources."""
 
 
 def _end_with(parent: int) -> None:

@@ -100,6 +100,8 @@ def run_composition(
         return _replay(plan, config["replay"])
     wanted = config["workers"] or joblib.cpu_count()
     workers = affordable_workers(plan, wanted, chosen=config["workers"] is not None)
+    if workers < wanted:
+        progress.tell(f"There is memory for {workers} of {wanted} workers.")
     output, store = Path(config["output"]).expanduser(), store_for(config)
     analyses = build_analyses(composition.jobs[0], workbench.registry)
     describe = partial(_manifest, composition)
