@@ -32,6 +32,9 @@ STAND_INS = {
     r"\[TCGA\]": "[0]",
     r"precision=[\d.]+": "precision=0.1",
 }
+# These make the saved model that a command needs.
+ONE_STUDY = ("validation=external", "validation.train=[0]", "analysis=export")
+ONE_SPLIT = ("validation=holdout", "replicates=1", "interval_splits=0", "analysis=export")
 
 
 def with_stand_ins(command):
@@ -93,6 +96,8 @@ def toy_settings(words):
     toy = [*TOYS.get(given.get("experiment"), SMALL), "replicates=2", "workers=1"]
     if "model" in given:
         toy = [word for word in toy if not word.startswith("model=")]
+    if given.get("experiment") == "evaluate":
+        toy += ["replicates=1", "interval_splits=0"]
     if given.get("experiment") == "benchmark":
         toy = ["replicates=1", "workers=1"]
     if "data" in given:
@@ -110,14 +115,9 @@ def test_command(run, command):
     words = shlex.split(command)[1:]
     if words[:1] == ["report"]:
         words[1:] = [str(run(*SMALL, f"model={model}").folder) for model in ("lasso", "ridge")]
-    elif words[:1] == ["score"]:
-        fitted = run(
-            "experiment=evaluate", "data=files", "data.path=cohort.csv", "validation=holdout"
-        )
-        Path("signature.json").write_bytes((fitted.folder / "signature.json").read_bytes())
-    elif words[:1] == ["validate"]:
-        trained_on_one = ("validation=external", "validation.train=[0]", "analysis=export")
-        fitted = run("experiment=evaluate", "data=files", "data.path=cohort.csv", *trained_on_one)
+    elif words[:1] in (["score"], ["validate"]):
+        training = ONE_STUDY if words[0] == "validate" else ONE_SPLIT
+        fitted = run("experiment=evaluate", "data=files", "data.path=cohort.csv", *training)
         Path("signature.json").write_bytes((fitted.folder / "signature.json").read_bytes())
     elif words[:1] not in (["list"], ["describe"], ["check"]):
         words += toy_settings(words)

@@ -67,6 +67,7 @@ def test_every_experiment_has_a_toy():
 
 
 @pytest.mark.parametrize("name", TOYS)
+@pytest.mark.rendered
 def test_toy(run, name):
     results = run(f"experiment={name}", *TOYS[name])
     assert not results.errors

@@ -58,6 +58,7 @@ def quick(run, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["survival", "competing", "binary"])
+@pytest.mark.rendered
 def test_one_command_gives_the_tables_and_figures(run, kind):
     saved(cohorts(kind))
     results = run(*ON_A, "validation.test=[B,C,D]")

@@ -120,6 +120,7 @@ def test_validations_are_paired(run):
     assert row["difference"].item() == pytest.approx(means["new_center"] - means["study"])
 
 
+@pytest.mark.rendered
 def test_three_factors_get_a_nested_loop_plot(run):
     two = (*QUICK, "generator.signal=0.5,1", "generator.n=80,100")
     plot = Path("figures", "nested_loop_correlation.png")

@@ -45,10 +45,11 @@ def serving(folder, handler=Quiet):
                 "preprocessor=median",
             ],
         ),
-        (
+        pytest.param(
             datasets.Ovarian,
             "ovarian_11studies",
             ["experiment=heterogeneity", "model=mas_o_menos", "scenario=baseline"],
+            marks=pytest.mark.exhaustive,  # parsing its R file takes half a minute
         ),
         (
             datasets.Breast,

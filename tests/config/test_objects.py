@@ -62,6 +62,7 @@ def test_a_list_is_a_chain_of_steps_or_a_set_of_metrics():
     assert list(job.config["model"]["first"]) == ["quantile", "combat"]
 
 
+@pytest.mark.plugin_process
 def test_components_and_arrays_of_the_caller_run(run):
     models = [one_feature(scale=np.array([2.0])), one_feature]
     results = run(*SMALL, "model.column=3", model=models, metric=mean_score)

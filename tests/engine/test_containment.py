@@ -7,9 +7,11 @@ import pytest
 
 from hetbench.core.errors import UserError
 
+pytestmark = pytest.mark.plugin_process
+
 PLUGIN = """
 import ctypes, sys, threading, time, warnings
-from hetbench.api import component, note
+from hetbench.api import Draw, component, note
 from hetbench.testing import example_cohort
 
 def misbehave(how):
@@ -28,7 +30,6 @@ class Numbered:
         return None
 
     def draw(self, setup, streams):
-        from hetbench.api import Draw
         if streams.replicate == 1:
             misbehave(self.how)
         cohort = example_cohort("continuous", 30, 4, streams.replicate)

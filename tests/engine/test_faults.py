@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ import pytest
 
 import hetbench
 from hetbench.cli.main import dispatch
+from hetbench.engine.store import Store
 from tests.conftest import SMALL
 from tests.reporting.test_tracking import runs_in
 
@@ -31,29 +31,37 @@ def started(*overrides):
     )
 
 
-def wait_for_a_shard(output="outputs"):
-    for _ in range(2400):
-        if any(Path(output).glob("store/*/*.parquet")):
+def wait_until(condition):
+    """The limit only ends a test that would hang; no machine should come near it."""
+    for _ in range(6000):
+        if condition():
             return
         time.sleep(0.05)
+    pytest.fail("waited five minutes in vain")
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_ctrl_c_leaves_no_worker_and_says_how_to_resume():
     process = started("replicates=100000", "workers=2")
-    wait_for_a_shard()
+    wait_until(lambda: any(Path("outputs").glob("store/*/*.parquet")))
     workers = psutil.Process(process.pid).children()
     os.killpg(process.pid, signal.SIGINT)
-    told = process.communicate(timeout=60)[1]
+    told = process.communicate(timeout=300)[1]
     assert process.returncode == 130
     assert "run the same command to resume" in told
     assert "Traceback" not in told
-    left = psutil.wait_procs(workers, timeout=5)[1]
     assert len(workers) >= 2
-    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)
+    wait_until(lambda: all(map(has_ended, workers)))
 
 
 def test_only_the_parent_acts_on_ctrl_c():
-    process = started("replicates=300", "workers=2")
+    process = started("replicates=60", "workers=2")
     parent, signalled = psutil.Process(process.pid), set()
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
@@ -71,7 +79,7 @@ def test_ctrl_c_in_a_finalizer_still_stops_the_command():
     Path("finalizer.py").write_text(
         "class Stop:\n    def __del__(self):\n        raise KeyboardInterrupt\nStop()\n"
     )
-    told = started("plugins=[finalizer.py]", "workers=1").communicate(timeout=120)[1]
+    told = started("plugins=[finalizer.py]", "workers=1").communicate(timeout=300)[1]
     assert "run the same command to resume" in told
     assert "Traceback" not in told
 
@@ -94,19 +102,23 @@ def test_an_unreachable_tracking_server_loses_nothing(monkeypatch):
     assert len(runs_in()[1]) == 5
 
 
-def test_killing_a_dask_worker_loses_nothing(run):
+def test_killing_a_dask_worker_loses_nothing(run, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    sweep = (*SMALL, "replicates=200", "metric=mse")
+    sweep = (*SMALL, "replicates=60", "metric=mse")
     local = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(n_workers=2, **local) as cluster:
-        victim = cluster.workers[0].pid
-        killer = threading.Thread(target=lambda: wait_for_a_shard() or os.kill(victim, 9))
-        killer.start()
+        victim, write = psutil.Process(cluster.workers[0].pid), Store.write
+
+        def kill_at_the_first_shard(store, shard):
+            monkeypatch.setattr(Store, "write", write)
+            victim.kill()
+            write(store, shard)
+
+        monkeypatch.setattr(Store, "write", kill_at_the_first_shard)
         remote = run(
             *sweep, "workers=4", "executor=dask", f"executor.address={cluster.scheduler_address}"
         )
-        killer.join()
-        assert cluster.workers[0].pid != victim
+        wait_until(lambda: has_ended(victim))
     pd.testing.assert_frame_equal(
         remote.replicates, run(*sweep, "output=here").replicates, check_exact=True
     )

@@ -42,6 +42,7 @@ def plugin_file(isolated):
     Path("mine.py").write_text(PLUGIN)
 
 
+@pytest.mark.plugin_process
 def test_an_identity_preprocessor_differs_from_none_by_exactly_zero(run):
     results = run(*WITH_PLUGIN, "preprocessor=none,identity", "workers=2")
     differences = results.tables["paired_differences"]
@@ -49,6 +50,7 @@ def test_an_identity_preprocessor_differs_from_none_by_exactly_zero(run):
     assert (results.summary.query("metric == 'mse'")["sd"] > 0).all()
 
 
+@pytest.mark.plugin_process
 def test_editing_a_plugin_recomputes_only_its_results(run):
     sweep = (*WITH_PLUGIN, "model=lasso,first_feature")
     run(*sweep)
@@ -56,6 +58,7 @@ def test_editing_a_plugin_recomputes_only_its_results(run):
     assert run(*sweep).sweep.manifest.computed == 4
 
 
+@pytest.mark.plugin_process
 def test_each_failing_job_is_reported_and_can_be_replayed(run, capsys):
     assert (
         dispatch([*WITH_PLUGIN, "workers=1", "model=first_feature", "model.fault=raise,peek"]) == 1

@@ -1,13 +1,15 @@
-"""Every model, with every outcome, validation and analysis that admits it, at toy size."""
+"""Every model, with every outcome, validation and analysis that admits it, at toy size.
+
+Each pair of those options meets at least once. `pytest --exhaustive` tries every combination.
+"""
 
 import json
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 
 from hetbench.api import Dataset, Outcome, UserError, component
 from hetbench.config.options import load_options
@@ -18,17 +20,17 @@ from hetbench.testing import example_cohort
 OPTIONS = load_options([])
 # These are useless without R, or a file or an estimator of the user's, and have tests of their own.
 NEED_INPUT = ("saved", "scikit", "glmnet")
+MODELS = [name for name in OPTIONS.groups["model"] if name not in NEED_INPUT]
 # These run many more fits of their own.
 SLOW = ("sample_size", "random_signatures")
+OTHER_OUTCOMES = ("continuous", "binary", "competing")
 WITHOUT_SIGNAL = ("no_covariates", "aalen_johansen")
 TOY = (
     "experiment=toy", "replicates=1", "interval_splits=0", "baselines=[]", "model.folds=2",
     "model.n_estimators=10",
 )  # fmt: skip
-SMALL_VALIDATIONS = (
-    "validation.folds=2", "validation.inner_folds=2", "validation.samples=2",
-    "validation.train=[study1,study2]",
-)  # fmt: skip
+VALIDATIONS = OPTIONS.registry.classes["validation"]
+SMALL_VALIDATIONS = {"folds": 2, "inner_folds": 2, "samples": 2, "train": "[study1,study2]"}
 PRESETS = {
     "fixed_signature": {"weights": {"gene1": 1, "gene2": 1}},
     "cox": {"mandatory": ["age"]},
@@ -59,20 +61,35 @@ def planted(*, outcome: str = "survival"):
     return Dataset(replace(cohort, x=x, labels=labels[outcome], covariates=age), "planted")
 
 
-@pytest.fixture(params=["continuous", "binary", "survival", "competing"])
-def run_every_model(request, run):
+@pytest.fixture(params=["survival", *OTHER_OUTCOMES])
+def outcome(request):
+    return request.param
+
+
+@pytest.fixture
+def share_of(outcome, request):
+    """Survival, which nearly every model admits, takes all options. The others take turns."""
+    if outcome == "survival" or request.config.getoption("exhaustive"):
+        return list
+    return lambda options: list(options)[OTHER_OUTCOMES.index(outcome) :: len(OTHER_OUTCOMES)]
+
+
+@pytest.fixture
+def run_toy(outcome, run):
     Path("conf/experiment").mkdir(parents=True)
     experiment = json.dumps({"defaults": ["evaluate", "_self_"], "presets": PRESETS})
     Path("conf/experiment/toy.yaml").write_text(f"# @package _global_\n{experiment}")
-    models = [name for name in OPTIONS.groups["model"] if name not in NEED_INPUT]
-    return partial(run, *TOY, data=planted(outcome=request.param), model=models, config_dir="conf")
+    return partial(run, *TOY, data=planted(outcome=outcome), config_dir="conf")
 
 
-def test_every_model_finds_the_signal_under_every_validation(run_every_model, monkeypatch):
+def test_every_model_finds_the_signal_under_every_validation(run_toy, share_of, monkeypatch):
     monkeypatch.setattr(findings, "analyze", lambda *_: ([], []))
-    results = run_every_model(
-        *SMALL_VALIDATIONS,
-        validation=list(OPTIONS.registry.classes["validation"]),
+    validations = share_of(VALIDATIONS)
+    settings = {field.name for name in validations for field in fields(VALIDATIONS[name])}
+    results = run_toy(
+        *(f"validation.{key}={n}" for key, n in SMALL_VALIDATIONS.items() if key in settings),
+        model=MODELS,
+        validation=validations,
         metric=["concordance", "signatures"],
         analysis="none",
     )
@@ -86,12 +103,13 @@ def test_every_model_finds_the_signal_under_every_validation(run_every_model, mo
     assert (weights.groupby("job")["coefficient"].mean() > 0).all()
 
 
-def test_every_analysis_takes_every_model(run_every_model, monkeypatch):
-    monkeypatch.setattr(Figure, "savefig", lambda self, path, **_: path.touch())
+def test_every_analysis_takes_every_model(run_toy, share_of, monkeypatch):
     refusals = []
     monkeypatch.setattr(sweep, "_check_sweep", lambda *given: refusals.extend(refused(*given)))
     analyses = [name for name in OPTIONS.registry.classes["analysis"] if name not in SLOW]
-    results = run_every_model("validation=kfold", "validation.folds=2", analysis=analyses)
+    results = run_toy(
+        "validation=kfold", "validation.folds=2", model=share_of(MODELS), analysis=analyses
+    )
     assert [error for error in results.errors if not error.startswith(tuple(refusals))] == []
     assert len(results.tables) > 10
 

@@ -13,7 +13,6 @@ from hetbench.config.designs import read_designs
 from hetbench.config.options import load_options
 from hetbench.config.scorecard import compose_entries, read_request
 from hetbench.core.errors import UserError
-from hetbench.reporting import tracking
 from tests.conftest import ROOT
 
 CENTERS = (
@@ -35,8 +34,7 @@ STABILITY = ("design=stability", "data.features=40", "interval_splits=2")
 
 
 @pytest.fixture
-def scorecard(monkeypatch):
-    monkeypatch.setattr(tracking, "track", lambda *_: None)
+def scorecard(shortcuts):
     return lambda *words, **settings: hetbench.scorecard("workers=1", *words, **settings)
 
 
@@ -182,8 +180,9 @@ def test_mistakes(words, message):
     assert not Path("outputs").exists()
 
 
-def test_the_manuals_method_gets_a_scorecard(monkeypatch, capsys):
-    monkeypatch.setattr(tracking, "track", lambda *_: None)
+@pytest.mark.rendered
+@pytest.mark.plugin_process
+def test_the_manuals_method_gets_a_scorecard(shortcuts, capsys):
     page = (ROOT / "docs" / "method-papers.md").read_text(encoding="utf-8")
     Path("mine.py").write_text(page.split("```python\n")[1].partition("```")[0])
     words = ["scorecard", "plugins=[mine.py]", "model=mine", *CENTERS, "replicates=3", "workers=1"]
