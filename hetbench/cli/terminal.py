@@ -1,11 +1,11 @@
 """What the terminal shows at the end of a command."""
 
-import os
 import shlex
 import sys
 import textwrap
 from typing import TYPE_CHECKING
 
+from hetbench.reporting.mlflow_database import web_address
 from hetbench.reporting.published import tally
 from hetbench.reporting.tables import caveats, compact, shows_overview
 from hetbench.running.forecast import Forecast
@@ -39,9 +39,9 @@ def show_results(results: Results) -> None:
     for paragraph in results.answer:
         print(f"\n{textwrap.fill(paragraph, 100)}")
     print(f"\nReport   {sweep.folder / 'report.html'}\nSummary  {sweep.folder / 'summary.csv'}")
-    if results.tracking_uri and os.environ.get("MLFLOW_TRACKING_URI"):
-        print("MLflow   at MLFLOW_TRACKING_URI")  # whose value may hold a password
-    elif results.tracking_uri:
+    if results.tracked and (server := web_address(results.tracked.uri)):
+        print(f"MLflow   {server}{results.tracked.pages.table}")
+    elif results.tracked:
         output = str(sweep.output)
         setting = "" if output == "outputs" else f" output={shlex.quote(output)}"
         print(f"MLflow   hetbench ui{setting}")

@@ -1,22 +1,30 @@
-"""Opening MLflow's tracking store safely, on any drive: it needs neither hard links nor WAL."""
+"""Finding, making and opening MLflow's database, on any drive: it needs neither hard links nor WAL.
+
+MLflow takes seconds to import, so only `client_for` and the first blank database do that.
+"""
 
 import logging
 import os
 import re
+import shutil
 import sqlite3
 import uuid
+from collections.abc import Callable
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote
 
+import platformdirs
 from filelock import FileLock
-from sqlalchemy import URL, make_url
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+# Marks an experiment as hetbench's. Its value is the time of the last logging.
+LATEST = "hetbench.latest"
 _SQLITE = "sqlite:///"
-_METRIC_COLUMNS = {"key", "value", "timestamp", "step", "is_nan", "run_uuid"}
 _DEFAULTS = {
     # Users hold patient data, so nothing may phone home.
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -32,11 +40,22 @@ def tracking_uri(output: Path) -> str:
 
 
 def _uri_of(database: Path) -> str:
-    return URL.create("sqlite", database=str(database)).render_as_string()
+    return _SQLITE + quote(str(database))
 
 
 def local_file(uri: str) -> Path | None:
-    return Path(make_url(uri).database or "") if uri.startswith(_SQLITE) else None
+    if not uri.startswith(_SQLITE):
+        return None
+    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0]))
+
+
+def web_address(uri: str) -> str | None:
+    """Where a browser finds a tracking server. None for a store without pages of its own."""
+    return f"{without_passwords(uri).rstrip('/')}/" if uri.startswith("http") else None
+
+
+def artifact_root(database: Path) -> str:
+    return (database.resolve().parent / "mlartifacts").as_uri()
 
 
 def without_passwords(text: str) -> str:
@@ -46,51 +65,81 @@ def without_passwords(text: str) -> str:
 
 
 def client_for(uri: str) -> "MlflowClient":
-    for name, value in _DEFAULTS.items():
-        os.environ.setdefault(name, value)
+    _keep_mlflow_quiet()
     from mlflow import MlflowClient
 
+    if (database := local_file(uri)) is not None:
+        connect(database).close()
+    return MlflowClient(uri)
+
+
+def connect(database: Path) -> sqlite3.Connection:
+    """The database is made if need be, and its artifacts are found again if it was moved."""
+    _make_once(database, lambda draft: _fill_blank(draft, artifact_root(database)))
+    connection = sqlite3.connect(database, timeout=60)
+    try:
+        _follow_move(connection, artifact_root(database))
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def release(uri: str) -> None:
+    """Close the connections that MLflow keeps to a database file, so that it can be moved."""
+    if (database := local_file(uri)) is not None:
+        _keep_mlflow_quiet()
+        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+        SqlAlchemyStore(uri, artifact_root(database)).engine.dispose()
+
+
+def _keep_mlflow_quiet() -> None:
+    """MLflow reads its settings when it is imported."""
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
     logging.getLogger("mlflow.store").setLevel(logging.WARNING)
-    if (database := local_file(uri)) is not None and not database.exists():
-        _create(database)
-    client = MlflowClient(uri)
-    if database is not None:
-        _follow_move(database)
-    return client
 
 
-def _create(database: Path) -> None:
-    """A database whose creation is interrupted or raced is unusable for good."""
+def _make_once(database: Path, make: Callable[[Path], None]) -> None:
+    """A database whose creation is interrupted or raced would be unusable for good."""
+    if database.exists():
+        return
+    database.parent.mkdir(parents=True, exist_ok=True)
     draft = database.with_name(f".{uuid.uuid4().hex}.db")
     with FileLock(database.with_name(f".{database.name}.lock")):
         try:
             if not database.exists():
-                release(_uri_of(draft))  # opening it makes the tables
+                make(draft)
                 draft.replace(database)
         finally:
             draft.unlink(missing_ok=True)
 
 
-def release(uri: str) -> None:
-    """Close the connections that MLflow keeps to a database file, so that it can be moved."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+def _fill_blank(draft: Path, artifacts: str) -> None:
+    """MLflow needs seconds to make its tables, so each version's blank database is cached."""
+    blank = platformdirs.user_cache_path("hetbench") / f"mlflow-{version('mlflow')}.db"
+    try:
+        _make_once(blank, _make_tables)
+        shutil.copyfile(blank, draft)
+    except OSError:  # the cache cannot be written
+        _make_tables(draft)
+    with closing(sqlite3.connect(draft)) as connection, connection:
+        # The only experiment so far is MLflow's `Default`.
+        connection.execute("UPDATE experiments SET artifact_location = ?", [f"{artifacts}/0"])
 
-    if (database := local_file(uri)) is not None:
-        SqlAlchemyStore(uri, artifact_root(database)).engine.dispose()
+
+def _make_tables(database: Path) -> None:
+    release(_uri_of(database))  # MLflow makes them on opening
 
 
-def artifact_root(database: Path) -> str:
-    return (database.resolve().parent / "mlartifacts").as_uri()
-
-
-def _follow_move(database: Path) -> None:
+def _follow_move(connection: sqlite3.Connection, here: str) -> None:
     """Artifact addresses are absolute, so they must follow a folder that was moved or copied."""
-    here = artifact_root(database)
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+    with connection:
         roots = connection.execute(
             "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING "
-            "(experiment_id) "
-            "WHERE key = 'hetbench.latest' AND artifact_location LIKE 'file:%/mlartifacts'"
+            "(experiment_id) WHERE key = ? AND artifact_location LIKE 'file:%/mlartifacts'",
+            [LATEST],
         ).fetchall()
         for old in {root for (root,) in roots} - {here}:
             for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
@@ -99,21 +148,3 @@ def _follow_move(database: Path) -> None:
                     f"WHERE substr({column}, 1, length(:old)) = :old",
                     {"here": here, "old": old},
                 )
-
-
-def insert_steps(uri: str, run: str, stamp: int, steps: list[tuple[str, float, int]]) -> bool:
-    """Write (key, value, step) rows straight into an SQLite store, if it has the known layout.
-
-    That is ten times faster than the client, which would take a quarter of a large sweep's time.
-    """
-    if (database := local_file(uri)) is None:
-        return False
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        if {row[1] for row in connection.execute("PRAGMA table_info(metrics)")} != _METRIC_COLUMNS:
-            return False
-        connection.executemany(
-            "INSERT INTO metrics (key, value, is_nan, step, timestamp, run_uuid) "
-            "VALUES (?, ?, ?, ?, ?, ?)",
-            ((k, v if v == v else 0.0, v != v, step, stamp, run) for k, v, step in steps),
-        )
-    return True

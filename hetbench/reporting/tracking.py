@@ -1,146 +1,160 @@
 """Mirror a sweep into MLflow: one run per job and arm, and one for the comparison."""
 
-import math
 import re
-import time
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from typing import Any
 
-import pandas as pd
 from filelock import FileLock
 
-from hetbench.core.registry import COMPONENT
+from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
-from hetbench.reporting.mlflow_database import (
-    client_for,
-    insert_steps,
-    release,
-    tracking_uri,
+from hetbench.reporting.mlflow_arms import Arm, ReplicateReader, arms_of, settings_of
+from hetbench.reporting.mlflow_database import LATEST, connect, local_file, release, tracking_uri
+from hetbench.reporting.mlflow_experiment import (
+    NAME,
+    ClientExperiment,
+    Content,
+    Experiment,
+    milliseconds,
 )
-from hetbench.reporting.mlflow_runs import Runs, Subject
+from hetbench.reporting.mlflow_names import Names, legal
+from hetbench.reporting.mlflow_runs import COLOR, DESCRIPTION, Entry, Runs, Subject
+from hetbench.reporting.mlflow_sqlite import SqliteExperiment, can_write
+from hetbench.reporting.mlflow_view import Pages, color, saved_view
 from hetbench.reporting.report import Shareable
-from hetbench.reporting.tables import ARM, csv_text, distinguishing, label
+from hetbench.reporting.tables import distinguishing
 
-# A curve with more times than this is only an artifact.
-_MOST_TIMES = 5
+_LONGEST_TAG = 5000
 
 
-def track(sweep: Sweep, shareable: Shareable) -> str:
-    """Log what is not logged yet, and return the tracking URI."""
+@dataclass(frozen=True)
+class Tracked:
+    """Where a sweep's runs are."""
+
+    uri: str
+    pages: Pages
+
+
+def track(sweep: Sweep, shareable: Shareable) -> Tracked:
+    """Log what is not logged yet."""
     output = sweep.output.resolve()
     uri = tracking_uri(output)
     # Another command's unfinished runs must not be taken for the remains of a killed one.
-    with FileLock(output / ".mlflow.lock"):
-        tracker = _Tracker(sweep, uri)
-        try:
-            tracker.log_arms()
-            tracker.log_comparison(shareable)
-        finally:
-            release(uri)
-    return uri
+    with FileLock(output / ".mlflow.lock"), open_experiment(uri, sweep.manifest.name) as experiment:
+        return Tracked(uri, _Tracker(sweep, experiment).log(shareable))
+
+
+@contextmanager
+def open_experiment(uri: str, name: str) -> Iterator[Experiment]:
+    """Straight in the database file where that is safe, and otherwise through MLflow's client."""
+    if (database := local_file(uri)) is not None:
+        with closing(connect(database)) as connection, connection:
+            if can_write(connection, database, name):
+                yield SqliteExperiment(connection, database, name)
+                return
+    try:
+        yield ClientExperiment(uri, name)
+    finally:
+        release(uri)
 
 
 class _Tracker:
-    def __init__(self, sweep: Sweep, uri: str) -> None:
-        self._sweep, self._uri, self._client = sweep, uri, client_for(uri)
-        self._stamp = int(time.time() * 1000)
-        self._runs = Runs(self._client, sweep, uri)
+    def __init__(self, sweep: Sweep, experiment: Experiment) -> None:
+        self._sweep, self._experiment = sweep, experiment
+        self._name, self._time = _name_of(sweep), milliseconds()
+        self._membership = {"sweep": self._name, f"sweep.{self._name}": "true"}
+        self._arms = arms_of(sweep)
+        self._whole = Subject(
+            identity=(
+                [(job.key, job.config["replicates"]) for job in sweep.jobs],
+                sweep.config["analysis"],
+            ),
+            numbers=[arm.subject.tags for arm in self._arms],
+            settings=([settings_of(job) for job in sweep.jobs], sweep.config["analysis"]),
+            jobs=sweep.jobs,
+        )
+        self._runs = Runs(experiment, sweep, [self._whole, *(arm.subject for arm in self._arms)])
+        self._replicates = ReplicateReader(sweep)
         problems = sweep.table("problems")
         self._crashed = set(problems.loc[problems["state"] == "crashed", "job"])
 
-    def log_arms(self) -> None:
+    def log(self, shareable: Shareable) -> Pages:
+        pages = Pages(self._experiment.id, self._name, self._log_comparison(shareable))
+        self._log_arms(pages)
+        self._experiment.set_tags(self._view() | pages.tags | {LATEST: str(self._time)})
+        return pages
+
+    def _log_comparison(self, shareable: Shareable) -> str:
         sweep = self._sweep
-        keys = distinguishing(sweep, sweep.summary) or ["model"]
-        summaries = dict(iter(sweep.summary.groupby(["job", *ARM])))
-        columns = ["replicate", *ARM, "metric", "time", "value"]
-        for index, replicates in sweep.by_job(columns=columns):
-            for arm, rows in replicates.groupby(ARM, sort=False):
-                self._log_arm(index, keys, summaries[index, *arm], rows)
-
-    def _log_arm(
-        self, index: int, keys: list[str], summary: pd.DataFrame, rows: pd.DataFrame
-    ) -> None:
-        job, first = self._sweep.jobs[index], summary.iloc[0]
-        arm = {key: first[key] for key in ARM}
-        name = " ".join(f"{k.split('.')[-1]}={label(first[k])}" for k in keys)
-        tags = {"kind": "arm"} | ({"leak": "tuned on all samples"} if job.leak else {})
-        numbers = (list(_summary_metrics(summary)), rows["value"].to_numpy().tobytes())
-        subject = Subject((job.key, job.config["replicates"], arm), numbers, [job])
-        run = self._runs.start(subject, name, tags)
-        if run is None:
-            return
-        settings = {
-            key: value
-            for key, value in job.flat_config()
-            if not (key.endswith(COMPONENT) or job.is_private(key))
-        }
-        params = {key: label(value) for key, value in (settings | job.labels).items()} | arm
-        brief = summary.groupby("metric")["time"].transform("size") <= _MOST_TIMES
-        self._log(run, params, [(k, v, 0) for k, v in _summary_metrics(summary[brief])])
-
-        wide = rows.pivot(index="replicate", columns=["metric", "time"], values="value")
-        wide.columns = [_metric_name(*column) for column in wide.columns]
-        scalars = [_metric_name(row.metric, row.time) for row in summary[brief].itertuples()]
-        steps = [
-            (f"replicate/{name}", value, step)
-            for name in scalars
-            for step, value in zip(wide.index.tolist(), wide[name].tolist(), strict=True)
+        paragraphs = [
+            *getattr(shareable, "answer", []),
+            "The report is under Artifacts, as report.html.",
         ]
-        # The last step goes through the client, which keeps the runs table up to date.
-        last = wide.index[-1]
-        if insert_steps(self._uri, run, self._stamp, [s for s in steps if s[2] != last]):
-            steps = [step for step in steps if step[2] == last]
-        self._log(run, {}, steps)
-        self._client.log_text(run, csv_text(wide.reset_index()), "replicates.csv")
-        if len(curves := summary[summary["time"].notna()]):
-            self._client.log_text(run, csv_text(curves.loc[:, "metric":"n_failed"]), "curves.csv")
-        self._runs.finish(run, crashed=index in self._crashed)
+        tags = self._membership | {
+            NAME: f"comparison {self._whole.code} {self._name}",
+            DESCRIPTION: "\n\n".join(map(_as_text, paragraphs))[:_LONGEST_TAG],
+            "kind": "comparison",
+            "mlflow.source.name": "hetbench",
+        }
+        params = {"jobs": str(len(sweep.jobs)), "seed": str(sweep.config["seed"])}
+        datasets = {dataset for arm in self._arms for dataset in arm.datasets}
+        content = partial(Content, self._time, bool(self._crashed), datasets=sorted(datasets))
+        run = self._runs.log(Entry(self._whole, tags, params), content)
+        # A report can be made again, with other figures for the same numbers.
+        if self._runs.holds(self._whole):
+            files = {path.relative_to(sweep.folder).as_posix(): path for path in shareable.files}
+            self._experiment.attach(run, {"report.html": shareable.html, **files})
+        return run
 
-    def log_comparison(self, shareable: Shareable) -> None:
-        sweep = self._sweep
-        subject = Subject(
-            identity=(
-                [(j.key, j.config["replicates"]) for j in sweep.jobs],
-                sweep.config["analysis"],
-            ),
-            numbers=list(_summary_metrics(sweep.summary)),
-            jobs=sweep.jobs,
-        )
-        tags = {"kind": "comparison", "mlflow.note.content": "The report is under Artifacts."}
-        fresh = self._runs.start(subject, f"comparison {sweep.folder.resolve().name}", tags)
-        if run := fresh or self._runs.holding(subject):
-            self._client.log_text(run, shareable.html, "report.html")
-            for path in shareable.files:
-                folder = "figures" if path.suffix != ".csv" else None
-                self._client.log_artifact(run, str(path), folder)
-        if fresh:
-            self._log(fresh, {"jobs": len(sweep.jobs), "seed": sweep.config["seed"]}, [])
-            self._runs.finish(fresh, crashed=bool(self._crashed))
-        self._client.set_experiment_tag(self._runs.experiment, "hetbench.latest", str(self._stamp))
+    def _log_arms(self, pages: Pages) -> None:
+        keys = list(dict.fromkeys(["model", *self._sweep.varying]))
+        terms = [_terms(arm, keys) for arm in self._arms]
+        names = Names(terms)
+        links = f"[Report]({pages.report}) · [Table]({pages.table}) · [Charts]({pages.charts})"
+        for position, (arm, own) in enumerate(zip(self._arms, terms, strict=True)):
+            in_full = ", ".join(f"{k}={label(v)}" for k, v in own.items() if v is not None)
+            tags = self._membership | {
+                NAME: names.of(own, arm.subject.code),
+                DESCRIPTION: f"{links}\n\n{_as_text(in_full)}"[:_LONGEST_TAG],
+                COLOR: color(position),
+                "kind": "arm",
+                "mlflow.source.name": "hetbench",
+            }
+            if arm.job.leak:
+                tags["leak"] = "tuned on all samples"
+            entry = Entry(arm.subject, tags, arm.params)
+            self._runs.log(entry, partial(self._content, arm, position))
 
-    def _log(self, run: str, params: dict[str, Any], steps: list[tuple[str, float, int]]) -> None:
-        from mlflow.entities import Metric, Param
+    def _content(self, arm: Arm, position: int) -> Content:
+        replicates = self._replicates.of(arm)
+        # MLflow lists the newest run first, so these times keep the sweep's order.
+        time = self._time - 1 - position
+        failed = arm.index in self._crashed
+        return Content(time, failed, arm.metrics(replicates), arm.datasets, arm.files(replicates))
 
-        self._client.log_batch(
-            run,
-            metrics=[Metric(key, value, self._stamp, step) for key, value, step in steps],
-            params=[Param(_legal(key), str(value)[:6000]) for key, value in params.items()],
-        )
-
-
-def _legal(name: str) -> str:
-    return re.sub(r"[^\w .-]", "_", name)[:200]
+    def _view(self) -> dict[str, str]:
+        params = [legal(key) for key in distinguishing(self._sweep, self._sweep.summary)]
+        means = list(dict.fromkeys(name for arm in self._arms for name in arm.scalars))
+        details = {name for arm in self._arms for name in arm.details}
+        return saved_view(self._name, params or ["model"], means, details, self._time)
 
 
-def _metric_name(metric: str, time: float) -> str:
-    return _legal(metric if math.isnan(time) else f"{metric}_at_{time:g}")
+def _name_of(sweep: Sweep) -> str:
+    """Its folder's name, which is a timestamp. A folder that the user chose may serve again."""
+    name = sweep.folder.resolve().name
+    if sweep.manifest.output:
+        name += datetime.fromisoformat(sweep.manifest.started).strftime("_%Y-%m-%d_%H-%M-%S")
+    return legal(name)
 
 
-def _summary_metrics(summary: pd.DataFrame) -> Iterator[tuple[str, float]]:
-    for row in summary.itertuples():
-        name = _metric_name(row.metric, row.time)
-        yield name, float(row.mean)
-        for column in ("mcse", "ci_low", "ci_high", "n_undefined", "n_failed"):
-            value = float(getattr(row, column))
-            if not math.isnan(value) and (value or not column.startswith("n_")):
-                yield f"{name}/{column}", value
+def _terms(arm: Arm, keys: list[str]) -> dict[str, Any]:
+    return {key: arm.job.labels[key] for key in keys} | {k: arm.place[k] for k in arm.named_by}
+
+
+def _as_text(text: str) -> str:
+    """Descriptions are Markdown, in which users' names must not become markup."""
+    return re.sub(r"[<>&\[\]*`\\]|\b_|_\b", lambda found: f"&#{ord(found[0])};", text)

@@ -35,6 +35,8 @@ from hetbench.running.workbench import Workbench, executor_for, store_for
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from hetbench.reporting.tracking import Tracked
+
 _JOBS_CHECKED_QUICKLY = 50
 
 
@@ -51,12 +53,16 @@ class Results:
     summary: "DataFrame" = field(repr=False)
     tables: dict[str, "DataFrame"] = field(repr=False)
     errors: list[str]
-    tracking_uri: str | None
+    tracked: "Tracked | None"
     answer: list[str]
 
     @property
     def folder(self) -> Path:
         return self.sweep.folder
+
+    @property
+    def tracking_uri(self) -> str | None:
+        return self.tracked.uri if self.tracked else None
 
     @cached_property
     def replicates(self) -> "DataFrame":
@@ -198,9 +204,9 @@ def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
     errors = problems_of(sweep) + errors
     shareable = write_report(sweep, findings, errors)
     progress.stage("Logging to MLflow")
-    uri = None
+    tracked = None
     try:
-        uri = track(sweep, shareable)
+        tracked = track(sweep, shareable)
     except Exception as error:
         reason = without_passwords(str(error)).partition("\n")[0][:300]
         errors.append(
@@ -209,7 +215,7 @@ def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
         )
     tables = {finding.name: finding.table for finding in findings if finding.table is not None}
     answer = [line for finding in findings for line in finding.headline]
-    return Results(sweep, public_summary(sweep), tables, errors, uri, answer)
+    return Results(sweep, public_summary(sweep), tables, errors, tracked, answer)
 
 
 def _manifest(composition: Composition, plan: Plan) -> Manifest:
