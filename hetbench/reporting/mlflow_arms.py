@@ -35,7 +35,7 @@ _COUNTS = ("n_undefined", "n_failed")
 _STATISTICS = ["metric", "time", "mean", "sd", "mcse", "q025", "q975", "n", *_COUNTS]
 _STATISTICS += ["ci_low", "ci_high"]
 # The fewest words that may tell a job's arms apart come first.
-_ARM_NAMES = ([], ["estimator"], ["test"], ["train"], ["train", "test"], ARM)
+_ARM_NAMES = [[], ["estimator"], ["test"], ["train"], ["train", "test"], ARM]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class Arm:
     def details(self) -> dict[str, float]:
         """Each mean's errors, limits and counts. MLflow charts them in a section that is named
         after the metric, so the mean stands among them too."""
-        found = {}
+        found: dict[str, float] = {}
         for name, row in self.scalars.items():
             own = {key: getattr(row, key) for key in _ERRORS if not math.isnan(getattr(row, key))}
             own |= {key: getattr(row, key) for key in _COUNTS if getattr(row, key)}

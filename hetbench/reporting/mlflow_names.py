@@ -63,7 +63,7 @@ def _spellings(key: str, values: Collection[Any]) -> dict[Any, list[str]]:
     texts = _without_shared_words([value for value in values if isinstance(value, str)])
     uses = Counter(form for text in texts.values() for form in (text, *_beginnings(text)))
     setting = key.rpartition(".")[2]
-    found = {}
+    found: dict[Any, list[str]] = {}
     for value in values:
         if value is None:
             found[value] = [""]
