@@ -22,7 +22,12 @@ presets:
     pattern: ${handling}
     signal: ${signal}
     markers: [A_25_P00010980, A_25_P00012031, A_25_P00012301, A_25_P00014817, A_25_P00015400, A_25_P00015774]
+  # These follow the authors' code, PRECISION.survival, where it differs from their text.
+  vsn: {multiplier: 1.4426950408889634}  # 1 / ln 2: it takes vsn's log2 values for natural logs
   univariate_filter:
+    largest_cutoff: 0.05
+    cutoffs: 19  # 20, counting 0
+    skip_beyond: 15
     first:
       filter: &filter {_component_: abundance_filter, minimum: "${generator.abundance}", correlation: 0.9}
   adaptive_lasso:

@@ -90,6 +90,8 @@ class LatentBatch(Generator):
     external_cohorts: Annotated[int, Bounds(1, 10_000)] = 1
     population: Size = 0
 
+    time_unit = "years"
+
     def __post_init__(self) -> None:
         for field, size in (("n", self.n), ("external_n", self.external_n or self.n)):
             check_size(size, self.features, field)

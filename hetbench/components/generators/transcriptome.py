@@ -59,6 +59,8 @@ class Transcriptome(Generator):
     censoring_rate: NonNegative = 0.0
     external_n: Count = 1000
 
+    time_unit = "years"
+
     def __post_init__(self) -> None:
         check_size(self.n, self.features)
         check_size(self.external_n, self.features, "external_n")

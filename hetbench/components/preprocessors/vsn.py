@@ -26,18 +26,20 @@ class Vsn(Preprocessor):
     log2_input: the values are log2 intensities, and vsn works on 2 to their power.
     quantile: the share of features that survive each round of trimming.
     tolerance: the gain in log likelihood that is still worth a step.
+    multiplier: of the result. It moves any later threshold, such as `abundance_filter`'s.
     """
 
     log2_input: bool = True
     quantile: Annotated[float, Bounds(0.5, 1)] = 0.9
     tolerance: Positive = 1e-5
     at_test: AtTest = "frozen"
+    multiplier: Positive = 1.0
 
     compares_features = True
 
     @computed
     def keeps_units(self) -> bool:
-        return self.log2_input
+        return self.log2_input and self.multiplier == 1
 
     def fit(self, cohort: Cohort) -> Transform:
         if len(cohort) < 2 or len(cohort.features) < _FEWEST_FEATURES:
@@ -47,7 +49,7 @@ class Vsn(Preprocessor):
             raise FitFailed("vsn found no finite fit; some samples may be constant")
         if not reference.converged:
             note("vsn stopped short of its optimum.")
-        return FittedVsn(self, reference, cohort.x, reference.on_log2_scale(h))
+        return FittedVsn(self, reference, cohort.x, self.multiplier * reference.on_log2_scale(h))
 
     def intensities(self, cohort: Cohort) -> ndarray:
         if self.log2_input and cohort.x.max() > _LARGEST_LOG2:
@@ -73,4 +75,4 @@ class FittedVsn:
         _, h = fit_to_reference(
             settings.intensities(samples), self.reference, settings.quantile, settings.tolerance
         )
-        return samples.with_values(self.reference.on_log2_scale(h))
+        return samples.with_values(settings.multiplier * self.reference.on_log2_scale(h))
