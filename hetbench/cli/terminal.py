@@ -6,6 +6,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from hetbench.reporting.mlflow_database import web_address
+from hetbench.reporting.mlflow_view import WAY_BACK
 from hetbench.reporting.published import tally
 from hetbench.reporting.tables import caveats, compact, shows_overview
 from hetbench.running.forecast import Forecast
@@ -40,7 +41,7 @@ def show_results(results: Results) -> None:
         print(f"\n{textwrap.fill(paragraph, 100)}")
     print(f"\nReport   {sweep.folder / 'report.html'}\nSummary  {sweep.folder / 'summary.csv'}")
     if results.tracked and (server := web_address(results.tracked.uri)):
-        print(f"MLflow   {server}{results.tracked.pages.table}")
+        print(f"MLflow   {server}{results.tracked.pages.table}\n         {WAY_BACK}")
     elif results.tracked:
         output = str(sweep.output)
         setting = "" if output == "outputs" else f" output={shlex.quote(output)}"

@@ -1,6 +1,6 @@
 """Finding, making and opening MLflow's database, on any drive: it needs neither hard links nor WAL.
 
-MLflow takes seconds to import, so only `client_for` and the first blank database do that.
+MLflow takes seconds to import, so it is imported only where a function needs it.
 """
 
 import logging
@@ -29,6 +29,9 @@ _DEFAULTS = {
     # Users hold patient data, so nothing may phone home.
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
+    # Its server needs neither the gateway to language models nor background jobs.
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     # An unreachable server should cost seconds, not minutes.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -65,7 +68,7 @@ def without_passwords(text: str) -> str:
 
 
 def client_for(uri: str) -> "MlflowClient":
-    _keep_mlflow_quiet()
+    keep_mlflow_quiet()
     from mlflow import MlflowClient
 
     if (database := local_file(uri)) is not None:
@@ -88,13 +91,13 @@ def connect(database: Path) -> sqlite3.Connection:
 def release(uri: str) -> None:
     """Close the connections that MLflow keeps to a database file, so that it can be moved."""
     if (database := local_file(uri)) is not None:
-        _keep_mlflow_quiet()
+        keep_mlflow_quiet()
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
         SqlAlchemyStore(uri, artifact_root(database)).engine.dispose()
 
 
-def _keep_mlflow_quiet() -> None:
+def keep_mlflow_quiet() -> None:
     """MLflow reads its settings when it is imported."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)

@@ -2,15 +2,18 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from hetbench.core.plotting import label
+from hetbench.core.sweep import Sweep
 from hetbench.reporting.mlflow_runs import CODE_LENGTH
 
-_SHOWN = 24  # characters of a name
+# How each value of a key is written.
+Spelling = dict[Any, str]
+_SHOWN = 24  # characters of a name, in MLflow's lists
 _ROOM = _SHOWN - CODE_LENGTH - 1
 _FEWEST_LETTERS = 3
 _CONTRAST = ("train", "test")
@@ -25,28 +28,48 @@ def metric_name(metric: str, time: float) -> str:
     return legal(metric if math.isnan(time) else f"{metric}_at_{time:g}")
 
 
-class Names:
-    """Names such as `lasso single→multi k3fq`: what tells a run from the others, then its code.
+def naming_keys(sweep: Sweep) -> list[str]:
+    """The model, and each label that tells apart jobs which those before it do not."""
+    keys, groups = ["model"], len({job.labels["model"] for job in sweep.jobs})
+    for key in sweep.varying:
+        finer = len({tuple(job.labels[own] for own in [*keys, key]) for job in sweep.jobs})
+        if finer > groups:
+            keys.append(key)
+            groups = finer
+    return keys
 
-    `runs` holds, for each run, the keys and values that tell it from the others.
+
+def short_names(runs: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Such as `lasso single→multi`, from each run's keys and values. Each leaves room for a code.
+
+    Runs that have the same keys are shortened alike.
     """
+    values: dict[str, dict[Any, None]] = defaultdict(dict)
+    for run in runs:
+        for key, value in run.items():
+            values[key][value] = None
+    spellings = {key: _spellings(key, own) for key, own in values.items()}
+    fitted = {keys: _fitted([spellings[key] for key in keys]) for keys in set(map(tuple, runs))}
+    names = []
+    for run in runs:
+        words = {key: own[run[key]] for key, own in zip(run, fitted[tuple(run)], strict=True)}
+        names.append(_joined(words)[:_ROOM].rstrip())
+    return names
 
-    def __init__(self, runs: Iterable[Mapping[str, Any]]) -> None:
-        values: dict[str, dict[Any, None]] = {}
-        for run in runs:
-            for key, value in run.items():
-                values.setdefault(key, {})[value] = None
-        self._spellings = {key: _spellings(key, own) for key, own in values.items()}
 
-    def of(self, run: Mapping[str, Any], code: str) -> str:
-        """The longest word gives way until the name fits."""
-        left = {key: list(self._spellings[key][value]) for key, value in run.items()}
-        while len(text := _joined({key: own[0] for key, own in left.items()})) > _ROOM:
-            if not (longer := [own for own in left.values() if len(own) > 1]):
-                break
-            # A word that all runs share can go altogether, and goes first.
-            max(longer, key=lambda own: (own[1] == "", len(own[0]))).pop(0)
-        return f"{text[:_ROOM].rstrip()} {code}"
+def _fitted(choices: list[list[Spelling]]) -> list[Spelling]:
+    """One spelling of each key. The widest gives way until they fit together, or none can."""
+    left = [list(own) for own in choices]
+    while sum(_width(own[0]) + 1 for own in left if _width(own[0])) > _ROOM + 1:
+        if not (flexible := [own for own in reversed(left) if len(own) > 1]):
+            break
+        # A word that all runs share can go altogether, and goes first.
+        max(flexible, key=lambda own: (_width(own[1]) == 0, _width(own[0]))).pop(0)
+    return [own[0] for own in left]
+
+
+def _width(spelling: Spelling) -> int:
+    return max(map(len, spelling.values()))
 
 
 def _joined(words: Mapping[str, str]) -> str:
@@ -56,23 +79,26 @@ def _joined(words: Mapping[str, str]) -> str:
     return " ".join(parts)
 
 
-def _spellings(key: str, values: Collection[Any]) -> dict[Any, list[str]]:
-    """The ways to write each value, from the longest to the shortest that is like no other."""
+def _spellings(key: str, values: Collection[Any]) -> list[Spelling]:
+    """The ways to write a key's values, from the longest to the shortest that tells them apart."""
     if len(values) == 1:
-        return {value: [label(value), ""] for value in values}
-    texts = _without_shared_words([value for value in values if isinstance(value, str)])
-    uses = Counter(form for text in texts.values() for form in (text, *_beginnings(text)))
-    setting = key.rpartition(".")[2]
-    found: dict[Any, list[str]] = {}
-    for value in values:
-        if value is None:
-            found[value] = [""]
-        elif isinstance(value, str):
-            found[value] = [texts[value], *(b for b in _beginnings(texts[value]) if uses[b] == 1)]
-        else:
-            number = label(value)
-            found[value] = [f"{setting}={number}", f"{setting[:_FEWEST_LETTERS]}={number}", number]
-    return found
+        return [{value: label(value) for value in values}, dict.fromkeys(values, "")]
+    unset = {None: ""}
+    given = [value for value in values if value is not None]
+    if not all(isinstance(value, str) for value in given):
+        setting = key.rpartition(".")[2]
+        prefixes = [f"{setting}=", f"{setting[:_FEWEST_LETTERS]}=", ""]
+        return [unset | {value: prefix + label(value) for value in given} for prefix in prefixes]
+    texts = _without_shared_words(given)
+    uses = Counter(text[:size] for text in texts.values() for size in range(len(text) + 1))
+
+    def cut(text: str, width: int) -> str:
+        # To drop a single letter would look like a mistake.
+        starts = (text[:size] for size in range(width, len(text) - 1))
+        return next((start for start in starts if uses[start] == 1), text)
+
+    widths = range(_ROOM, _FEWEST_LETTERS - 1, -1)
+    return [unset | {value: cut(texts[value], width) for value in given} for width in widths]
 
 
 def _without_shared_words(texts: list[str]) -> dict[str, str]:
@@ -87,8 +113,3 @@ def _without_shared_words(texts: list[str]) -> dict[str, str]:
             for own in words.values():
                 own.pop(end)
     return {text: "_".join(own) for text, own in words.items()}
-
-
-def _beginnings(text: str) -> list[str]:
-    """From the longest to the shortest, without the whole."""
-    return [text[:size] for size in range(min(len(text) - 1, _ROOM), _FEWEST_LETTERS - 1, -1)]

@@ -15,8 +15,15 @@ from urllib.parse import urlencode
 
 # Without it, MLflow shows its pages for language models.
 _MODE = {"workflowType": "machine_learning"}
+# For a server that hetbench did not start.
+WAY_BACK = 'If MLflow shows its GenAI pages, click "Model training" at the top left, once.'
 _PAGES = "hetbench.pages"
 _MOST_MAIN_METRICS = 6
+_NAME_COLUMN = "attributes.`Run Name`"
+_DATASET_COLUMN = "attributes.`Dataset`"
+_CREATED_COLUMN = "runDateAndNestInfo"
+_RUNS_AT_ONCE = 100  # that MLflow loads
+_BAR_HEIGHT = 18
 _GOLDEN_TURN = 0.381966
 
 
@@ -62,46 +69,62 @@ def color(position: int) -> str:
     return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
-def saved_view(
-    sweep: str, params: Sequence[str], means: Sequence[str], details: Collection[str], time: int
-) -> dict[str, str]:
-    """The experiment's tag that shows a sweep's runs, with `params` and the first `means` as
-    columns. `details` names the metrics that hold errors, limits and counts."""
-    main = means[:_MOST_MAIN_METRICS]
-    columns = {f"params.`{key}`": _width(key) for key in params}
-    columns |= {f"metrics.`{name}`": _width(name) for name in main}
-    sections = {
-        "Means": [_bars(name) for name in means],
-        "Monte Carlo errors, intervals and counts": [_bars(name) for name in sorted(details)],
-        "replicate": [],  # MLflow fills it with the metrics of that prefix
-    }
-    state = {
-        "searchFilter": f"tags.`sweep.{sweep}` = 'true'",
-        "selectedColumns": list(columns),
-        "columnOrder": list(columns),
-        "columnWidths": columns,
-        "runsHiddenMode": "SHOW_ALL",
-        "isAccordionReordered": True,
-        "compareRunSections": [
-            {"uuid": name, "name": name, "display": name == "Means", "isReordered": True}
-            for name in sections
-        ],
-        "compareRunCharts": [
-            chart | {"metricSectionId": name} for name, own in sections.items() for chart in own
-        ],
-    }
-    # A tag holds 5,000 characters on older servers.
-    packed = base64.b64encode(zlib.compress(json.dumps(state).encode())).decode()
-    view = {"name": f"Sweep {sweep}", "createdAt": time, "state": f"deflate;{packed}"}
-    return {f"mlflow.sharedViewState.{sweep}": json.dumps(view)}
+@dataclass(frozen=True)
+class View:
+    """A sweep's runs, with `params` and the first `means` as columns, and a chart of each mean."""
+
+    sweep: str
+    params: Mapping[str, Collection[str]]  # with their values
+    means: Sequence[str]
+    details: Collection[str]  # the metrics that hold errors, limits and counts
+    runs: int
+
+    def tags(self, time: int) -> dict[str, str]:
+        """The experiment's tags that save it."""
+        state = {"searchFilter": f"tags.`sweep.{self.sweep}` = 'true'"}
+        text = json.dumps(state | self._table() | self._charts())
+        # A tag holds 5,000 characters on older servers.
+        packed = base64.b64encode(zlib.compress(text.encode())).decode()
+        saved = {"name": f"Sweep {self.sweep}", "createdAt": time, "state": f"deflate;{packed}"}
+        return {f"mlflow.sharedViewState.{self.sweep}": json.dumps(saved)}
+
+    def _table(self) -> dict[str, Any]:
+        widths = {f"params.`{key}`": _width([key, *own]) for key, own in self.params.items()}
+        widths |= {f"metrics.`{name}`": _width([name]) for name in self.means[:_MOST_MAIN_METRICS]}
+        return {
+            "selectedColumns": [*widths, _DATASET_COLUMN],
+            "columnOrder": [_NAME_COLUMN, _CREATED_COLUMN, *widths, _DATASET_COLUMN],
+            # The time of creation cannot be hidden, so it shrinks to the icon of the run's status.
+            "columnWidths": widths | {_NAME_COLUMN: 215, _CREATED_COLUMN: 40},
+        }
+
+    def _charts(self) -> dict[str, Any]:
+        sections = {
+            "Means": self.means,
+            "Monte Carlo errors, intervals and counts": sorted(self.details),
+            "replicate": [],  # MLflow fills it with the metrics of that prefix
+        }
+        height = max(300, 130 + _BAR_HEIGHT * min(self.runs, _RUNS_AT_ONCE))
+        layout = {"isReordered": True, "columns": 2, "cardHeight": height}
+        return {
+            "runsHiddenMode": "SHOW_ALL",
+            "isAccordionReordered": True,
+            "compareRunSections": [
+                {"uuid": name, "name": name, "display": name == "Means", **layout}
+                for name in sections
+            ],
+            "compareRunCharts": [
+                _bars(metric, name) for name, metrics in sections.items() for metric in metrics
+            ],
+        }
 
 
-def _bars(metric: str) -> dict[str, Any]:
+def _bars(metric: str, section: str) -> dict[str, Any]:
+    chart = {"uuid": metric, "type": "BAR", "metricKey": metric, "metricSectionId": section}
     # `mse/mean` repeats `mse`, for the charts that MLflow makes outside this view.
-    is_repeat = metric.endswith("/mean")
-    return {"uuid": metric, "type": "BAR", "metricKey": metric, "deleted": is_repeat}
+    return chart | {"displayName": metric, "deleted": metric.endswith("/mean")}
 
 
-def _width(heading: str) -> int:
-    """In pixels."""
-    return max(120, 8 * len(heading) + 40)
+def _width(texts: list[str]) -> int:
+    """Of a column, in pixels."""
+    return min(max(85, 28 + 7 * max(map(len, texts))), 200)

@@ -21,10 +21,10 @@ from hetbench.reporting.mlflow_experiment import (
     Experiment,
     milliseconds,
 )
-from hetbench.reporting.mlflow_names import Names, legal
+from hetbench.reporting.mlflow_names import legal, naming_keys, short_names
 from hetbench.reporting.mlflow_runs import COLOR, DESCRIPTION, Entry, Runs, Subject
 from hetbench.reporting.mlflow_sqlite import SqliteExperiment, can_write
-from hetbench.reporting.mlflow_view import Pages, color, saved_view
+from hetbench.reporting.mlflow_view import Pages, View, color
 from hetbench.reporting.report import Shareable
 from hetbench.reporting.tables import distinguishing
 
@@ -85,7 +85,8 @@ class _Tracker:
     def log(self, shareable: Shareable) -> Pages:
         pages = Pages(self._experiment.id, self._name, self._log_comparison(shareable))
         self._log_arms(pages)
-        self._experiment.set_tags(self._view() | pages.tags | {LATEST: str(self._time)})
+        view = self._view().tags(self._time)
+        self._experiment.set_tags(view | pages.tags | {LATEST: str(self._time)})
         return pages
 
     def _log_comparison(self, shareable: Shareable) -> str:
@@ -111,14 +112,14 @@ class _Tracker:
         return run
 
     def _log_arms(self, pages: Pages) -> None:
-        keys = list(dict.fromkeys(["model", *self._sweep.varying]))
+        keys = naming_keys(self._sweep)
         terms = [_terms(arm, keys) for arm in self._arms]
-        names = Names(terms)
+        names = short_names(terms)
         links = f"[Report]({pages.report}) · [Table]({pages.table}) · [Charts]({pages.charts})"
         for position, (arm, own) in enumerate(zip(self._arms, terms, strict=True)):
             in_full = ", ".join(f"{k}={label(v)}" for k, v in own.items() if v is not None)
             tags = self._membership | {
-                NAME: names.of(own, arm.subject.code),
+                NAME: f"{names[position]} {arm.subject.code}",
                 DESCRIPTION: f"{links}\n\n{_as_text(in_full)}"[:_LONGEST_TAG],
                 COLOR: color(position),
                 "kind": "arm",
@@ -136,11 +137,16 @@ class _Tracker:
         failed = arm.index in self._crashed
         return Content(time, failed, arm.metrics(replicates), arm.datasets, arm.files(replicates))
 
-    def _view(self) -> dict[str, str]:
-        params = [legal(key) for key in distinguishing(self._sweep, self._sweep.summary)]
-        means = list(dict.fromkeys(name for arm in self._arms for name in arm.scalars))
-        details = {name for arm in self._arms for name in arm.details}
-        return saved_view(self._name, params or ["model"], means, details, self._time)
+    def _view(self) -> View:
+        summary = self._sweep.summary
+        keys = distinguishing(self._sweep, summary) or ["model"]
+        return View(
+            sweep=self._name,
+            params={legal(key): set(map(label, summary[key].unique())) for key in keys},
+            means=list(dict.fromkeys(name for arm in self._arms for name in arm.scalars)),
+            details={name for arm in self._arms for name in arm.details},
+            runs=len(self._arms),
+        )
 
 
 def _name_of(sweep: Sweep) -> str:

@@ -56,7 +56,7 @@ def test_every_replicate_is_logged_once_and_survives_a_move():
 
 def test_interrupted_tracking_keeps_the_results_and_is_completed_later(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(tracking, "saved_view", lambda *_: 1 / 0)
+        patch.setattr(tracking, "View", lambda **_: 1 / 0)
         results = hetbench.run(*SWEEP)
     assert "hetbench report" in results.errors[0]
     assert dispatch(["report", str(results.folder)]) == 0
