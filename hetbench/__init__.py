@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from hetbench.core.garbage import rare_full_collections
+
 if TYPE_CHECKING:
     from os import PathLike
 
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
     from hetbench.running.sweep import Replay, Results
 
 
+@rare_full_collections()
 def run(
     *overrides: str,
     progress: bool = False,
@@ -34,6 +37,7 @@ def run(
     return run_sweep(texts, options, quiet=not progress)
 
 
+@rare_full_collections()
 def scorecard(
     *overrides: str,
     progress: bool = False,

@@ -1,5 +1,6 @@
 """The `hetbench` command. Imports are late, so that each subcommand pays only for its own."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 from hetbench.cli.commands import COMMANDS, usage_of
 from hetbench.cli.flags import build_parser
 from hetbench.core.errors import UserError, suggest
+from hetbench.core.garbage import rare_full_collections
 
 if TYPE_CHECKING:
     from hetbench.config.options import Options
@@ -36,6 +38,7 @@ def main() -> None:
             file=sys.stderr,
         )
         status = 1
+    gc.freeze()  # or Python spends half a second on freeing memory before it exits
     sys.exit(status)
 
 
@@ -47,6 +50,7 @@ def _repeat_dropped_ctrl_c(dropped: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(dropped)
 
 
+@rare_full_collections()
 def dispatch(arguments: list[str]) -> int:
     parser = build_parser()
     flags = parser.parse_intermixed_args(arguments)

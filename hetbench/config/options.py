@@ -31,6 +31,7 @@ class Options:
         self.registry, self.config_name = registry, config_name
         self.config_dirs = [folder.expanduser() for folder in config_dirs]
         self.from_python: dict[str, Any] = {}
+        self.sessions: dict[tuple[str, ...], Any] = {}  # with what Hydra has read, by search path
         self.groups: dict[str, dict[str, type | Path]] = {
             kind: dict(registry.classes[kind]) for kind in KINDS
         }

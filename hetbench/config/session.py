@@ -14,9 +14,10 @@ from typing import Any
 
 import yaml
 from hydra import version
+from hydra._internal import defaults_list
 from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
 from hydra._internal.config_repository import ConfigRepository
-from hydra._internal.defaults_list import create_defaults_list
+from hydra._internal.defaults_list import _create_interpolation_map, create_defaults_list
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.default_element import ConfigDefault, GroupDefault
@@ -71,13 +72,25 @@ def hydra_session(options: Options, overrides: Sequence[str] = ()) -> Iterator["
         version.setbase("1.3")
         setup_globals()
         JobRuntime().set("name", "hetbench")
-        yield Session(options, [text for text in overrides if text.startswith("hydra.searchpath=")])
+        defaults_list._create_interpolation_map = _interpolation_map_if_used
+        search_path = tuple(text for text in overrides if text.startswith("hydra.searchpath="))
+        if search_path not in options.sessions:
+            options.sessions[search_path] = Session(options, list(search_path))
+        yield options.sessions[search_path]
     except (HydraException, OmegaConfBaseException) as error:
         raise UserError(_reason(error)) from None
     finally:
+        defaults_list._create_interpolation_map = _create_interpolation_map
         for cls in state:
             Singleton._instances.pop(cls, None)
         Singleton._instances.update(callers)
+
+
+def _interpolation_map_if_used(overrides: Any, defaults_list: list[Any], self_added: bool) -> Any:
+    """Hydra spends three quarters of its time on this map, which only `${...}` in defaults reads."""
+    if any(entry.is_interpolation() for entry in defaults_list):
+        return _create_interpolation_map(overrides, defaults_list, self_added)
+    return None
 
 
 class Session:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import groupby
-from operator import getitem
+from operator import getitem, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -208,7 +208,7 @@ class Sweep:
         """The columns that tell jobs apart."""
         return list(self.jobs[0].labels)
 
-    @property
+    @cached_property
     def varying(self) -> list[str]:
         """Those of `labels` that take more than one value."""
         return [key for key in self.labels if len({job.labels[key] for job in self.jobs}) > 1]
@@ -253,22 +253,27 @@ class Sweep:
         self, name: str = "replicates", columns: list[str] | None = None
     ) -> Iterator[tuple[int, "DataFrame"]]:
         """A stored table, one job at a time, which keeps memory small."""
-        import pyarrow.parquet as pq
+        import pandas as pd
 
-        if not (self.folder / f"{name}.parquet").exists():  # no job recorded anything
+        if not (file := self.folder / f"{name}.parquet").exists():  # no job recorded anything
             return
-        with pq.ParquetFile(self.folder / f"{name}.parquet") as file:
-            owners = {
-                group: file.read_row_group(group, ["job"])["job"][0].as_py()
-                for group in range(file.num_row_groups)
-                if file.metadata.row_group(group).num_rows
-            }
-            for job, groups in groupby(owners, owners.__getitem__):
-                yield job, file.read_row_groups(list(groups), columns).to_pandas()
+        for job, pieces in groupby(_pieces_by_job(file, columns), itemgetter(0)):
+            yield job, pd.concat([rows for _, rows in pieces], ignore_index=True)
 
     @cached_property
     def summary(self) -> "DataFrame":
         return self.table("summary")
+
+
+def _pieces_by_job(path: Path, columns: list[str] | None) -> Iterator[tuple[int, "DataFrame"]]:
+    """A row group may hold several jobs, and a job may span several groups."""
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            jobs = file.read_row_group(group, ["job"])["job"].to_numpy()
+            rows = file.read_row_group(group, columns).to_pandas()
+            yield from ((int(job), own) for job, own in rows.groupby(jobs, sort=False))
 
 
 def require_known_format(found: int, folder: Path) -> None:

@@ -4,20 +4,19 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from threadpoolctl import threadpool_limits
-
 from hetbench.core.attempt import Guard
 from hetbench.engine.plan import Planned
 from hetbench.engine.replicate import Replicate
 from hetbench.engine.scoring import Sheet
 from hetbench.engine.supply import Source
 from hetbench.engine.tasks import Task
+from hetbench.engine.threads import one_thread
 
 _TIMED_SPLITS = 4
 
 
 def compile_here(tasks: list[Task], sources: Mapping[str, Source]) -> None:
-    """Try each kind of built-in recipe once, so that workers find numba's cache filled."""
+    """Try each kind of built-in recipe once, so that no fit is timed while numba compiles it."""
     seen: set[type] = set()
     for planned in sorted(replicates_left(tasks), key=lambda planned: planned.cells):
         if planned.is_large:  # one fit would take longer than compiling
@@ -55,7 +54,7 @@ def replicates_left(tasks: list[Task]) -> Mapping[Planned, float]:
 
 
 def _rehearse(source: Source, jobs: list[Planned], splits: int) -> float:
-    with threadpool_limits(1), Guard() as guard:
+    with one_thread(), Guard() as guard:
         start = time.perf_counter()
         replicate = Replicate(source, 0, guard, {})
         if jobs:

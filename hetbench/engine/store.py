@@ -71,7 +71,7 @@ class Store:
         taken = np.arange(units.stop) < units.start
         for held, path in self._shards(planned.job.key, units):
             if not taken[held.start : held.stop].all() and _table_of(path, name).exists():
-                table = pq.ParquetFile(pa.BufferReader(_table_of(path, name).read_bytes())).read()
+                table = _decoded(_table_of(path, name).read_bytes())
                 part = np.minimum(table["split"].to_numpy() // planned.part_size, parts - 1)
                 unit = table["replicate"].to_numpy().astype(np.int64) * parts + part
                 pieces.append(table.filter((unit < len(taken)) & ~taken.take(unit, mode="clip")))
@@ -105,6 +105,10 @@ def _encoded(table: pa.Table) -> bytes:
     stream = pa.BufferOutputStream()
     pq.write_table(table, stream, compression="zstd")
     return stream.getvalue().to_pybytes()
+
+
+def _decoded(content: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
 
 def _checksum(contents: Iterable[bytes]) -> str:

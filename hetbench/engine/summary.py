@@ -1,4 +1,4 @@
-"""One job's estimates, summarized over its replicates."""
+"""Estimates, summarized over each job's replicates."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,7 @@ _SEEN = "it uses scores of the training samples, and an interval would not cover
 
 def summarize(estimates: pd.DataFrame) -> pd.DataFrame:
     """`n` counts defined replicates; `n_undefined` and `n_failed` count the splits' scores."""
-    arms = estimates.groupby(SUMMARY_ROW, dropna=False, observed=True, sort=False)
+    arms = estimates.groupby(["job", *SUMMARY_ROW], dropna=False, observed=True, sort=False)
     values = arms["value"]
     summary = pd.DataFrame({"mean": values.mean(), "sd": values.std()})
     summary["mcse"] = summary["sd"] / np.sqrt(values.count())
@@ -34,7 +34,7 @@ def with_intervals(
     sampling: Sampling,
     metrics: Mapping[str, Metric],
 ) -> pd.DataFrame:
-    """Fill in the 95% intervals for the sampling of patients, or why there are none.
+    """Fill in one job's 95% intervals for the sampling of patients, or why there are none.
 
     `estimates` marks as `seen` those that use scores of training samples.
     """

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from hetbench.core.checking import first_gap
 from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.contracts import Data, Generator
@@ -15,7 +13,7 @@ from hetbench.core.fingerprint import fingerprint
 from hetbench.core.inference.halves import Halved
 from hetbench.core.streams import Streams
 from hetbench.core.workflow import Workflow
-from hetbench.io.audit import audited
+from hetbench.engine.threads import one_thread
 from hetbench.io.settings import Settings
 
 
@@ -65,7 +63,10 @@ class Sources:
                 dataset = data.load() if data else None
             except SettingError as error:
                 raise error.under("data") from None
-            dataset = dataset and audited(dataset, act=audit)
+            if dataset is not None:
+                from hetbench.io.audit import audited  # slow to import, and workers never audit
+
+                dataset = audited(dataset, act=audit)
             self._loaded[key] = dataset, fingerprint(dataset and _contents(dataset))
         return self._loaded[key]
 
@@ -110,8 +111,7 @@ def _prepare(workflow: Workflow, data: Dataset | None, digest: str) -> Source:
             "Or drop such features with data.missing=drop_features."
         )
     try:
-        # More BLAS threads would change the last bits.
-        with collecting_notes() as remarks, threadpool_limits(1):
+        with collecting_notes() as remarks, one_thread():
             setup = generator.setup(data, Streams(seed, -1)("setup"))
     except SettingError as error:
         raise error.under("generator") from None

@@ -19,11 +19,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from hetbench.core.attempt import Guard
 from hetbench.core.errors import UserError
+from hetbench.core.garbage import rare_full_collections
 from hetbench.engine.supply import Source
+from hetbench.engine.threads import one_thread
 from hetbench.engine.watch import BLANK_MARK, Watch
 
 _ONE_THREAD = dict.fromkeys(
@@ -41,13 +42,13 @@ class Errand:
 
     function: Callable[[Mapping[str, Source], Guard], Any]
     source_keys: frozenset[str]
+    cost: float = 0.0  # the matrix cells of its fits
 
 
 def carry_out(errand: Errand, sources: Mapping[str, Source], watch: Watch | None = None) -> Any:
     # Freeing one large block tells glibc to keep smaller ones, sparing each fit its page faults.
     np.empty(30 << 20, dtype=np.uint8)
-    # More BLAS threads would change the last bits of the results.
-    with _ONE_AT_A_TIME, ThreadpoolController().limit(limits=1), Guard(watch) as guard:
+    with _ONE_AT_A_TIME, one_thread(), Guard(watch) as guard:
         return errand.function(sources, guard)
 
 
@@ -176,6 +177,7 @@ _idle: list[_Worker] = []
 _held_sources: dict[str, Source] = {}
 
 
+@rare_full_collections()
 def _work(errand: Errand, lacking: dict[str, Source], watch: Watch, parent: int) -> Any:
     """Runs in the worker. None asks for the sources again, since loky has replaced the process."""
     if not _held_sources:

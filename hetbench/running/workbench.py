@@ -66,5 +66,10 @@ def store_for(config: dict[str, Any]) -> Store:
 
 
 def executor_for(config: dict[str, Any], workers: int) -> Executor:
-    where = config["executor"]
-    return Executor(workers, where["backend"], where.get("address"), config.get("fit_timeout"))
+    return Executor(
+        workers,
+        config["executor"]["backend"],
+        config["executor"].get("address"),
+        config.get("fit_timeout"),
+        thrifty=config["workers"] is None,
+    )
