@@ -8,7 +8,10 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from hetbench.cli.commands import usage_of
 from hetbench.config.options import Options
 from hetbench.core.component import settings_of, without_none
+from hetbench.core.contracts import Component, Metric, Model
 from hetbench.core.errors import UserError, suggest
+
+_PLAIN_TYPES = {int: "integer", float: "number", bool: "true | false", str: "text"}
 
 
 def show_list(words: list[str], options: Options) -> None:
@@ -41,18 +44,30 @@ def describe(options: Options, kind: str, name: str) -> str:
     if isinstance(option, Path):
         return f"{kind}={name} is this file:\n\n{option.read_text(encoding='utf-8').rstrip()}"
     lines = [f"{kind}={name}", "", inspect.getdoc(option) or "", ""]
-    for label in ("outcomes", "needs", "provides"):
-        if (values := getattr(option, label, None)) and not isinstance(values, property):
-            lines.append(f"{label.capitalize()}: {', '.join(sorted(values))}")
-    if direction := getattr(option, "direction", None):
-        lines.append(f"{direction.capitalize()} is better.")
+    lines += _trait_lines(option)
     settings = [
         (f"{kind}.{field}={default}", type_) for field, default, type_ in settings_in(option)
     ]
     width = max((len(setting) for setting, _ in settings), default=0)
-    lines += ["Settings and their defaults:"] * bool(settings)
+    if settings:
+        lines.append("Settings and their defaults:")
     lines += [f"  {setting:{width}}  {type_}" for setting, type_ in settings]
     return "\n".join(lines).rstrip()
+
+
+def _trait_lines(cls: Any) -> list[str]:
+    """Without those that depend on the settings."""
+    listed = {"Outcomes": cls.outcomes, "Needs": cls.needs}
+    if issubclass(cls, Model):
+        listed["Provides"] = cls.provides
+    lines = [
+        f"{label}: {', '.join(sorted(values))}"
+        for label, values in listed.items()
+        if values and not isinstance(values, property)
+    ]
+    if issubclass(cls, Metric) and isinstance(cls.direction, str):
+        lines.append(f"{cls.direction.capitalize()} is better.")
+    return lines
 
 
 def summary_of(option: type | Path, options: Options) -> str:
@@ -62,7 +77,8 @@ def summary_of(option: type | Path, options: Options) -> str:
         comments = (line[1:].strip() for line in lines if line.startswith("#"))
         return next((comment for comment in comments if not comment.startswith("@")), "")
     owner = options.registry.owners[option]
-    return (inspect.getdoc(option) or "").partition("\n")[0] + f" [{owner}]" * (owner != "hetbench")
+    summary = (inspect.getdoc(option) or "").partition("\n")[0]
+    return summary if owner == "hetbench" else f"{summary} [{owner}]"
 
 
 def settings_in(cls: type) -> list[tuple[str, str, str]]:
@@ -90,11 +106,14 @@ def _type_name(annotation: Any) -> str:
         return f"{_type_name(arguments[0])} {arguments[1]}"
     if origin is Literal:
         return " | ".join(arguments)
-    if origin in (tuple, dict):
-        return f"list of {_type_name(arguments[0])}" if origin is tuple else "mapping"
-    return {int: "integer", float: "number", bool: "true | false", str: "text"}.get(
-        annotation, "any"
-    )
+    if origin is tuple:
+        return f"list of {_type_name(arguments[0])}"
+    if origin is dict:
+        held = _type_name(arguments[1])
+        return "mapping" if held == "any" else f"mapping of names to {held}"
+    if isinstance(annotation, type) and issubclass(annotation, Component):
+        return annotation.component_kind
+    return _PLAIN_TYPES.get(annotation, "any")
 
 
 def _known(name: str, choices: dict[str, Any], what: str) -> str:

@@ -21,15 +21,17 @@ def check(overrides: list[str], options: Options) -> None:
     if any(key.split(".")[0] == "data" for key in keys) and not keys & {"experiment", "generator"}:
         implied = ["data=files"] if "data.path" in keys else []
         overrides = ["experiment=evaluate", *implied, *overrides]
-    jobs, workbench = compose_sweep(overrides, options).jobs, Workbench(options.registry)
-    data = build_data(jobs[0], options.registry)
+    composition, workbench = compose_sweep(overrides, options), Workbench(options.registry)
+    data = build_data(composition.jobs[0], options.registry)
     try:
         _show(workbench.sources.dataset(data)[0])
     except NoOutcome:
         with suppress(UserError):  # the missing outcome is the mistake to report
             _show(data.read_unlabelled())
         raise
-    plan = workbench.plan(jobs)
+    plan = workbench.plan(composition.jobs)
+    for remark in composition.remarks:
+        print(remark)
     for line in plan.skipped:
         print(f"Skipped {line}")
     print(f"The configuration is sound: {counted(len(plan.jobs), 'job')}.")

@@ -1,10 +1,6 @@
 """The subcommands. To add one, write its module and list it here."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)

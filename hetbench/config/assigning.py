@@ -6,7 +6,15 @@ from typing import Any
 from hetbench.config.estimators import ADAPTER, parameters_of
 from hetbench.config.nodes import Completer
 from hetbench.config.overrides import Axis
-from hetbench.config.shapes import ANYTHING, Shape, defaults_of, is_component, one, shapes_of
+from hetbench.config.shapes import (
+    ANYTHING,
+    Shape,
+    class_of,
+    defaults_of,
+    is_component,
+    one,
+    shapes_of,
+)
 from hetbench.core.component import KINDS
 from hetbench.core.errors import UserError, suggest
 from hetbench.core.registry import COMPONENT
@@ -21,7 +29,7 @@ class NoSuchKey(UserError):
 
 class Assigner:
     def __init__(self, completer: Completer, choices: Mapping[str, str | None]) -> None:
-        self._completer, self._choices = completer, choices
+        self._completer, self._registry, self._choices = completer, completer.registry, choices
 
     def assign(self, tree: dict[str, Any], axis: Axis, value: Any) -> dict[str, Any]:
         """A new tree, in which `axis.key` has this value."""
@@ -68,7 +76,7 @@ class Assigner:
         if isinstance(node, list) or place in node:
             del node[place]
         if shape.kind and COMPONENT in node:
-            defaults = defaults_of(self._completer.class_of(node, shape.kind, key))
+            defaults = defaults_of(class_of(node, shape.kind, key, self._registry))
             node.update({place: defaults[place]} if place in defaults else {})
 
     def _shape_within(self, node: Any, shape: Shape, key: str, name: str, adding: bool) -> Shape:
@@ -95,13 +103,12 @@ class Assigner:
     def _settings(
         self, node: dict[str, Any], shape: Shape, key: str, name: str
     ) -> dict[str, Shape]:
-        registry = self._completer.registry
         if COMPONENT in node and shape.kind:
-            return shapes_of(self._completer.class_of(node, shape.kind, key))
+            return shapes_of(class_of(node, shape.kind, key, self._registry))
         # Asking the class means importing it, which is slow.
-        parameters = list(node) if name in node else parameters_of(node, registry)
+        parameters = list(node) if name in node else parameters_of(node, self._registry)
         known = dict.fromkeys([name] if parameters is None else parameters, ANYTHING)
-        adapter = registry.classes.get(shape.kind, {}).get(ADAPTER)
+        adapter = self._registry.classes.get(shape.kind, {}).get(ADAPTER)
         own = shapes_of(adapter) if adapter else {}
         return known | {field: own[field] for field in own if field != "estimator"}
 

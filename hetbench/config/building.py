@@ -1,14 +1,13 @@
 """From a job's resolved configuration to its tree of components."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, fields
-from typing import Any, get_args
+from typing import Any
 
+from hetbench.config.shapes import TARGET, class_of, required_settings, shapes_of
 from hetbench.core.checking import Origin
-from hetbench.core.component import settings_of
 from hetbench.core.contracts import Analysis, Component, Data, Recorder
 from hetbench.core.effort import repeats
-from hetbench.core.errors import SettingError, UserError, suggest
+from hetbench.core.errors import SettingError, UserError
 from hetbench.core.pipeline import Pipeline
 from hetbench.core.registry import COMPONENT, OBJECT, OWN_STEPS, Registry, nodes_in
 from hetbench.core.sweep import Job
@@ -22,7 +21,7 @@ class Builder:
         self._registry, self._labels = registry, labels or {}
         self.origins: dict[int, Origin] = {}
 
-    def build(self, kind: str | None, node: Any, key: str) -> Any:
+    def build(self, kind: str, node: Any, key: str) -> Any:
         """What `node`, found under `key`, describes. Any component in it is of this `kind`."""
         if isinstance(node, list):
             return [self.build(kind, item, f"{key}.{index}") for index, item in enumerate(node)]
@@ -30,16 +29,17 @@ class Builder:
             return node
         if OBJECT in node:
             return self._object(node[OBJECT], key)
-        if "_target_" in node:
+        if TARGET in node:
             return _instantiate(node, key)
-        if kind is None or COMPONENT not in node:
+        if not kind or COMPONENT not in node:
             return {name: self.build(kind, item, f"{key}.{name}") for name, item in node.items()}
         settings = {name: item for name, item in node.items() if name != COMPONENT}
         first = settings.pop(OWN_STEPS, None) if kind == "model" else None
-        cls = self._class(kind, node[COMPONENT], settings, key)
+        cls = class_of(node, kind, key, self._registry)
+        for name in set(required_settings(cls)) - settings.keys():
+            raise UserError(f"{kind}={node[COMPONENT]} needs a value: add {key}.{name}=...")
         for name, item in settings.items():
-            held = _kind_in(settings_of(cls)[name])
-            settings[name] = self.build(held, item, f"{key}.{name}")
+            settings[name] = self.build(shapes_of(cls)[name].kind, item, f"{key}.{name}")
         try:
             built = cls(**settings)
         except SettingError as error:
@@ -51,20 +51,6 @@ class Builder:
     def build_all(self, kind: str, node: Mapping[str, Any], key: str) -> dict[str, Any]:
         """Each component of an option that may be a chain or a set, under its key."""
         return {at: self.build(kind, inner, at) for at, inner in nodes_in(node, key)}
-
-    def _class(self, kind: str, name: str, settings: dict[str, Any], key: str) -> Any:
-        classes = self._registry.classes[kind]
-        if name not in classes:
-            raise UserError(f"There is no {kind} called {name}. {suggest(name, classes)}")
-        known = settings_of(classes[name])
-        for field in settings.keys() - known.keys():
-            raise UserError(f"{key}.{field}: {name} has no such setting. {suggest(field, known)}")
-        for declared in fields(classes[name]):
-            needed = declared.default is MISSING and declared.default_factory is MISSING
-            value = settings.get(declared.name, "???")
-            if needed and isinstance(value, str) and value == "???":
-                raise UserError(f"{kind}={name} needs a value: add {key}.{declared.name}=...")
-        return classes[name]
 
     def _object(self, name: str, key: str) -> Any:
         if name not in self._registry.objects:
@@ -128,13 +114,6 @@ def _mismatch(generator: Component, data: Data | None) -> str:
     )
 
 
-def _kind_in(annotation: Any) -> str | None:
-    """The kind of component that a setting holds, alone or in a list or mapping."""
-    if isinstance(annotation, type) and issubclass(annotation, Component):
-        return annotation.component_kind
-    return next(filter(None, map(_kind_in, get_args(annotation))), None)
-
-
 def _instantiate(node: dict[str, Any], key: str) -> Any:
     from hydra.errors import InstantiationException
     from hydra.utils import instantiate
@@ -144,4 +123,4 @@ def _instantiate(node: dict[str, Any], key: str) -> Any:
     except InstantiationException as error:
         reason = str(error.__cause__ or error).partition("\n")[0]
         key = key.removesuffix(".estimator")
-        raise UserError(f"{key}._target_={node['_target_']}: cannot be built: {reason}") from None
+        raise UserError(f"{key}._target_={node[TARGET]}: cannot be built: {reason}") from None

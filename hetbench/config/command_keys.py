@@ -1,10 +1,15 @@
 """Check the keys that belong to no component."""
 
 import math
+from functools import cache
 from typing import Any
 
+import yaml
+
+from hetbench.config.options import BUNDLED, PRIMARY
 from hetbench.core.effort import AUTO, REPEATS
 from hetbench.core.errors import SettingError, UserError
+from hetbench.core.sweep import COMMAND_KEYS
 
 _WHOLE_NUMBERS = {
     "seed": (0, 2**63),
@@ -37,6 +42,13 @@ def check_command_keys(config: dict[str, Any]) -> None:
             raise SettingError(key, config[key], "must be true or false.")
     if not isinstance(config["output"], str) or not config["output"]:
         raise SettingError("output", config["output"], "must name a folder.")
+
+
+@cache
+def command_defaults() -> dict[str, Any]:
+    """For a job from an earlier version, which lacks the keys that were added since."""
+    defaults = yaml.safe_load((BUNDLED / f"{PRIMARY}.yaml").read_text(encoding="utf-8"))
+    return {key: defaults[key] for key in COMMAND_KEYS if key in defaults}
 
 
 def baseline_names(value: Any) -> list[str]:

@@ -1,7 +1,7 @@
 """From overrides to jobs. `grid.py` states which value a setting takes."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,14 @@ from omegaconf import DictConfig, OmegaConf
 
 from hetbench.config.command_keys import baseline_names, check_command_keys
 from hetbench.config.files import standard_keys
-from hetbench.config.grid import Draft, Grid, value_at
+from hetbench.config.grid import BESIDE_JOBS, Draft, Grid
 from hetbench.config.labels import labels_of, with_own_steps
 from hetbench.config.options import PRIMARY, Options
 from hetbench.config.remarks import idle_keys, refuse_unknown_keys, remarks_on
 from hetbench.config.resolving import require_values, typed
 from hetbench.config.session import Layer, hydra_session
 from hetbench.config.syntax import parse, written
+from hetbench.config.trees import value_at
 from hetbench.core.errors import UserError
 from hetbench.core.registry import nodes_in
 from hetbench.core.sweep import COMMAND_KEYS, OPTIONS, Job
@@ -37,11 +38,11 @@ class Composition:
     about: dict[str, Any]  # the title, the description and the published figures
     command: str
     jobs: list[Job]
-    changed: list[str]  # keys by which the command departs from the experiment's design
-    remarks: list[str]  # on overrides that change nothing
-    folder: Path | None  # for the sweep's files, if hydra.run.dir or hydra.sweep.dir names one
-    launcher: str  # of Hydra; `basic` leaves the work to hetbench
     config_dirs: list[Path]  # the user's own
+    changed: list[str] = field(default_factory=list)  # keys that depart from the design
+    remarks: list[str] = field(default_factory=list)  # on overrides that change nothing
+    folder: Path | None = None  # for the sweep's files, if hydra.run.dir or hydra.sweep.dir is set
+    launcher: str = "basic"  # of Hydra; `basic` leaves the work to hetbench
 
 
 def compose_sweep(overrides: list[str], options: Options) -> Composition:
@@ -78,7 +79,7 @@ def _jobs(grid: Grid, drafts: list[Draft]) -> list[Job]:
         raise UserError(
             f"{key} cannot be swept: the results have a column of that name. Rename it."
         )
-    needed = set(standard_keys(drafts[0].selection)) - {"hydra", "presets", "published"}
+    needed = set(standard_keys(drafts[0].selection)) - set(BESIDE_JOBS)
     jobs = []
     for draft in drafts:
         for key in needed - draft.tree.keys():

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from hetbench.config.options import PRIMARY
+from hetbench.config.options import OWN_GROUPS, PRIMARY
 from hetbench.config.resolving import names_mentioned
 from hetbench.config.session import Layer, Selection
 from hetbench.core.component import KINDS
@@ -29,7 +29,7 @@ def check_files(selection: Selection) -> None:
         if layer.package:
             continue
         for key, value in layer.content.items():
-            if key in (*KINDS, "executor", "experiment") and not isinstance(value, dict):
+            if key in OWN_GROUPS and not isinstance(value, dict):
                 raise UserError(
                     f"{layer.path}.yaml: choose the {key} under `defaults:`, as in "
                     f"`- override /{key}: {value}`."

@@ -32,12 +32,13 @@ from hetbench.config.overrides import (
 from hetbench.config.resolving import resolved
 from hetbench.config.session import Selection, Session
 from hetbench.config.syntax import parse
+from hetbench.config.trees import value_at
 from hetbench.core.errors import UserError
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import COMMAND_KEYS
 
 # Keys of the files that are not settings of a job.
-_BESIDE_JOBS = ("hydra", "presets", "published")
+BESIDE_JOBS = ("hydra", "presets", "published")
 _UNSET = object()
 
 
@@ -118,7 +119,7 @@ class Grid:
     def _drafts_of(self, selection: Selection) -> list[Draft]:
         files = merged(selection.layers)
         completer = Completer(self.session, files["presets"])
-        tree = {key: node for key, node in files.items() if key not in _BESIDE_JOBS}
+        tree = {key: node for key, node in files.items() if key not in BESIDE_JOBS}
         drafts = [Draft(completer.complete_all(tree), selection, completer)]
         named = merged(filter(is_named_option, selection.layers))
         assigner = Assigner(completer, selection.choices)
@@ -152,13 +153,3 @@ def _sets(options: dict[str, Any], tree: dict[str, Any], key: str) -> bool:
     owner = value_at(tree, key.rpartition(".")[0])
     is_setting = isinstance(owner, dict) and COMPONENT in owner
     return is_setting and value_at(options, key, _UNSET) is not _UNSET
-
-
-def value_at(node: Any, key: str, default: Any = None) -> Any:
-    for part in key.split("."):
-        if isinstance(node, list):
-            node = {str(index): item for index, item in enumerate(node)}
-        if not isinstance(node, dict) or part not in node:
-            return default
-        node = node[part]
-    return node

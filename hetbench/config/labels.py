@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from hetbench.config.grid import Draft, value_at
+from hetbench.config.grid import Draft
 from hetbench.config.names import label_of, list_name
 from hetbench.config.shapes import is_component
+from hetbench.config.trees import value_at
 from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
 from hetbench.core.sweep import OWN_STEPS_LABEL, Job
 

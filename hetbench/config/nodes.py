@@ -11,6 +11,7 @@ from hetbench.config.shapes import (
     REQUIRED,
     STEPS,
     Shape,
+    class_of,
     defaults_of,
     is_component,
     is_interpolation,
@@ -73,12 +74,6 @@ class Completer:
                 raise UserError(f"{key}.{name}: {key} is a set, so write {key}.MEMBER.{name}.")
         return {name: self.complete(node, shape, f"{key}.{name}") for name, node in value.items()}
 
-    def class_of(self, node: dict[str, Any], kind: str, key: str) -> Any:
-        classes, name = self.registry.classes[kind], str(node[COMPONENT])
-        if name not in classes:
-            raise UserError(f"{key}: there is no {kind} called {name}. {suggest(name, classes)}")
-        return classes[name]
-
     def _several(self, value: Any, shape: Shape, key: str) -> Any:
         """A list of components, or a mapping in which each goes by its option's name."""
         assert shape.item is not None
@@ -101,11 +96,8 @@ class Completer:
                 return node
             steps = self.complete(node.get(OWN_STEPS, {}), STEPS, f"{key}.{OWN_STEPS}")
             return node | {OWN_STEPS: steps}
-        cls = self.class_of(node, kind, key)
+        cls = class_of(node, kind, key, self.registry)
         name, shapes = node[COMPONENT], shapes_of(cls)
-        for field in node.keys() - {COMPONENT, *shapes}:
-            remedy = suggest(str(field), shapes)
-            raise UserError(f"{key}.{field}: {name} has no such setting. {remedy}")
         settings = defaults_of(cls) | self._presets.get(name, {}) | node
         return {COMPONENT: name} | {
             field: self.complete(settings[field], shape, f"{key}.{field}")

@@ -16,6 +16,8 @@ BUNDLED = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 PRIMARY = "config"
 # Kinds whose option may hold several components.
 PLURAL = ("preprocessor", "metric", "analysis")
+# The groups that hetbench itself has. Users may add others.
+OWN_GROUPS = (*KINDS, "executor", "experiment")
 
 
 class Options:

@@ -7,15 +7,13 @@ from typing import Any
 from hydra.core.override_parser.types import Glob, Override, RangeSweep
 
 from hetbench.config.names import list_name
-from hetbench.config.options import PLURAL
+from hetbench.config.options import OWN_GROUPS, PLURAL
 from hetbench.config.session import Session
 from hetbench.config.shapes import required_settings
 from hetbench.config.syntax import parse, unquoted, written
-from hetbench.core.component import KINDS
 from hetbench.core.errors import UserError, suggest
 
 MOST_JOBS = 20_000
-_ALWAYS_CHOSEN = (*KINDS, "executor", "experiment")
 # They do not change what is fitted, so several of them form a set in one job.
 _NEVER_SWEPT = ("metric", "analysis")
 
@@ -48,7 +46,7 @@ def read_axis(text: str, session: Session) -> Axis:
         listed = (value if isinstance(value, list) else [value] for value in values)
         values = [list(dict.fromkeys(name for names in listed for name in names))]
     names = [_option(group, None if prefix == "~" else value, session) for value in values]
-    return Axis(key, names, "" if key in _ALWAYS_CHOSEN else prefix, is_group=True)
+    return Axis(key, names, "" if key in OWN_GROUPS else prefix, is_group=True)
 
 
 def lines_for_hydra(overrides: Sequence[str], session: Session) -> list[str]:
@@ -114,12 +112,12 @@ def _option(group: str, value: Any, session: Session) -> str | None:
     if value == [] and session.has_option(group, "none"):
         return "none"
     if value is None or value == []:
-        if group in _ALWAYS_CHOSEN and group != "experiment":
+        if group in OWN_GROUPS and group != "experiment":
             raise UserError(f"{group} needs an option; see hetbench list {group}.")
         return None
     if not isinstance(value, list):
         return known_option(group, str(value), session)
-    if group in _ALWAYS_CHOSEN and group not in PLURAL:
+    if group in OWN_GROUPS and group not in PLURAL:
         if len(value) == 1:
             return known_option(group, str(value[0]), session)
         raise UserError(f"{group}={list_name(value)}: to compare options, write {group}=a,b.")

@@ -1,7 +1,6 @@
 """Finish a job's tree: resolve its interpolations, and give each value its setting's type."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from omegaconf import BooleanNode, FloatNode, IntegerNode, OmegaConf, StringNode
@@ -18,6 +17,7 @@ from hetbench.config.shapes import (
     one,
     shapes_of,
 )
+from hetbench.config.trees import leaves
 from hetbench.core.component import KINDS
 from hetbench.core.errors import SettingError, UserError
 from hetbench.core.registry import COMPONENT, OBJECT, OWN_STEPS, Registry
@@ -38,17 +38,10 @@ OmegaConf.register_new_resolver(
 )
 
 
-def interpolations_in(node: Any) -> Iterator[str]:
-    if isinstance(node, dict | list):
-        for inner in node.values() if isinstance(node, dict) else node:
-            yield from interpolations_in(inner)
-    elif is_interpolation(node):
-        yield node
-
-
 def names_mentioned(node: Any) -> set[str]:
     """Every word in its interpolations, and so every key that they can refer to."""
-    return {word for text in interpolations_in(node) for word in re.findall(r"[\w-]+", text)}
+    texts = (value for _, value in leaves(node) if is_interpolation(value))
+    return {word for text in texts for word in re.findall(r"[\w-]+", text)}
 
 
 def resolved(tree: dict[str, Any]) -> dict[str, Any]:
@@ -71,13 +64,10 @@ def typed(tree: dict[str, Any], registry: Registry) -> dict[str, Any]:
     }
 
 
-def require_values(node: dict[Any, Any], prefix: str = "") -> None:
-    for name, value in node.items():
-        if isinstance(value, dict | list):
-            inner = value if isinstance(value, dict) else dict(enumerate(value))
-            require_values(inner, f"{prefix}{name}.")
-        elif value == REQUIRED:
-            raise UserError(f"{prefix}{name} needs a value: add {prefix}{name}=...")
+def require_values(config: dict[str, Any]) -> None:
+    for key, value in leaves(config):
+        if value == REQUIRED:
+            raise UserError(f"{key} needs a value: add {key}=...")
 
 
 def _typed(value: Any, shape: Shape, key: str, registry: Registry) -> Any:

@@ -33,7 +33,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from hetbench.config.names import label_of, list_name, members_of, numbered
-from hetbench.config.options import BUNDLED, PLURAL, Options
+from hetbench.config.options import BUNDLED, OWN_GROUPS, PLURAL, Options
 from hetbench.config.syntax import parse
 from hetbench.core.component import KINDS
 from hetbench.core.errors import UserError
@@ -87,7 +87,7 @@ def hydra_session(options: Options, overrides: Sequence[str] = ()) -> Iterator["
 
 
 def _interpolation_map_if_used(overrides: Any, defaults_list: list[Any], self_added: bool) -> Any:
-    """Hydra spends three quarters of its time on this map, which only `${...}` in defaults reads."""
+    """Hydra spends three quarters of its time on this map, which only `${...}` defaults read."""
     if any(entry.is_interpolation() for entry in defaults_list):
         return _create_interpolation_map(overrides, defaults_list, self_added)
     return None
@@ -161,7 +161,6 @@ class Session:
     def application(
         self, lines_of: Callable[[list[str]], list[str]], compose: Callable[[list[str]], DictConfig]
     ) -> Hydra:
-        """Hydra's command line, for which `compose` turns overrides into a configuration."""
         loader = copy(self._loader)
         loader.lines_of, loader.compose = lines_of, compose
         return Hydra("hetbench", loader)
@@ -249,7 +248,7 @@ def _defaults_for(group: str, members: list[str]) -> list[Any]:
     if group in PLURAL and all(members):
         keys = numbered(map(label_of, members))
         return [ConfigDefault(path=m, package=key) for m, key in zip(members, keys, strict=True)]
-    if group in (*KINDS, "experiment", "executor"):
+    if group in OWN_GROUPS:
         raise UserError(f"{group} takes one option. To compare options, write {group}=a,b.")
     return [ConfigDefault(path=member) for member in members if member]
 

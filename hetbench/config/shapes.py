@@ -1,12 +1,14 @@
 """What a setting may hold, read from its annotation, and how Python values are written in YAML."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from hetbench.core.component import settings_of, without_none
 from hetbench.core.contracts import Component
-from hetbench.core.registry import COMPONENT, OBJECT, OWN_STEPS
+from hetbench.core.errors import UserError, suggest
+from hetbench.core.registry import COMPONENT, OBJECT, OWN_STEPS, Registry
 
 TARGET = "_target_"
 # Hydra's mark for a value that the user must give.
@@ -51,6 +53,19 @@ def shapes_of(cls: Any) -> dict[str, Shape]:
     return shapes | ({OWN_STEPS: STEPS} if cls.component_kind == "model" else {})
 
 
+def class_of(node: Mapping[str, Any], kind: str, key: str, registry: Registry) -> Any:
+    """The class that a node names, which must have all the node's settings."""
+    classes, name = registry.classes[kind], str(node[COMPONENT])
+    if name not in classes:
+        raise UserError(f"{key}: there is no {kind} called {name}. {suggest(name, classes)}")
+    known = shapes_of(classes[name])
+    for setting in node.keys() - {COMPONENT, *known}:
+        remedy = suggest(str(setting), known)
+        raise UserError(f"{key}.{setting}: {name} has no such setting. {remedy}")
+    return classes[name]
+
+
+@cache
 def required_settings(cls: Any) -> list[str]:
     return [f.name for f in fields(cls) if f.default is MISSING and f.default_factory is MISSING]
 
@@ -94,10 +109,10 @@ def _shape(annotation: Any) -> Shape:
         return _shape(arguments[0])
     if origin is Literal:
         return Shape(str) if all(isinstance(choice, str) for choice in arguments) else ANYTHING
-    if origin in (tuple, list) and arguments:
+    if origin in (tuple, list, Sequence) and arguments:
         item = _shape(arguments[0])
         return Shape(list, item, item.kind)
-    if origin is dict and arguments:
+    if origin in (dict, Mapping) and arguments:
         item = _shape(arguments[1])
         return Shape(dict, item, item.kind)
     if isinstance(annotation, type) and issubclass(annotation, Component):

@@ -5,6 +5,7 @@ import types
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cache
+from operator import is_
 from typing import (
     Annotated,
     Any,
@@ -93,15 +94,17 @@ def settings_of(cls: type) -> dict[str, Any]:
 
 
 def with_parts(holder: Held, change: Callable[[Component], Component]) -> Held:
-    """A copy in which `change` was applied, in order, to each component in its settings."""
+    """With `change` applied, in order, to each component in its settings; a copy, if need be."""
 
     def visit(value: Any) -> Any:
         if isinstance(value, Component):
             return change(value)
-        if isinstance(value, tuple) and any(isinstance(item, Component) for item in value):
-            return tuple(map(visit, value))
-        if isinstance(value, dict) and any(isinstance(v, Component) for v in value.values()):
-            return {name: visit(item) for name, item in value.items()}
+        if isinstance(value, tuple):
+            items = tuple(map(visit, value))
+            return value if all(map(is_, items, value)) else items
+        if isinstance(value, dict):
+            named = {name: visit(item) for name, item in value.items()}
+            return value if all(map(is_, named.values(), value.values())) else named
         return value
 
     settings = {field.name: getattr(holder, field.name) for field in fields(holder)}
@@ -112,12 +115,12 @@ def with_parts(holder: Held, change: Callable[[Component], Component]) -> Held:
 def components_within(root: Component) -> list[Component]:
     """A component, and all that it holds, however deeply."""
     found = [root]
-    for field in fields(root):
-        value = getattr(root, field.name)
-        items = value.values() if isinstance(value, dict) else value
-        for item in items if isinstance(value, dict | tuple) else [value]:
-            if isinstance(item, Component):
-                found += components_within(item)
+
+    def note(part: Component) -> Component:
+        found.extend(components_within(part))
+        return part
+
+    with_parts(root, note)
     return found
 
 

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-from omegaconf import OmegaConf
-
+from hetbench.config.trees import as_yaml
 from hetbench.core.cohort import Dataset
 from hetbench.core.errors import UserError
 from hetbench.core.sweep import MANIFEST, Job
@@ -59,7 +58,7 @@ def _move_contents(source: Path, target: Path) -> None:
 def write_config(jobs: list[Job], folder: Path) -> None:
     swept = {key: list(dict.fromkeys(job.labels[key] for job in jobs)) for key in jobs[0].labels}
     heading = "# The first job, and the values swept. sweep.json has every job in full.\n"
-    text = OmegaConf.to_yaml(jobs[0].config | {"swept": swept})
+    text = as_yaml(jobs[0].config | {"swept": swept})
     (folder / "config.yaml").write_text(heading + text, encoding="utf-8")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hetbench.engine.plan import Plan
-from hetbench.engine.rehearsal import estimate_seconds
+from hetbench.engine.rehearsal import estimate_seconds, replicates_left
 from hetbench.engine.tasks import Task
 
 if TYPE_CHECKING:
@@ -25,15 +25,12 @@ class Forecast:
 def forecast(plan: Plan, tasks: list[Task], workers: int) -> Forecast:
     import pandas as pd
 
-    left: dict[str, float] = {}
-    shared: dict[tuple, float] = {}
-    for number, task in enumerate(tasks):
-        for planned, units in task.work:
-            replicates = len(units) / planned.parts
-            left[planned.job.key] = left.get(planned.job.key, 0) + replicates
-            shared[number, units, planned.recipe.key, planned.validation_key] = (
-                replicates * planned.splits
-            )
+    left = {planned.job.key: count for planned, count in replicates_left(tasks).items()}
+    shared = {
+        (task, units, job.recipe.key, job.validation_key): len(units) / job.parts * job.splits
+        for task in tasks
+        for job, units in task.work
+    }
     rows = [
         p.job.labels | {"replicates to do": round(left.get(p.job.key, 0)), "fits each": p.splits}
         for p in plan.jobs

@@ -10,7 +10,7 @@ from hetbench.core.registry import Registry
 from hetbench.core.sweep import Job
 from hetbench.engine.execution import execute
 from hetbench.engine.tasks import missing_tasks
-from hetbench.running.workbench import Workbench, executor_for, store_for
+from hetbench.running.workbench import Workbench, executor_for, output_of, store_for
 
 
 def fill_store_through_launcher(overrides: list[str], options: Options, jobs: list[Job]) -> None:
@@ -18,7 +18,7 @@ def fill_store_through_launcher(overrides: list[str], options: Options, jobs: li
     by_draws: dict[str, list[Job]] = {}
     for job in jobs:
         by_draws.setdefault(job.draws, []).append(job)
-    groups, output = list(by_draws.values()), Path(jobs[0].config["output"]).expanduser()
+    groups, output = list(by_draws.values()), output_of(jobs[0].config)
     launch(overrides, options, output, len(groups), lambda part: _compute(groups[part], options))
 
 

@@ -6,11 +6,11 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hetbench.config.trees import leaves
 from hetbench.core.fingerprint import file_digest
 from hetbench.core.local_plugins import helpers_of
 from hetbench.engine.plan import Plan
@@ -114,17 +114,10 @@ class _Keeper:
 
 
 def _paths_in(settings: Any) -> list[str]:
-    texts = dict.fromkeys(_texts_in(settings, ""))
-    return [text for text in texts if os.path.exists(os.path.expanduser(text))]
-
-
-def _texts_in(node: Any, key: str) -> Iterator[str]:
     """A bare word may name a folder by chance, unless its key says that it is a path."""
-    if isinstance(node, str) and ("path" in key or "." in node or "/" in node):
-        yield node
-    elif isinstance(node, dict):
-        for name, item in node.items():
-            yield from _texts_in(item, str(name))
-    elif isinstance(node, list):
-        for item in node:
-            yield from _texts_in(item, key)
+    texts = dict.fromkeys(
+        value
+        for key, value in leaves(settings)
+        if isinstance(value, str) and ("path" in key or "." in value or "/" in value)
+    )
+    return [text for text in texts if os.path.exists(os.path.expanduser(text))]

@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
-
-from hetbench.config.command_keys import check_command_keys
+from hetbench.config.command_keys import check_command_keys, command_defaults
 from hetbench.config.composition import Composition
-from hetbench.config.options import BUNDLED, PRIMARY, load_registry
+from hetbench.config.options import load_registry
 from hetbench.core.errors import UserError, some
 from hetbench.core.fingerprint import file_digest
-from hetbench.core.sweep import COMMAND_KEYS, Job, Sweep
+from hetbench.core.sweep import Job, Sweep
 from hetbench.reporting.equality import Comparison, compare_folders
 from hetbench.running.progress import Progress
 from hetbench.running.provenance import FOLDER, Provenance, installed_versions
@@ -58,9 +56,6 @@ def rerun(
         command=manifest.command,
         jobs=jobs,
         changed=manifest.changed,
-        remarks=[],
-        folder=None,
-        launcher="basic",
         config_dirs=sorted(inputs.glob("conf_*")),
     )
     # A plugin may open its own files by paths that are relative to where the command ran.
@@ -83,10 +78,9 @@ def _guessed(sweep: Sweep) -> Provenance:
 
 def _repeated(job: Job, moved: dict[str, str], command: dict[str, Any]) -> Job:
     """The job as it was, with the replicates that it came to, but here and without a store."""
-    defaults: Any = OmegaConf.to_container(OmegaConf.load(BUNDLED / f"{PRIMARY}.yaml"))
-    added_since = {key: defaults[key] for key in COMMAND_KEYS if key in defaults}
     here = {"recompute": True, "precision": None, "executor": {"backend": "local"}}
-    return replace(job, config=added_since | _relocated(job.config, moved) | here | command)
+    config = command_defaults() | _relocated(job.config, moved) | here | command
+    return replace(job, config=config)
 
 
 def _relocated(node: Any, moved: dict[str, str]) -> Any:

@@ -82,9 +82,6 @@ def _as_one_sweep(
         },
         command=command,
         jobs=[replace(job, config=job.config | {"analysis": analysis}) for job in jobs],
-        changed=[],
         remarks=list(dict.fromkeys(remark for entries in designs for remark in entries.remarks)),
-        folder=None,
-        launcher="basic",
         config_dirs=options.config_dirs,
     )

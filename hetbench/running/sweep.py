@@ -30,7 +30,7 @@ from hetbench.running.precision import check_precision
 from hetbench.running.progress import Progress
 from hetbench.running.provenance import keep_inputs
 from hetbench.running.rounds import Rounds
-from hetbench.running.workbench import Workbench, executor_for, store_for
+from hetbench.running.workbench import Workbench, executor_for, output_of, store_for
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -108,7 +108,7 @@ def run_composition(
     workers = affordable_workers(plan, wanted, chosen=config["workers"] is not None)
     if workers < wanted:
         progress.tell(f"There is memory for {workers} of {wanted} workers.")
-    output, store = Path(config["output"]).expanduser(), store_for(config)
+    output, store = output_of(config), store_for(config)
     analyses = build_analyses(composition.jobs[0], workbench.registry)
     describe = partial(_manifest, composition)
     _check_sweep(describe(plan), analyses)
@@ -219,7 +219,7 @@ def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
 
 
 def _manifest(composition: Composition, plan: Plan) -> Manifest:
-    output = Path(composition.jobs[0].config["output"]).expanduser()
+    output = output_of(composition.jobs[0].config)
     manifest = Manifest(
         name=composition.name,
         **composition.about,

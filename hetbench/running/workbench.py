@@ -61,8 +61,12 @@ class Workbench:
         return self.plan([job]), Executor(time_limit=job.config.get("fit_timeout"))
 
 
+def output_of(config: dict[str, Any]) -> Path:
+    return Path(config["output"]).expanduser()
+
+
 def store_for(config: dict[str, Any]) -> Store:
-    return Store(Path(config["output"]).expanduser(), config.get("recompute", False))
+    return Store(output_of(config), config.get("recompute", False))
 
 
 def executor_for(config: dict[str, Any], workers: int) -> Executor:

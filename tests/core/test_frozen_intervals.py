@@ -7,6 +7,7 @@ import pytest
 from hetbench.components.metrics.concordance import Auc, Concordance
 from hetbench.components.metrics.dynamic_auc import DynamicAuc
 from hetbench.core.cohort import Cohort, Outcome, Truth, numbered
+from hetbench.core.contracts import Metric
 from hetbench.core.follow_up import describe_time, landmarks, supported_horizon
 from hetbench.core.inference.frozen import across_studies, measure
 from hetbench.core.inference.scales import Scale
@@ -39,7 +40,7 @@ def test_only_pairs_within_confounded_batches_bear_on_the_error_of_the_auc():
 
 
 def test_a_metric_without_a_formula_gets_the_jackknife():
-    class Plain:
+    class Plain(Metric):
         score = Concordance().score
 
     prediction = two_models("survival", 100, 1, np.random.default_rng(0))[0]

@@ -12,7 +12,7 @@ from hetbench.components.data.files import Files
 from hetbench.components.scoring import inputs
 from hetbench.components.scoring.scales import scale_problems
 from hetbench.core.cohort import TIMED, Cohort
-from hetbench.core.contracts import predicts_risk
+from hetbench.core.contracts import Data, predicts_risk
 from hetbench.core.errors import FitFailed, SettingError, UserError, note
 from hetbench.core.saved_model import SavedModel
 from hetbench.numerics.curves import Steps
@@ -107,9 +107,9 @@ class Predictor:
             return samples
         if isinstance(samples, str | PathLike):
             samples = Files(path=str(samples))
-        elif not hasattr(samples, "load"):
+        elif not isinstance(samples, Data):
             samples = Files(tables=samples)
-        if hasattr(samples, "read_unlabelled"):
+        if isinstance(samples, Files):
             model = self.model
             dataset = samples.read_unlabelled(model.features, list(model.covariates), model.blocks)
         else:

@@ -7,12 +7,12 @@ independent, and are pooled by random effects.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.contracts import Recorder
+from hetbench.core.contracts import Metric, Recorder
 from hetbench.core.errors import FitFailed, Undefined
 from hetbench.core.inference.pooling import pool
 from hetbench.core.inference.scales import Scale
@@ -42,13 +42,13 @@ class Measured(NamedTuple):
         return np.linalg.norm(self.influences, axis=0)
 
 
-def measure(metric: Any, prediction: Prediction) -> Measured:
+def measure(metric: Metric, prediction: Prediction) -> Measured:
     """For one study's patients. Whatever is not defined is NaN."""
-    times = np.array(getattr(metric, "times", None) or [math.nan])
+    times = np.array(metric.times or [math.nan])
     estimates = _scores(metric, prediction, len(times))
     if np.isnan(estimates).all():
         influences = np.full((len(prediction.score), len(times)), np.nan)
-    elif getattr(metric, "influence", None):
+    elif metric.influence:
         influences = metric.influence(prediction).reshape(-1, len(times))
     else:
         influences = _jackknife(metric, prediction, len(times))
@@ -59,7 +59,7 @@ def measure(metric: Any, prediction: Prediction) -> Measured:
 class Influences(Recorder):
     """Records each test patient's influence on each of a job's scores."""
 
-    metrics: Mapping[str, Any]
+    metrics: Mapping[str, Metric]
 
     component_name = TABLE
 
@@ -68,7 +68,7 @@ class Influences(Recorder):
         samples, parts = prediction.samples.samples[prediction.rows], []
         for name, metric in self.metrics.items():
             times, estimates, influences = measure(metric, prediction)
-            low, high = getattr(metric, "bounds", Scale())
+            low, high = metric.bounds
             parts.append(
                 np.broadcast_arrays(
                     name, times, samples[:, None], estimates, influences, float(low), float(high)
@@ -152,14 +152,14 @@ def across_studies(
     )
 
 
-def _scores(metric: Any, prediction: Prediction, count: int) -> ndarray:
+def _scores(metric: Metric, prediction: Prediction, count: int) -> ndarray:
     try:
         return np.ravel(metric.score(prediction)).astype(float)
     except (Undefined, FitFailed):
         return np.full(count, np.nan)
 
 
-def _jackknife(metric: Any, prediction: Prediction, count: int) -> ndarray:
+def _jackknife(metric: Metric, prediction: Prediction, count: int) -> ndarray:
     """Leaves out one group of patients at a time, and credits its influence to its first."""
     size = len(prediction.score)
     influences, groups = np.zeros((size, count)), min(size, _JACKKNIFE_GROUPS)
