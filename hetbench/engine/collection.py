@@ -168,7 +168,8 @@ def _manner(planned: Planned) -> Hashable:
     if workflow.validation.is_foreign:
         return planned
     directions = tuple((name, metric.direction) for name, metric in workflow.metrics.items())
-    return planned.validation_key, planned.seen_roles, directions, *workflow.metrics_of_predictions
+    of_predictions = tuple(workflow.metrics_of_predictions)
+    return planned.validation_key, planned.seen_roles, directions, of_predictions
 
 
 def _combined(planned: Planned, scores: pd.DataFrame) -> pd.DataFrame:

@@ -73,6 +73,16 @@ def test_a_mistake_stops_before_any_work_in_one_line(command, message, monkeypat
     assert not Path("outputs").exists()
 
 
+def test_describe_names_the_kind_of_component_that_a_setting_holds(capsys):
+    assert dispatch(["describe", "preprocessor", "within"]) == 0
+    assert "list of preprocessor" in capsys.readouterr().out
+
+
+def test_check_reports_a_setting_that_changes_nothing(capsys):
+    assert dispatch(["check", "model.l1_ratio=1"]) == 0
+    assert "model.l1_ratio changes nothing" in capsys.readouterr().out
+
+
 def test_every_option_can_be_listed_and_described(capsys):
     from hetbench.cli.catalog import describe, summary_of
 

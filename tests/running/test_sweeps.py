@@ -1,13 +1,16 @@
 import json
+import math
 import shutil
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
 
 from hetbench.components.models.elastic_net import ElasticNet
+from hetbench.core import sweep_tables
 from hetbench.core.errors import UserError
-from hetbench.engine import collection, store
+from hetbench.engine import collection, execution, store
 from tests.conftest import SMALL, mean_of
 
 SURVIVAL = (
@@ -15,6 +18,15 @@ SURVIVAL = (
     "generator.external_n=50",
     "preprocessor=none",
     "generator.informative=0",
+)
+OBSERVED = (
+    "experiment=evaluate",
+    "data=gse7390",
+    "model=ridge",
+    "metric=concordance",
+    "baselines=[]",
+    "replicates=2",
+    "interval_splits=2",
 )
 
 
@@ -52,6 +64,50 @@ def test_tables_do_not_depend_on_how_many_replicates_are_collected_at_once(run, 
     pd.testing.assert_frame_equal(whole.summary, blocks.summary, check_exact=True)
     pd.testing.assert_frame_equal(whole.sweep.table("problems"), blocks.sweep.table("problems"))
     assert [len(rows) for _, rows in blocks.sweep.by_job()] == [len(whole.replicates)]
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        (*SMALL, "validation=external,holdout", "seed=1,2", "replicates=2,3"),
+        (*OBSERVED, "validation=kfold,subsample", "validation.samples=2", "validation.folds=2"),
+    ],
+)
+def test_jobs_that_are_collected_together_get_the_tables_that_they_would_alone(
+    run, monkeypatch, sweep
+):
+    sweep = (*sweep, "model.penalty=0.05,0.2", "analysis=none")
+    together = run(*sweep).sweep
+    monkeypatch.setattr(collection, "_neighbours", alone)
+    monkeypatch.setattr(sweep_tables, "_ROWS_PER_GROUP", 1)
+    apart = run(*sweep).sweep
+    for name in (file.stem for file in apart.folder.glob("*.parquet")):
+        pd.testing.assert_frame_equal(together.table(name), apart.table(name), check_exact=True)
+        for ours, theirs in zip(together.by_job(name), apart.by_job(name), strict=True):
+            assert ours[0] == theirs[0]
+            pd.testing.assert_frame_equal(ours[1], theirs[1])
+
+
+def alone(plan):
+    return ({index: planned} for index, planned in enumerate(plan.jobs))
+
+
+def test_little_work_starts_workers_only_if_they_are_asked_for(run, monkeypatch):
+    teams = []
+
+    def here(errands, sources, count, *_):
+        teams.append(count)
+        return ((errand, execution.carry_out(errand, sources)) for errand in errands)
+
+    monkeypatch.setattr(execution, "run_in_workers", here)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(execution, "_SECONDS_TO_START", math.inf)
+    run(*SMALL, "workers=null", "output=little")
+    assert teams == []
+    run(*SMALL, "workers=2", "output=asked")
+    monkeypatch.setattr(execution, "_LITTLE_WORK", 0)
+    run(*SMALL, "workers=null", "output=much")
+    assert teams == [2, 2]
 
 
 def test_a_truncated_or_lost_shard_is_computed_again(run):
