@@ -16,6 +16,7 @@ class Gse7390(Data):
         genes = [name for name in table if name.startswith("X")]
         covariates = {name: table[name].to_numpy(float) for name in ("age", "size")}
         covariates |= {name: np.array(table[name].tolist()) for name in ("er", "grade")}
+        covariates["grade"][covariates["grade"] == "unkown"] = ""  # so the source spells it
         cohort = Cohort(
             x=table[genes].to_numpy(float),
             features=np.array([name.removeprefix("X") for name in genes]),
