@@ -29,6 +29,13 @@ COMMANDS = {
         "  hetbench describe model elastic_net",
         fewest_words=1,
     ),
+    "example": Command(
+        "hetbench.cli.example:example",
+        "DIR",
+        "Write the bundled breast cancer cohort as files, to try hetbench on.",
+        "  hetbench example breast\n  hetbench check data.path=breast/training",
+        fewest_words=1,
+    ),
     "check": Command(
         "hetbench.cli.check:check",
         "[KEY=VALUE ...]",
