@@ -2,21 +2,47 @@ import re
 
 import pytest
 
+from hetbench import api, testing
 from hetbench.core import hooks
-from tests import components_page
+from tests import components_page, reference_page
 from tests.conftest import ROOT, SMALL
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def test_the_components_page_is_current():
-    assert components_page.PAGE.read_text(encoding="utf-8") == components_page.render()
+def links_in(page):
+    """Each link's file, and the heading that it names, if any."""
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    return [((page.parent / (file or page.name)).resolve(), anchor) for file, anchor in links]
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+
+@pytest.mark.parametrize("generator", [components_page, reference_page], ids=lambda g: g.PAGE.name)
+def test_a_generated_page_is_current(generator):
+    remedy = f"Run: python -m {generator.__name__}"
+    assert generator.PAGE.read_text(encoding="utf-8") == generator.render(), remedy
+
+
+def test_the_reference_has_every_public_name():
+    text = reference_page.PAGE.read_text(encoding="utf-8")
+    assert [name for name in (*api.__all__, *testing.__all__) if f"`{name}`" not in text] == []
+
+
+def test_the_index_has_every_page():
+    index = ROOT / "docs" / "README.md"
+    listed = {index, ROOT / "README.md", *(file for file, _ in links_in(index))}
+    assert set(PAGES) - listed == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in links_in(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors_in(file)
 
 
 def test_the_plugin_page_has_every_hook_and_a_working_example(run, tmp_path):

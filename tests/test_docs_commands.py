@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from hetbench.cli.main import dispatch
 from hetbench.components.data.mirna_stand_in import MirnaStandIn
 from hetbench.testing import example_cohort
 from tests.cli.test_experiments import TOYS
-from tests.conftest import SMALL
+from tests.conftest import ROOT, SMALL
 from tests.test_docs import PAGES
 
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 # These need a server, a cluster, an installation or minutes. Other tests run them locally.
 ELSEWHERE = re.compile(
     r"hetbench (ui|scorecard|rerun)|executor=|hydra/|new-plugin|my_(method|study)|TMPDIR|\.R\]"
@@ -43,12 +45,16 @@ def with_stand_ins(command):
     return command
 
 
-def commands():
-    blocks = (b for page in PAGES for b in page.read_text(encoding="utf-8").split("```")[1::2])
+def commands_in(pages):
+    blocks = (b for page in pages for b in page.read_text(encoding="utf-8").split("```")[1::2])
     lines = (line for block in blocks for line in block.replace("\\\n", "").splitlines())
     found = (re.match(r"(?:.*uv run )?(hetbench(?: [^#>]*|$))", line) for line in lines)
-    unique = dict.fromkeys(with_stand_ins(" ".join(match[1].split())) for match in found if match)
-    tested = [f"hetbench experiment={name}" for name in TOYS]
+    return [" ".join(match[1].split()) for match in found if match]
+
+
+def commands():
+    unique = dict.fromkeys(map(with_stand_ins, commands_in(PAGES)))
+    tested = [*commands_in([TUTORIAL]), *(f"hetbench experiment={name}" for name in TOYS)]
     return [text for text in unique if text not in tested and not ELSEWHERE.search(text)]
 
 
@@ -122,3 +128,19 @@ def test_command(run, command):
     elif words[:1] not in (["list"], ["describe"], ["check"]):
         words += toy_settings(words)
     assert dispatch(words) == 0
+
+
+def test_the_tutorial_works_as_written_and_gives_the_risks_that_it_shows(run, capsys):
+    for command in commands_in([TUTORIAL]):
+        words = shlex.split(command)[1:]
+        if words[0] in ("experiment=evaluate", "validate"):  # the saved model is still the same
+            words += ["workers=1", "replicates=1", "interval_splits=2"]
+        capsys.readouterr()
+        assert dispatch(words) == 0
+    printed = pd.read_csv(StringIO(capsys.readouterr().out))
+    text, session = TUTORIAL.read_text(encoding="utf-8"), {}
+    exec(text.split("```python\n")[1].partition("```")[0], session)
+    pd.testing.assert_frame_equal(session["risks"], printed, check_dtype=False)
+    shown = [row.split(" | ") for row in re.findall(r"^\| patient\d+ \| (.*) \|$", text, re.M)]
+    numbers = printed[["score", "risk_by_1826", "risk_by_3652"]].to_numpy()
+    assert numbers == pytest.approx(np.array(shown, float), abs=0.0051)
