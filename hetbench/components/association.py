@@ -5,6 +5,7 @@ from numpy import ndarray
 
 from hetbench.components.models.linear import timeline_of
 from hetbench.core.cohort import TIMED, Cohort
+from hetbench.numerics.column_statistics import covariation
 from hetbench.numerics.cox_regression import Regression
 
 
@@ -13,8 +14,7 @@ def z_scores(cohort: Cohort, weights: ndarray | None = None) -> ndarray:
     if cohort.outcome.kind in TIMED:
         return Regression(timeline_of(cohort), cohort.x, weights).fit_each().z
     weights = np.ones(len(cohort)) if weights is None else weights
-    share, x, y = weights / weights.sum(), cohort.x, cohort.outcome.value
-    x = x - x[weights.argmax()]
-    x, y = x - share @ x, y - share @ y
-    spread = np.sqrt(np.einsum("ij,ij,i->j", x, x, share) * (share @ y**2) / weights.sum())
-    return np.divide((share * y) @ x, spread, out=np.zeros(x.shape[1]), where=spread > 0)
+    y = cohort.outcome.value - weights @ cohort.outcome.value / weights.sum()
+    products, squares = covariation(cohort.x, weights, weights * y)
+    spread = np.sqrt(squares * (weights @ y**2) / weights.sum())
+    return np.divide(products, spread, out=np.zeros(len(spread)), where=spread > 0)

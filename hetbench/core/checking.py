@@ -77,7 +77,14 @@ def checked(method: Method, situation: Situation | Cohort) -> Method:
             inner = replace(inner, offers=inner.offers | set(part.provides))
         return part
 
-    method = with_parts(method.without_unsuitable_parts(given.cohorts[0]), check_part)
+    # A filled matrix is a copy, which must not live on in a refusal's frames or in the closure.
+    try:
+        method = with_parts(method.without_unsuitable_parts(given.cohorts[0]), check_part)
+    except Inapplicable as refusal:
+        refusal.__context__ = None
+        raise refusal.with_traceback(None) from None
+    finally:
+        del inner
     if given.tuning_folds and isinstance(method, Model):
         method = method.with_tuning_folds(given.tuning_folds)
     _require_suitable(method, given, label)

@@ -1,13 +1,26 @@
-"""Refusing work that cannot fit in memory, before it starts."""
+"""Working on a matrix piece by piece, and refusing work that cannot fit in memory."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from hetbench.core.cohort import Rows
 from hetbench.core.errors import UserError
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
+_VALUES_AT_ONCE = 500_000
+
+
+def pieces(count: int, length: int) -> Iterator[slice]:
+    """Cut `count` rows or columns, each of this `length`, into runs that are cheap to copy."""
+    step = max(_VALUES_AT_ONCE // max(length, 1), 1)
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def row_pieces(rows: Rows, length: int) -> list[Rows]:
+    """`pieces` of some rows. A slice stays whole, since indexing by it copies nothing."""
+    return [rows] if isinstance(rows, slice) else [rows[part] for part in pieces(len(rows), length)]
 
 
 def memory_limit() -> float:

@@ -64,17 +64,14 @@ class Pipeline(Model):
         return replace(inner, steps=self.steps + inner.steps)
 
     def fit(self, cohort: Cohort, rng: Rng) -> "PipelineFit":
-        original, transforms = cohort, []
-        for step in self.steps:
-            transforms.append(step.fit(visible_to(step, cohort)))
-            cohort = transformed(transforms[-1], cohort)
-        fit = self.model.fit(visible_to(self.model, cohort), rng)
+        prepared = fit_steps(self.steps, cohort)
+        fit = self.model.fit(visible_to(self.model, prepared.cohort), rng)
         inner = tuned_model_of(fit)
         tuned = None if inner is None else replace(self, model=inner)
         training = None
         if "estimates" in self.provides:
-            training = Training(original, np.ones(len(original)), self.steps, tuple(transforms))
-        return PipelineFit(for_test_samples(self.steps, transforms), fit, tuned, training)
+            training = Training(cohort, np.ones(len(cohort)), self.steps, prepared.transforms)
+        return PipelineFit(for_test_samples(self.steps, prepared.transforms), fit, tuned, training)
 
 
 @portable("pipeline_fit")
@@ -119,6 +116,34 @@ class PipelineFit:
 
     def probability(self, samples: Cohort, times: ndarray | None = None) -> ndarray:
         return self.fit.probability(self.transform(samples), times)
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Training rows after some steps, each of them `weights` times, and how they got there."""
+
+    cohort: Cohort
+    weights: ndarray | None = None  # until a step learns, the cohort is whole and serves all splits
+    transforms: tuple[Transform, ...] = ()
+
+    def after(self, step: Preprocessor, counts: ndarray) -> "Prepared":
+        """Fit one more step. `counts` is how often each row of the whole cohort is in training."""
+        cohort, weights = self.cohort, self.weights
+        if step.learns and weights is None:
+            used = np.flatnonzero(counts)
+            cohort = cohort if len(used) == len(cohort) else cohort.take(used)
+            weights = counts[used]
+        training = cohort.resample(weights) if step.learns and weights is not None else cohort
+        transform = step.fit(visible_to(step, training))
+        return Prepared(transformed(transform, cohort), weights, (*self.transforms, transform))
+
+
+def fit_steps(steps: Iterable[Preprocessor], cohort: Cohort) -> Prepared:
+    """Fit each step to all the samples, as the steps before it have left them."""
+    prepared, everyone = Prepared(cohort), np.ones(len(cohort))
+    for step in steps:
+        prepared = prepared.after(step, everyone)
+    return prepared
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
+from hetbench.core.memory import pieces
 from hetbench.core.portable import portable
 
 
@@ -23,9 +24,10 @@ class Ranges:
 
     @classmethod
     def of(cls, names: ndarray, x: ndarray) -> "Ranges":
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # empty columns
-            middle = np.nanmedian(x, axis=0) if np.isnan(x).any() else np.median(x, axis=0)
-            return cls(names, np.nanmin(x, 0), middle, np.nanmax(x, 0), np.nanstd(x, 0))
+        summaries = np.empty((4, x.shape[1]))
+        for part in pieces(x.shape[1], len(x)):
+            summaries[:, part] = _summaries(x[:, part])
+        return cls(names, *summaries)
 
     @classmethod
     def spanning(cls, ranges: Sequence["Ranges"]) -> "Ranges":
@@ -55,3 +57,12 @@ class Ranges:
         least[skewed] = np.where(low > 0, low * (low / high) ** widths, -near_zero)
         most[skewed] = high * (high / np.maximum(low, near_zero)) ** widths
         return ((x < least) | (x > most)) & (self.high > self.low)
+
+
+def _summaries(x: ndarray) -> list[ndarray]:
+    """One sort is many times faster than numpy's median of columns with gaps."""
+    ordered = np.sort(np.ascontiguousarray(x.T))  # gaps come last
+    last, columns = np.sum(~np.isnan(ordered), axis=1) - 1, np.arange(len(ordered))
+    middle = (ordered[columns, last // 2] + ordered[columns, (last + 1) // 2]) / 2
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # empty columns
+        return [ordered[:, 0], middle, ordered[columns, last], np.nanstd(ordered, axis=1)]

@@ -70,12 +70,12 @@ class SavedModel:
 
     def _with_values_of(self, training: Cohort) -> "SavedModel":
         normalized = self.normalize(training)
+        scores = self.fit.score(self.finish(normalized))
         watched = np.isin(normalized.features, self.signature_features)
         watched[:: -(-len(watched) // _WITNESSES)] = True
-        names, x = normalized.features[watched], normalized.x[:, watched]
+        names, x = normalized.features[watched], normalized.x.compress(watched, axis=1)
         numeric = [name for name, levels in self.covariates.items() if levels is None]
         covariates = np.array([training.covariates[name] for name in numeric]).T
-        scores = self.fit.score(self.finish(normalized))
         return replace(
             self,
             ranges={

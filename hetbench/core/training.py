@@ -1,7 +1,8 @@
 """Fit recipes to the splits of one cohort, computing what they have in common once."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -23,15 +24,13 @@ from hetbench.core.fingerprint import fingerprint
 from hetbench.core.pipeline import (
     Pipeline,
     PipelineFit,
+    Prepared,
     fit_weighted,
     for_test_samples,
-    transformed,
-    visible_to,
 )
 from hetbench.core.streams import Streams
 
-# What each prefix of steps, named by their keys, has made of the training rows.
-Prefixes = dict[tuple[str, ...], Attempt]
+Prefix = tuple[str, ...]  # the keys of a recipe's first steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +64,20 @@ def _training_key(step: Preprocessor) -> str:
     return fingerprint(replace(step, at_test="frozen") if settable else step)
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """Training rows after some steps, each of them `weights` times, and how they got there."""
+class Prefixes(dict[Prefix, Attempt]):
+    """What each prefix of steps has made of the training rows.
 
-    cohort: Cohort
-    weights: ndarray | None  # None until a step learns: the cohort is whole and serves all splits
-    transforms: tuple[Transform, ...] = ()
+    Each is a matrix, so only those are `worth_keeping` at which the recipes end or part ways.
+    """
+
+    def __init__(self, recipes: Iterable[KeyedRecipe] = ()) -> None:
+        sequels: dict[Prefix, set[Prefix]] = defaultdict(set)
+        for keys in {recipe.step_keys for recipe in recipes}:
+            for depth in range(1, len(keys) + 1):
+                sequels[keys[:depth]].add(keys[depth : depth + 1])
+        self.worth_keeping = {
+            prefix for prefix, own in sequels.items() if len(own) > 1 or () in own
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +100,7 @@ class Trainer:
     def __init__(self, name: str, cohort: Cohort, streams: Streams, guard: Guard) -> None:
         self.name, self.cohort, self._streams, self._guard = name, cohort, streams, guard
         self.everyone = np.ones(len(cohort)) if cohort.excluded is None else 1.0 - cohort.excluded
-        self._unlearned: Prefixes = {}
+        self._unlearned: dict[Prefix, Attempt] = {}
         self._whole: dict[tuple[str, ...], Trained] = {}
 
     def train(
@@ -106,10 +112,10 @@ class Trainer:
         batched = {}
         for key, recipe in distinct.items():
             if recipe.fits_in_place and resampled:
-                fits = self._fit_resamples(recipe, [weights[k] for k in resampled], {})
+                fits = self._fit_resamples(recipe, [weights[k] for k in resampled], Prefixes())
                 batched[key] = dict(zip(resampled, fits, strict=True))
         for index, counts in enumerate(weights):
-            learned: Prefixes = {}
+            learned = Prefixes(distinct.values())
             trained = {}
             for key, recipe in distinct.items():
                 if index not in resampled:
@@ -122,13 +128,13 @@ class Trainer:
 
     def fit_whole(self, recipe: KeyedRecipe, learned: Prefixes | None = None) -> Trained:
         if recipe.key not in self._whole:
-            learned = {} if learned is None else learned
+            learned = Prefixes() if learned is None else learned
             self._whole[recipe.key] = self._fit(recipe, [self.everyone], learned)[0]
         return self._whole[recipe.key]
 
     def unlearned_values(self, recipe: KeyedRecipe) -> Cohort:
         """The whole cohort after steps that learn nothing."""
-        return self._prepare(recipe, np.ones(len(self.cohort)), {}).value.cohort
+        return self._prepare(recipe, np.ones(len(self.cohort)), Prefixes()).value.cohort
 
     def _fit_resamples(
         self, recipe: KeyedRecipe, weights: list[ndarray], learned: Prefixes
@@ -170,32 +176,29 @@ class Trainer:
         return trained
 
     def _prepare(self, recipe: KeyedRecipe, counts: ndarray, learned: Prefixes) -> Attempt:
-        """Fit the steps. Those before the first that learns are shared by all splits."""
-        cohort = self.cohort.blind() if recipe.blind else self.cohort
-        attempt, memo = Attempt(Prepared(cohort, None)), self._unlearned
-        for depth, step in enumerate(recipe.steps, start=1):
-            prefix, memo = recipe.step_keys[:depth], learned if step.learns else memo
-            if prefix not in memo:
-                fresh = self._guard.run(_advance, attempt.value, step, counts, fits=1)
-                memo[prefix] = replace(
-                    fresh,
-                    remarks=attempt.remarks + fresh.remarks,
-                    seconds=attempt.seconds + fresh.seconds,
-                )
-            attempt = memo[prefix]
+        """Fit the steps, from the last whose result is at hand.
+
+        Those before the first that learns are shared by all splits.
+        """
+        keys, known = recipe.step_keys, self._unlearned | learned
+        done = next((depth for depth in range(len(keys), 0, -1) if keys[:depth] in known), 0)
+        if done:
+            attempt = known[keys[:done]]
+        else:
+            attempt = Attempt(Prepared(self.cohort.blind() if recipe.blind else self.cohort))
+        for depth, step in enumerate(recipe.steps[done:], start=done + 1):
             if not attempt.ok:
                 break
+            remarks, seconds = attempt.remarks, attempt.seconds
+            attempt = self._guard.run(attempt.value.after, step, counts, fits=1)
+            attempt = replace(
+                attempt, remarks=remarks + attempt.remarks, seconds=seconds + attempt.seconds
+            )
+            if not any(own.learns for own in recipe.steps[:depth]):
+                self._unlearned[keys[:depth]] = attempt
+            elif keys[:depth] in learned.worth_keeping or not attempt.ok:
+                learned[keys[:depth]] = attempt
         return attempt
-
-
-def _advance(prepared: Prepared, step: Preprocessor, counts: ndarray) -> Prepared:
-    cohort, weights = prepared.cohort, prepared.weights
-    if step.learns and weights is None:
-        used = np.flatnonzero(counts)
-        cohort, weights = cohort if len(used) == len(cohort) else cohort.take(used), counts[used]
-    training = cohort.resample(weights) if step.learns and weights is not None else cohort
-    transform = step.fit(visible_to(step, training))
-    return Prepared(transformed(transform, cohort), weights, (*prepared.transforms, transform))
 
 
 def tunes_anything(recipe: KeyedRecipe, cohort: Cohort) -> bool:

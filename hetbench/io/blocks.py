@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -61,7 +62,7 @@ def _are_blocks(first: Layout, second: Layout) -> bool:
         return False  # a matrix with a table of outcomes to itself is a study
     else:
         known = set(_names_of_files([first, second])) <= set(request.known_blocks)
-        differ = known or not _shared_features(first.matrix, second.matrix)
+        differ = known or not any(_shared_features(first.matrix, second.matrix))
     if not differ or ((rows := _rows_in(second, first.matrix.samples)) < 0).all():
         return False
     return not request.needs_outcome or same_outcome(
@@ -184,9 +185,9 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", f"{PurePath(_SUFFIXES.sub('', file)).stem} {part}")
 
 
-def _shared_features(first: Matrix, second: Matrix) -> list[str]:
-    names = np.intersect1d(first.features, second.features).tolist()
-    return [name for name in names if name and not hint(name)]
+def _shared_features(first: Matrix, second: Matrix) -> Iterator[str]:
+    """One at a time, since every two studies are compared and the first is proof enough."""
+    return (name for name in first.names if name in second.names and name and not hint(name))
 
 
 def _require_complementary(first: Block, second: Block) -> None:
@@ -210,7 +211,7 @@ def _measure_the_same(first: Block, second: Block) -> bool:
     """As do counts and TPM, or a table and a part of it."""
     import pandas as pd
 
-    shared = _shared_features(first.matrix, second.matrix)
+    shared = sorted(_shared_features(first.matrix, second.matrix))
     if 2 * len(shared) < min(len(first.matrix.features), len(second.matrix.features)) or not shared:
         return False
     names = np.array(shared[:: len(shared) // _FEATURES_COMPARED + 1])

@@ -1,5 +1,6 @@
 """The features of one study: their names, and their values for the chosen samples."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from numpy import ndarray
 
 from hetbench.core.blocks import in_block
 from hetbench.core.errors import UserError, counted, some
-from hetbench.core.memory import require_memory
+from hetbench.core.memory import pieces, require_memory
 from hetbench.io.columns import FEATURE, KEPT
 from hetbench.io.feature_maps import mapped_names
 from hetbench.io.genes import match_features, turned_into_dates
@@ -30,10 +31,14 @@ class Features:
     kept: ndarray  # by the user, whatever their values
 
     def only(self, wanted: ndarray) -> "Features":
+        """These features, moved up within `x` to spare a copy. That spoils this object."""
         if wanted.all():
             return self
         origins = [own for own, stays in zip(self.origins, wanted.tolist(), strict=True) if stays]
-        x = self.x.compress(wanted, axis=1)
+        shape = len(self.x), len(origins)
+        x = self.x.reshape(-1)[: math.prod(shape)].reshape(shape)
+        for rows in pieces(*self.x.shape):
+            x[rows] = self.x[rows].compress(wanted, axis=1)
         return Features(self.table, x, self.names[wanted], origins, self.kept[wanted])
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy import ndarray
@@ -122,19 +123,27 @@ _RULES: list[tuple[Callable[[str], str], bool]] = [
 
 def match_ids(wanted: ndarray, known: ndarray) -> ndarray:
     """For each of `wanted`, its first row in `known`, or -1: exactly, or else by a looser rule."""
-    rows = np.full(len(wanted), -1)
+    rows, names = np.full(len(wanted), -1), tuple(known.tolist())
     for rule, shares in _RULES:
         if not len(unmatched := np.flatnonzero(rows < 0)):
             break
         taken = set() if shares else set(known[rows[rows >= 0]].tolist())
-        lookup: dict[str, int] = {}
-        for row, name in enumerate(known.tolist()):
-            if name not in taken:
-                lookup.setdefault(rule(name), row)
-        lookup.pop("", None)
-        if lookup:
-            rows[unmatched] = [lookup.get(rule(name), -1) for name in wanted[unmatched].tolist()]
+        if lookup := _rows_by_key(names, rule):
+            matches = (lookup.get(rule(name), ()) for name in wanted[unmatched].tolist())
+            rows[unmatched] = [
+                next((row for row in own if names[row] not in taken), -1) for own in matches
+            ]
     return rows
+
+
+@lru_cache(maxsize=4 * len(_RULES))
+def _rows_by_key(names: tuple[str, ...], rule: Callable[[str], str]) -> dict[str, list[int]]:
+    """Remembered, since the matrices of many studies may be joined to one table."""
+    lookup: dict[str, list[int]] = {}
+    for row, name in enumerate(names):
+        if key := rule(name):
+            lookup.setdefault(key, []).append(row)
+    return lookup
 
 
 def overlap(names: ndarray, ids: ndarray) -> int:

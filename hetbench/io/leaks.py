@@ -13,6 +13,7 @@ from numpy import ndarray
 from scipy.special import gammaln
 
 from hetbench.core.cohort import TIMED, Outcome, codes
+from hetbench.core.memory import pieces
 
 # A normal marker with a hazard ratio of 20 per standard deviation reaches about 0.6.
 _FUNCTION = 0.75
@@ -21,7 +22,8 @@ _TRACKS_STATUS, _TRACKS_CLASS, _TRACKS_CENSORING, _GAPS_TRACK_STATUS = 0.85, 0.9
 _BEYOND_CHANCE = 10.0  # the logarithm of the odds against it
 _WORTH_A_LOOK = 0.25
 _ROWS_GLANCED_AT = 120
-_COLUMNS_AT_ONCE = 2000
+# A matrix within both limits is examined whole, without a glance first.
+_MOST_EXAMINED, _MOST_VALUES_EXAMINED = 500, 1_000_000
 _MOST_PAIRED = 1000
 
 
@@ -83,14 +85,15 @@ def find_leaks(x: ndarray, outcome: Outcome) -> dict[int, str]:
     """The columns that give the outcome away, each with the reason."""
     suspects = _suspects(x, outcome)
     found: dict[int, str] = {}
-    for start in range(0, len(suspects), _COLUMNS_AT_ONCE):
-        columns = suspects[start : start + _COLUMNS_AT_ONCE]
+    flags = np.zeros(len(suspects), dtype=bool)
+    for part in pieces(len(suspects), len(x)):
+        flags[part] = _two_valued(_finite(x[:, suspects[part]]))
+    # A rare mutation may fall on the earliest deaths by chance, the more so among many.
+    rivals = np.where(flags, flags.sum(), x.shape[1])
+    for part in pieces(len(suspects), len(x)):
+        columns, needed = suspects[part], np.minimum(np.log(100.0 * rivals[part]), _BEYOND_CHANCE)
         values = _finite(x[:, columns])
-        # A rare mutation may fall on the earliest deaths by chance, the more so among many.
-        flags = _two_valued(values)
-        rivals = np.where(flags, flags.sum(), x.shape[1])
-        needed = np.minimum(np.log(100.0 * rivals), _BEYOND_CHANCE)
-        for test in _tests(values, flags, outcome):
+        for test in _tests(values, flags[part], outcome):
             for index in np.flatnonzero(test.strengths > test.limit).tolist():
                 known = ~np.isnan(values[:, index])
                 surprise = min(_surprise(values[known, index]), _surprise(test.against[known]))
@@ -110,15 +113,18 @@ def _two_valued(x: ndarray) -> ndarray:
 
 def _suspects(x: ndarray, outcome: Outcome) -> ndarray:
     """The columns that a glance at some of the rows does not clear."""
-    if x.shape[1] <= _COLUMNS_AT_ONCE // 4:
+    few_columns = x.shape[1] <= _MOST_EXAMINED
+    if few_columns and x.size <= _MOST_VALUES_EXAMINED:
         return np.arange(x.shape[1])
     order = _orders(outcome)[-1]
-    step = -(-len(order) // _ROWS_GLANCED_AT)
+    step = -(
+        -len(order) // (_MOST_VALUES_EXAMINED // x.shape[1] if few_columns else _ROWS_GLANCED_AT)
+    )
     by_value = _orders(outcome)[0]
     rows = np.unique(np.concatenate([order[::step], order[-6:], by_value[:6], by_value[-6:]]))
     glanced, suspect = outcome.take(rows), []
-    for start in range(0, x.shape[1], _COLUMNS_AT_ONCE):
-        values = _finite(x[rows, start : start + _COLUMNS_AT_ONCE])
+    for part in pieces(x.shape[1], len(rows)):
+        values = _finite(x[rows, part])
         smooth = np.max([smoothness(values[own]) for own in _orders(glanced)], axis=0)
         equal = np.mean(values == glanced.value[:, None], axis=0)
         suspect.append((smooth > _WORTH_A_LOOK) | (equal > 0.15))
@@ -196,15 +202,15 @@ def find_telling_gaps(gaps: ndarray, outcome: Outcome, study: ndarray | None) ->
     target = 1.0 * (outcome.status > 0) if outcome.kind != "continuous" else outcome.value
     target = target - (target @ shares)[group]
     found: dict[int, str] = {}
-    for start in range(0, gaps.shape[1], _COLUMNS_AT_ONCE):
-        block = 1.0 * gaps[:, start : start + _COLUMNS_AT_ONCE]
+    varies = np.zeros(gaps.shape[1], dtype=bool)
+    for part in pieces(gaps.shape[1], len(gaps)):
+        block = 1.0 * gaps[:, part]
         within = block - (shares.T @ block)[group]
         strength = np.abs(correlation(within, target))
         telling = (strength > _GAPS_TRACK_STATUS) & (strength * np.sqrt(len(gaps)) > 4.5)
-        varies = within.any(axis=0)
-        cut = [index for index in find_leaks(block, outcome) if varies[index]]
-        found |= {start + index: reason for index in (*np.flatnonzero(telling).tolist(), *cut)}
-    return found
+        varies[part] = within.any(axis=0)
+        found |= dict.fromkeys((part.start + np.flatnonzero(telling)).tolist(), reason)
+    return found | {index: reason for index in find_leaks(gaps, outcome) if varies[index]}
 
 
 def find_date_pairs(x: ndarray, time: ndarray) -> list[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
@@ -57,6 +58,11 @@ class Matrix:
         )
         features = np.full(len(table), "") if key is None else table.text(key)
         return cls(table, key, np.array(table.headers)[positions], features, positions, False)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The `features`, for looking up."""
+        return frozenset(self.features.tolist())
 
     def values(self, samples: ndarray, features: ndarray) -> ndarray:
         """Of the samples and features with these indices."""

@@ -120,9 +120,10 @@ class _Search:
         features = {name for layout in layouts for name in layout.matrix.features.tolist()}
         # Without any matrix, there are still samples to describe.
         for table in self.labelled or ([] if layouts else self.tables[:1]):
-            unclaimed = all(table not in layout.tables for layout in layouts)
+            if any(table in layout.tables for layout in layouts):
+                continue
             shares_features = _shares_features(table, features)
-            if unclaimed and (not self.holders or shares_features):
+            if not self.holders or shares_features:
                 view = lone_view(table, self.request_of(table))
                 layouts.append(self._around(view if shares_features else _each_once(view)))
         return layouts
@@ -187,7 +188,9 @@ class _Search:
 
 def _shares_features(table: Table, names: Iterable[str]) -> bool:
     shared = set(table.headers[1:]).intersection(names)
-    plain = (table.headers.index(name) for name in shared if name and not hint(name))
+    plain = (
+        k for k, name in enumerate(table.headers) if name in shared and name and not hint(name)
+    )
     return any(looks_like_symbol(table.headers[k]) and not table.holds_words(k) for k in plain)
 
 

@@ -211,4 +211,6 @@ def _without_gaps(cohort: Cohort, request: Request) -> tuple[Cohort, ndarray, st
         request.ledger.remark(
             f"{count:,} values ({count / gaps.size:.1%}) are missing or infinite."
         )
-    return cohort.with_values(np.where(gaps, np.nan, cohort.x)), lost, reason
+    if np.isinf(cohort.x).any():
+        cohort = cohort.with_values(np.where(gaps, np.nan, cohort.x))
+    return cohort, lost, reason

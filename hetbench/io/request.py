@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from hetbench.core.cohort import Assignment
@@ -20,6 +21,7 @@ _ROLE_WORDS = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 12)
 def stem(name: str) -> str:
     """A table's name without the words that say what it holds: A for A_clinical.csv."""
     bare = _ROLE_WORDS.sub("", name.rpartition("/")[2]).strip("_:.- ")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.core.cohort import TIMED, Outcome
+from hetbench.core.memory import row_pieces
 from hetbench.io.leaks import centered_columns, correlation, ranks, smoothness
 
 _FEWEST_SAMPLES = 20
@@ -47,8 +48,7 @@ def most_associated(x: ndarray, outcome: Outcome) -> ndarray:
         sums, products = np.array([np.ones(len(x)), target - target.mean()]) @ x
         strength = np.abs(products) / np.sqrt(np.einsum("ij,ij->j", x, x) - sums**2 / len(x))
     with_gaps = np.flatnonzero(np.isnan(sums))
-    for start in range(0, len(with_gaps), _MOST_INGREDIENTS):
-        own = with_gaps[start : start + _MOST_INGREDIENTS]
+    for own in row_pieces(with_gaps, len(x)):
         strength[own] = np.abs(correlation(x[:, own], target)) * target.std() * np.sqrt(len(x))
     return np.sort(np.argsort(-np.nan_to_num(strength, posinf=0))[:_MOST_INGREDIENTS])
 

@@ -8,6 +8,7 @@ from numpy import ndarray
 from hetbench.core.cohort import TIMED, Outcome, is_missing, rows_by_label
 from hetbench.core.errors import SettingError, some
 from hetbench.io import leaks, scores
+from hetbench.io.audit.scales import spread_over
 from hetbench.io.columns import KEPT
 from hetbench.io.covariates import Covariate
 from hetbench.io.features import Features
@@ -16,6 +17,8 @@ from hetbench.io.request import Decision, Request, Role
 
 _FEWEST_IN_A_STUDY = 15
 _MOST_CODED_LEVELS = 12
+# An equation between columns holds in every row, so some rows are enough to find it.
+_ROWS_FOR_EQUATIONS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +33,9 @@ class _Evidence:
         for rows in studies if len(studies) > 1 else []:
             if len(own := self.outcome.take(rows).value) >= _FEWEST_IN_A_STUDY and np.ptp(own):
                 found = leaks.find_leaks(x[rows], self.outcome.take(rows)) | found
-        with_gaps = np.flatnonzero(~np.isfinite(x.sum(axis=0)))
-        gaps = ~np.isfinite(x[:, with_gaps])
+        if not len(with_gaps := np.flatnonzero(~np.isfinite(x.sum(axis=0)))):
+            return found
+        gaps = ~np.isfinite(x).take(with_gaps, axis=1)
         for index, reason in leaks.find_telling_gaps(gaps, self.outcome, self.study).items():
             found.setdefault(int(with_gaps[index]), reason)
         return found
@@ -93,10 +97,10 @@ def _coded(values: ndarray) -> ndarray:
 
 
 def _beside(
-    features: Features, columns: ndarray, numbers: list[Covariate]
+    features: Features, rows: slice, columns: ndarray, numbers: list[Covariate]
 ) -> tuple[ndarray, list[str]]:
     """Some features with the numeric covariates after them, and the names of all."""
-    x = np.column_stack([features.x[:, columns], *(covariate.values for covariate in numbers)])
+    x = np.column_stack([features.x[rows, columns], *(own.values[rows] for own in numbers)])
     return x, [*features.names[columns].tolist(), *(covariate.column for covariate in numbers)]
 
 
@@ -105,10 +109,11 @@ def _dates(
 ) -> tuple[dict[int, str], dict[int, str]]:
     """Of features, both dates of a pair; of covariates only the later, as age is at baseline."""
     columns = np.setdiff1d(leaks.date_like(features.x), list(gone))
-    x, names = _beside(features, columns, numbers)
+    rows = spread_over(len(time), _ROWS_FOR_EQUATIONS)
+    x, names = _beside(features, rows, columns, numbers)
     of_features: dict[int, str] = {}
     of_covariates: dict[int, str] = {}
-    for later, earlier in leaks.find_date_pairs(x, time):
+    for later, earlier in leaks.find_date_pairs(x, time[rows]):
         reason = f"{names[later]} less {names[earlier]} is the time"
         of_features |= {int(columns[k]): reason for k in (later, earlier) if k < len(columns)}
         if later >= len(columns):
@@ -121,14 +126,15 @@ def _scores(
 ) -> dict[int, str]:
     columns = np.setdiff1d(scores.most_associated(features.x, outcome), list(gone))
     stored = [c for c in numbers if (suggestion := hint(c.column)) and suggestion.kind == "score"]
-    x, names = _beside(features, columns, [c for c in numbers if c not in stored])
+    rows = spread_over(len(features.x), _ROWS_FOR_EQUATIONS)
+    x, names = _beside(features, rows, columns, [c for c in numbers if c not in stored])
     found, own = {}, x[:, : len(columns)]
-    for score, terms in scores.find_scores(x, outcome, len(columns)).items():
+    for score, terms in scores.find_scores(x, outcome.take(rows), len(columns)).items():
         for index in scores.find_followers(own, x[:, score]):
             found[int(columns[index])] = f"it follows from the score {names[score]}"
         found[int(columns[score])] = f"a score computed from {some((names[k] for k in terms), 3)}"
     for covariate in stored:
-        for index in scores.find_followers(own, covariate.values):
+        for index in scores.find_followers(own, covariate.values[rows]):
             found.setdefault(int(columns[index]), f"it follows from the score {covariate.column}")
     return found
 

@@ -27,3 +27,35 @@ def squared_deviations(x: ndarray, means: ndarray) -> ndarray:
         for j in range(x.shape[1]):
             totals[j] += (x[i, j] - means[j]) ** 2
     return totals
+
+
+@jit
+def fill_gaps(x: ndarray, rows: ndarray, values: ndarray) -> None:
+    """In these rows, replace each NaN by its column's entry of `values`."""
+    for i in rows:
+        for j in range(x.shape[1]):
+            x[i, j] = x[i, j] if x[i, j] == x[i, j] else values[j]
+
+
+def covariation(x: ndarray, weights: ndarray, residuals: ndarray) -> tuple[ndarray, ndarray]:
+    """Each column's product with `residuals`, which sum to 0, and its weighted sum of squared
+    deviations. Both are exactly 0 for a column that is constant in the rows with weight."""
+    sums = np.zeros((3, x.shape[1]))
+    _add_shifted_sums(x, np.flatnonzero(weights), 1.0 * weights, residuals, sums)
+    products, totals, squares = sums
+    return products, np.maximum(squares - totals**2 / weights.sum(), 0)
+
+
+@jit
+def _add_shifted_sums(
+    x: ndarray, rows: ndarray, weights: ndarray, residuals: ndarray, sums: ndarray
+) -> None:
+    """Subtracting one of the rows keeps a large mean from drowning the deviations."""
+    origin, products, totals, squares = x[rows[0]], sums[0], sums[1], sums[2]
+    for i in rows:
+        row, weight, residual = x[i], weights[i], residuals[i]
+        for j in range(len(row)):
+            value = row[j] - origin[j]
+            products[j] += residual * value
+            totals[j] += weight * value
+            squares[j] += weight * value * value

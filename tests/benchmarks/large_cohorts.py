@@ -1,6 +1,6 @@
 """`evaluate` on a biobank's and a methylation array's shape: time, progress and peak memory.
 
-    python -m tests.benchmarks.large_cohorts FOLDER [--shape 500x450000] [--input csv] [OVERRIDE ...]
+    python -m tests.benchmarks.large_cohorts FOLDER [--shape 500x450000] [--input csv] [KEY=VALUE]
 
 By default it runs both shapes, from a Parquet file through the command line and from a DataFrame
 in Python, which counts toward the main process's memory. FOLDER keeps the files, for the next run.

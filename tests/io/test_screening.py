@@ -61,6 +61,14 @@ def test_a_copy_under_any_name_leaves_only_the_noise(kind, seed, n, genes):
     assert name in said(dataset)
 
 
+def test_copies_are_found_from_some_rows_of_a_tall_table():
+    rng, noise = np.random.default_rng(0), cohort_table(n=4000, genes=260)
+    table = noise
+    for kind in COPIES:
+        table = with_copy(table, kind, rng)[0]
+    assert read(table).cohort.features.tolist() == sorted(noise.columns[2:])
+
+
 def test_copies_do_not_lift_noise_above_chance(run):
     rng, noise = np.random.default_rng(0), cohort_table(n=200)
     table = noise

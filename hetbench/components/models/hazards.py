@@ -12,6 +12,7 @@ from hetbench.components.models.linear import LinearFit, NoEvents, Strata, strat
 from hetbench.core.cohort import Cohort, Outcome
 from hetbench.core.errors import FitFailed, Inapplicable, note
 from hetbench.core.follow_up import supported_horizon
+from hetbench.core.memory import pieces
 from hetbench.core.portable import portable
 from hetbench.numerics.curves import Steps, incidence_from_hazards
 from hetbench.numerics.timeline import Baseline, Timeline
@@ -168,8 +169,15 @@ class Incidence:
     rival: Any  # the fit to the competing events
 
     def __call__(self, score: ndarray, samples: Cohort, times: ndarray) -> ndarray:
-        competing = self.rival.link.at_events(self.rival.score(samples), samples)
-        return incidence_from_hazards(self.own.at_events(score, samples), competing, times)
+        rival_score, incidence = self.rival.score(samples), np.empty((len(score), len(times)))
+        groups = samples.with_features(np.empty(0, dtype=int))
+        # Each sample needs its hazards at all the training events.
+        steps = len(self.own.event_times) + len(self.rival.link.event_times)
+        for rows in pieces(len(score), steps):
+            own = self.own.at_events(score[rows], groups.take(rows))
+            competing = self.rival.link.at_events(rival_score[rows], groups.take(rows))
+            incidence[rows] = incidence_from_hazards(own, competing, times)
+        return incidence
 
     def for_ranking(self) -> "Incidence":
         """With one baseline for all strata, so that patients of a new study can be ranked."""

@@ -11,6 +11,7 @@ from hetbench.core.cohort import TIMED, Cohort
 from hetbench.core.component import Count, component
 from hetbench.core.contracts import BatchedModel
 from hetbench.core.errors import FitFailed
+from hetbench.numerics.column_statistics import covariation
 
 
 @component("model", "mas_o_menos")
@@ -31,25 +32,22 @@ class MasOMenos(BatchedModel):
     def fit_many(
         self, cohort: Cohort, weights: ndarray, rngs: Sequence[Rng]
     ) -> list[LinearFit | FitFailed]:
-        return [
-            linear.shortage(cohort.outcome, counts)
-            or self._fit(cohort.take(counts > 0), counts[counts > 0])
-            for counts in weights
-        ]
+        return [linear.shortage(cohort.outcome, own) or self._fit(cohort, own) for own in weights]
 
     def _fit(self, cohort: Cohort, weights: ndarray) -> LinearFit:
-        x, total = cohort.x - cohort.x[0], weights.sum()
-        x -= weights @ x / total
+        scores, squares = covariation(cohort.x, weights, _null_residuals(cohort, weights))
         # The likelihood is concave, so a coefficient has the sign of its score at zero.
-        signs = np.sign(_null_residuals(cohort, weights) @ x)
+        signs = np.sign(scores)
         kept = np.ones(len(signs), dtype=bool)
         if self.keep is not None:
             from scipy.stats import rankdata
 
-            kept = rankdata(-np.abs(z_scores(cohort, weights))) <= self.keep
+            used = weights > 0
+            z = z_scores(cohort if used.all() else cohort.take(used), weights[used])
+            kept = rankdata(-np.abs(z)) <= self.keep
         coefficients = signs * kept / max(kept.sum(), 1)
         if self.standardize:
-            spread = np.sqrt(weights @ np.square(x, out=x) / max(total - 1, 1))
+            spread = np.sqrt(squares / max(weights.sum() - 1, 1))
             coefficients /= np.where(spread > 0, spread, 1)
         return LinearFit.of(cohort, coefficients)
 

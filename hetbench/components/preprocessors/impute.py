@@ -9,7 +9,7 @@ from hetbench.core.cohort import Cohort, is_missing, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.contracts import Preprocessor, Transform
 from hetbench.core.portable import portable
-from hetbench.numerics.column_statistics import known_means
+from hetbench.numerics.column_statistics import fill_gaps, known_means
 
 
 @component("preprocessor", "impute")
@@ -43,13 +43,11 @@ class Filling:
 
     def __call__(self, samples: Cohort) -> Cohort:
         x = samples.x
-        if (gaps := np.isnan(x)).any():
+        if np.isnan(x.min(initial=0)):
             x = x.copy()
             for name, rows in rows_by_label(samples.study).items():
                 means = self.means[name] if name in self.means else _means(x[rows])
-                own = x[rows]  # a view, if the rows are adjacent
-                np.copyto(own, means, where=gaps[rows])
-                x[rows] = own
+                fill_gaps(x, np.arange(len(x))[rows], np.array(means))
         covariates = {
             name: np.where(is_missing(values), self.usual[name], values)
             if name in self.usual

@@ -8,6 +8,7 @@ from hetbench.core.cohort import Cohort, Rows, rows_by_label
 from hetbench.core.component import component
 from hetbench.core.contracts import AtTest, Preprocessor, Transform
 from hetbench.core.errors import FitFailed, note
+from hetbench.core.memory import row_pieces
 from hetbench.core.portable import portable
 from hetbench.numerics.column_statistics import squared_deviations
 
@@ -50,14 +51,14 @@ class Scaling:
     def __call__(self, samples: Cohort) -> Cohort:
         x = np.empty_like(samples.x)
         for name, rows in _groups(samples, self.within).items():
-            values = samples.x[rows]
             if name not in self.moments:
-                if len(values) < 2:
+                if len(samples.samples[rows]) < 2:
                     raise FitFailed(f"a new {self.within} needs two samples to be standardized")
                 note(f"A {self.within} not seen in training was standardized by its own features.")
-            mean, factor = self.moments.get(name) or _moments(values)
-            own = np.subtract(values, mean, out=x[rows])  # a view, if the rows are adjacent
-            x[rows] = np.multiply(own, factor, out=own)
+            mean, factor = self.moments.get(name) or _moments(samples.x[rows])
+            for part in row_pieces(rows, x.shape[1]):
+                own = np.subtract(samples.x[part], mean, out=x[part])  # a view, if it is a slice
+                x[part] = np.multiply(own, factor, out=own)
         return samples.with_values(x)
 
 

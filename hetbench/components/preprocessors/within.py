@@ -10,7 +10,7 @@ from hetbench.core.component import component
 from hetbench.core.contracts import AtTest, Need, Preprocessor, Transform, computed
 from hetbench.core.errors import FitFailed, SettingError, note, suggest
 from hetbench.core.part_traits import declared_by
-from hetbench.core.pipeline import transformed, visible_to
+from hetbench.core.pipeline import fit_steps
 from hetbench.core.portable import portable
 
 Chain = tuple[Transform, ...]
@@ -79,19 +79,12 @@ class Within(Preprocessor):
         own, chains = self.samples_of(cohort), None
         if len(own):
             chains = {
-                block: self._fit_steps(own.as_one_block(columns))
+                block: fit_steps(self.steps, own.as_one_block(columns)).transforms
                 for block, columns in own.columns_by_block().items()
                 if self.block in (None, block)
             }
         studies = () if self.study is None else np.unique(np.asarray(cohort.study)).tolist()
         return WithinTransform(self, chains, tuple(studies))
-
-    def _fit_steps(self, cohort: Cohort) -> Chain:
-        transforms = []
-        for step in self.steps:
-            transforms.append(step.fit(visible_to(step, cohort)))
-            cohort = transformed(transforms[-1], cohort)
-        return tuple(transforms)
 
 
 @portable("within")

@@ -11,6 +11,7 @@ from numpy import ndarray
 
 from hetbench.core.cohort import Dataset, Rows, rows_by_label
 from hetbench.core.errors import UserError, counted, some
+from hetbench.core.memory import pieces
 
 _FEATURES_JUDGED, _SAMPLES_JUDGED = 1000, 500
 # No logarithm of a measurement is this large.
@@ -196,11 +197,14 @@ def _samples_on_one_scale(dataset: Dataset, study: str, rows: Rows) -> Dataset:
 
 def _on_another_scale(x: ndarray) -> ndarray | None:
     """Marks the unlogged samples among logged ones, or the larger ones among proportions."""
-    values = np.nan_to_num(x, posinf=0, neginf=0)
-    rank = int(0.8 * x.shape[1])
-    level, highest = np.partition(values, rank, axis=1)[:, rank], values.max(axis=1)
-    whole = (values == np.round(values)).all(axis=1)
-    shares = (values.min(axis=1) >= 0) & (highest <= 1)
+    lowest, level, highest = np.empty((3, len(x)))
+    whole, rank = np.empty(len(x), dtype=bool), int(0.8 * x.shape[1])
+    for rows in pieces(*x.shape):
+        values = np.nan_to_num(x[rows], posinf=0, neginf=0)
+        lowest[rows], highest[rows] = values.min(axis=1), values.max(axis=1)
+        level[rows] = np.partition(values, rank, axis=1)[:, rank]
+        whole[rows] = (values == np.round(values)).all(axis=1)
+    shares = (lowest >= 0) & (highest <= 1)
 
     def splits(odd: ndarray, size: ndarray) -> bool:
         """Shallow libraries are small too, but they are whole, and trail off without a gap."""
