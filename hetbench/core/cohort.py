@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -223,9 +224,11 @@ def is_missing(values: ndarray) -> ndarray:
     return np.isnan(values) if values.dtype.kind == "f" else values == ""
 
 
+@lru_cache(maxsize=32)
 def numbered(prefix: str, count: int) -> ndarray:
     """Names from prefix001 on."""
-    return np.array([f"{prefix}{index:0{len(str(count))}d}" for index in range(1, count + 1)])
+    width = len(str(count))
+    return _read_only(np.array([f"{prefix}{index:0{width}d}" for index in range(1, count + 1)]))
 
 
 def codes(labels: ndarray | None, size: int) -> ndarray:

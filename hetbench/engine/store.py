@@ -103,7 +103,8 @@ def _table_of(shard: Path, name: str) -> Path:
 
 def _encoded(table: pa.Table) -> bytes:
     stream = pa.BufferOutputStream()
-    pq.write_table(table, stream, compression="zstd")
+    # A shard is small and is read whole, so it is better off without these aids.
+    pq.write_table(table, stream, compression="zstd", use_dictionary=False, write_statistics=False)
     return stream.getvalue().to_pybytes()
 
 

@@ -81,8 +81,8 @@ def fixed_cost():
             "The first run, compiling included", *(s.seconds("CLI", "a") for s in sides)
         )
         for caller in CALLERS:
-            rounds = [[side.seconds(caller, "a") for side in sides] for _ in range(3)]
-            yield from _rows(f"The same command again, {caller}", *np.median(rounds, axis=0))
+            again = (side.seconds(caller, "a") for side in sides)
+            yield from _rows(f"The same command again, {caller}", *again)
             fresh = (side.seconds(caller, caller, "replicates=5") for side in sides)
             yield from _rows(f"5 replicates in a new folder, {caller}", *fresh)
         few, more = theirs.trivial("CLI", 150), theirs.trivial("Python", 300)
