@@ -5,10 +5,12 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
+from hetbench.reporting.answer import LEADERS
+from hetbench.reporting.caveats import merged, missing_intervals
 from hetbench.reporting.mlflow_database import web_address
 from hetbench.reporting.mlflow_view import WAY_BACK
 from hetbench.reporting.published import tally
-from hetbench.reporting.tables import caveats, compact, shows_overview
+from hetbench.reporting.tables import compact
 from hetbench.running.forecast import Forecast
 from hetbench.running.progress import clock
 from hetbench.running.sweep import Results
@@ -20,10 +22,11 @@ if TYPE_CHECKING:
 def show_results(results: Results) -> None:
     sweep = results.sweep
     table, legend = compact(sweep)
-    for alert in sweep.manifest.alerts:
+    for alert in merged(sweep.manifest.alerts):
         print(f"\n{alert}")
     print()
-    if shows_overview(sweep, results.answer):
+    # An experiment's own answer takes the place of a simulation's scores.
+    if sweep.jobs[0].observed or LEADERS in results.tables:
         print_table(table)
         print(f"\n{legend}")
     summary = sweep.summary
@@ -33,8 +36,10 @@ def show_results(results: Results) -> None:
         if summary[f"n_{s}"].any()
     ]:
         print(f"Scores left out: {' and '.join(lost)}. The report gives the reasons.")
-    for line in [*caveats(sweep), *(f"Skipped {s}" for s in sweep.manifest.skipped)]:
+    for line in [*missing_intervals(sweep), *merged(sweep.manifest.caveats)]:
         print(line)
+    for line in sweep.manifest.skipped:
+        print(f"Skipped {line}")
     if (published := results.tables.get("published")) is not None:
         print(tally(published))
     for paragraph in results.answer:
@@ -52,7 +57,7 @@ def show_results(results: Results) -> None:
 
 
 def show_forecast(forecast: Forecast) -> None:
-    print_table(forecast.jobs)
+    print_table(forecast.jobs, most=len(forecast.jobs))
     for line in forecast.skipped:
         print(f"Skipped {line}")
     print(

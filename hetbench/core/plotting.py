@@ -2,9 +2,10 @@
 
 import math
 import textwrap
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from hetbench.core.sweep import OWN_STEPS_LABEL
+from hetbench.core.sweep import OWN_STEPS_LABEL, MetricInfo
 from hetbench.core.words import Words, capitalized
 from hetbench.core.words import label as label
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MOST_PANELS = 30
+MOST_DOTS = 55  # rows of a dot plot
+_MOST_INCHES = 12  # of height, which fills a sheet of A4
+_MOST_COLUMNS = 6
 # Okabe and Ito's colors, which stay distinct under color blindness, and a few more.
 COLORS = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
@@ -21,6 +25,7 @@ COLORS = (
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
+    "figure.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -29,8 +34,15 @@ STYLE: Any = {
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "svg.fonttype": "none",
+    "svg.hashsalt": "hetbench",  # so that equal figures are equal files
     "text.parse_math": False,  # a gene's name may hold a dollar sign
 }
+
+
+def styled() -> AbstractContextManager[None]:
+    import matplotlib as mpl
+
+    return mpl.rc_context(STYLE)
 
 
 def color(index: int) -> str:
@@ -69,6 +81,15 @@ def legend(figure: "Figure", title: str = "") -> None:
         )
 
 
+def within_range(ax: Any, metric: MetricInfo, axis: str) -> None:
+    """End the `x` or `y` axis where the metric's range does, with room for a dot. Call it last."""
+    shown = getattr(ax, f"get_{axis}lim")()
+    low, high = metric.within(shown)
+    if low < high:
+        room = 0.02 * (high - low)
+        ax.set(**{f"{axis}lim": (max(shown[0], low - room), min(shown[1], high + room))})
+
+
 def plain_log_axis(ax: Any, values: Any) -> None:
     """A logarithmic x axis that spans the values, with ticks such as 50, 100 and 200."""
     from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
@@ -93,14 +114,16 @@ def facets(
     groups = list(rows.groupby(keys, sort=False, dropna=False)) if keys else [((), rows)]
     levels = rows[keys[-1]].nunique(dropna=False) if len(keys) > 1 else 3
     columns = columns or (levels if 2 <= levels <= 5 else 4)
-    shown = groups[:MOST_PANELS]
+    most_rows = max(int(_MOST_INCHES / height), 1)
+    columns = max(columns, min(math.ceil(len(groups) / most_rows), _MOST_COLUMNS))
+    shown = groups[: min(MOST_PANELS, most_rows * columns)]
     options = {"sharex": True, "sharey": True} | shared
     figure, axes = panels(len(shown), columns=columns, height=height, **options)
     for ax, (values, _) in zip(axes, shown, strict=True):
         title = capitalized((words or Words()).arm(dict(zip(keys, values, strict=True))))
-        ax.set_title(textwrap.fill(title, 100 // min(columns, len(shown))))
+        ax.set_title(textwrap.fill(title, 90 // min(columns, len(shown)), break_long_words=False))
     if len(shown) < len(groups):
-        figure.suptitle(f"The first {len(shown)} of {len(groups)} panels", fontsize=9)
+        figure.suptitle(f"The first {len(shown)} of {len(groups)} panels; the table has all")
     return figure, [(ax, own) for ax, (_, own) in zip(axes, shown, strict=True)]
 
 

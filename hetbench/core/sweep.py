@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -10,6 +11,8 @@ from itertools import groupby
 from operator import getitem, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
 
 from hetbench.core.cohort import Draw
 from hetbench.core.errors import UserError
@@ -113,6 +116,11 @@ class MetricInfo:
     high: float | None
     horizon: float | None = None  # the end of the period that it scores, if all jobs agree
 
+    def within(self, values: Any) -> Any:
+        """A number, array or column, cut off at the ends of the metric's range."""
+        low = -math.inf if self.low is None else self.low
+        return np.clip(values, low, math.inf if self.high is None else self.high)
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -140,6 +148,8 @@ class Manifest:
     words: dict[str, str] = field(default_factory=dict)  # that the components declare
     # What each component is, by `kind=name`: the first line of its docstring.
     meanings: dict[str, str] = field(default_factory=dict)
+    foreign: list[str] = field(default_factory=list)  # those among them that are not hetbench's
+    data_notes: list[str] = field(default_factory=list)  # caveats on how the data were read
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
@@ -163,6 +173,7 @@ class Finding:
     headline: list[str] = field(default_factory=list)
     # In the report: right below the headlines, among the analyses, or there with its table folded.
     display: Literal["first", "plain", "folded"] = "plain"
+    shown: "DataFrame | None" = None  # what the page shows in place of `table`, which is the CSV
 
 
 @dataclass(frozen=True, eq=False)

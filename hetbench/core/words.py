@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import yaml
 
 from hetbench.core.follow_up import describe_time
@@ -30,7 +31,7 @@ def glossary() -> dict[str, Any]:
 
 def label(value: Any) -> str:
     """A setting's value as it is written, or a dash if there is none."""
-    if value is None or value != value:
+    if value is None or str(value) in ("nan", "<NA>", "NaT"):
         return "–"
     return f"{value:g}" if isinstance(value, float) else str(value)
 
@@ -46,10 +47,10 @@ def in_sentence(title: str) -> str:
     return title if is_name else title[:1].lower() + title[1:]
 
 
-def listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], conjunction: str = "and") -> str:
     """Such as `a, b and c`."""
     *others, last = [*items] or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Words:
 
     def value(self, key: str, value: Any) -> str:
         """What a key was set to: `model` and `ridge` give `ridge regression`."""
-        if isinstance(value, bool):
+        if isinstance(value, bool | np.bool_):
             return "yes" if value else "no"
         text, kind = label(value), _LIKE.get(key, key)
         if given := self.own.get(f"{kind}={text}"):
@@ -106,6 +107,9 @@ class Words:
             return known.format(folds=self.folds.get(value) or "k")
         if kind == "estimator":
             return self.value("validation", value)
+        if kind == "model" and " after " in value:  # see `with_steps_in_model`
+            model, _, steps = value.partition(" after ")
+            return f"{self.value(kind, model)} after {self.value('preprocessor', steps)}"
         if kind in ("preprocessor", "model") and "+" in value:
             return ", then ".join(self.value(kind, step) for step in value.split("+"))
         return value.replace("_", " ") if kind in _NAMED_IN_CODE else value

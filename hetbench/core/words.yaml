@@ -44,6 +44,61 @@ keys:
   i2: heterogeneity (I²)
   rmse: root mean squared error
 
+# What a metric means, for the caption of its figure.
+measures:
+  auc: &ranking >-
+    The chance that, of two patients, the one who fares worse has the higher score:
+    0.5 is guessing, and 1 is perfect.
+  concordance: >-
+    How often the score puts two patients in the order of their outcomes:
+    0.5 is guessing, and 1 is perfect.
+  uno_c: *ranking
+  naive_concordance: >-
+    Concordance that also compares patients of different batches or studies, so that a model gains
+    by recognizing the batch.
+  dynamic_auc: >-
+    The chance that a patient who has had the event by this time has a higher score than one who
+    has not: 0.5 is guessing, and 1 is perfect.
+  brier: "The mean squared gap between the predicted risk and what happened: 0 is perfect."
+  integrated_brier: "The Brier score of the predicted risks, averaged over time: 0 is perfect."
+  calibration_slope: At 1 the predictions are as extreme as they should be; below 1, too extreme.
+  observed_expected: Events observed per event predicted. Above 1, the risk is underestimated.
+  mse: The mean squared gap between prediction and outcome, in the outcome's unit squared.
+  correlation: 0 is guessing, and 1 is perfect.
+  fdr: The share of the selected features that carry no signal.
+  signature_size: How many features the fitted model uses.
+  successful_validation: How often the prediction is significantly correlated with the outcome.
+
+# What the methods paragraph says of a component's settings: the first wording that can be filled.
+methods:
+  generator=latent_batch:
+    - >-
+      {n} patients per training cohort, {features} features of which {informative} are
+      informative, {outcome} outcome, up to {centers} centers
+  generator=transcriptome: ["{n} patients, {features} transcripts of which {informative} are informative"]
+  generator=lookalike: ["{n} patients"]
+  generator=study_bootstrap: ["{n} patients per study"]
+  preprocessor=univariate_screen: ["at most {keep} features"]
+  model=elastic_net:
+    - "mixing parameter α = {l1_ratio}, fixed penalty λ = {penalty}, without a penalty on {mandatory}"
+    - "mixing parameter α = {l1_ratio}, fixed penalty λ = {penalty}"
+    - "mixing parameter α = {l1_ratio}, λ.{rule} from cross-validation, without a penalty on {mandatory}"
+    - "mixing parameter α = {l1_ratio}, λ.{rule} from cross-validation"
+  model=block_net: ["mixing parameter α = {l1_ratio}"]
+  model=clinical: ["regression on {covariates}", regression on the clinical covariates]
+  model=cox: ["with {mandatory}"]
+  model=cox_boost: ["at most {steps} steps, without a penalty on {mandatory}", "at most {steps} steps"]
+  model=random_forest: ["{n_estimators} trees"]
+  model=gradient_boosting: ["{n_estimators} trees of depth {max_depth}, learning rate {learning_rate}"]
+  model=best_of: ["chosen among {candidates}"]
+  model=tuned: ["{model}"]
+  validation=bootstrap: ["{samples} samples"]
+  validation=subsample: ["{samples} samples, each a share of {fraction}"]
+  validation=holdout: ["a share of {fraction} for training"]
+  validation=nested_kfold: ["{folds} outer and {inner_folds} inner folds"]
+  validation=cross_study: ["{folds} folds within each study"]
+  validation=external: ["trained on {train}, tested on {test}", "trained on {train}", "tested on {test}"]
+
 values:
   generator:
     latent_batch: simulated centers

@@ -22,4 +22,10 @@ def choices(sweep: Sweep) -> Iterator[Finding]:
     for setting, own in table.groupby("setting", sort=False):
         counts = own["value"].value_counts()
         text += f" {setting}: {some((f'{value} ({count})' for value, count in counts.items()), 5)}."
-    yield Finding("tuned", "What was chosen in each split", text, table.reset_index(drop=True))
+    yield Finding(
+        "tuned",
+        "What was chosen in each split",
+        text,
+        table.reset_index(drop=True),
+        display="folded",
+    )

@@ -10,7 +10,8 @@ import pandas as pd
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
 from hetbench.core.sweep import Finding, Sweep
-from hetbench.reporting.tables import ARM
+from hetbench.reporting.cells import Number
+from hetbench.reporting.tables import ARM, at_precision
 
 _CELL = [*ARM, "metric", "time"]
 # With more methods than this, each is compared with the first only.
@@ -33,9 +34,10 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
         sweep, "replicates", lambda own: by_replicate(own[own["metric"].isin(brief)], _CELL)
     )
     influences = dict(sweep.by_job(frozen.TABLE))
-    rows = []
+    rows, in_words = [], {}
     for (kind, *setting), jobs in groups.items():
         names = {job: _method(sweep, job, kind) for job in jobs}
+        in_words |= {name: _method_in_words(sweep, job, kind) for job, name in names.items()}
         # A single fit on new studies and a refitted recipe have no test patients in common.
         refitted = {names[j]: estimates[j] for j in jobs if j in estimates and j not in influences}
         refitted = dict(_by_estimator(refitted)) if kind == "validation" else refitted
@@ -54,7 +56,33 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
         text += "the sampling of patients. The p-values are not adjusted for their number."
     else:
         text += "the Monte Carlo error."
-    yield Finding("paired_differences", "Paired differences between methods", text, table[columns])
+    title, table = "Paired differences between methods", table[columns]
+    shown = _shown(sweep, table, in_words)
+    yield Finding("paired_differences", title, text, table, shown=shown, display="folded")
+
+
+def _shown(sweep: Sweep, table: pd.DataFrame, in_words: dict[str, str]) -> pd.DataFrame:
+    def method(name: str) -> str:
+        """A validation's name may go on with its estimator and its test cohort."""
+        known = max((own for own in in_words if f"{name} ".startswith(f"{own} ")), key=len)
+        estimator, _, test = name.removeprefix(known).strip().partition(" ")
+        rest = sweep.words.value("estimator", sweep.words.value("test", estimator))
+        return ", ".join(dict.fromkeys(filter(None, [in_words[known], rest, test])))
+
+    def difference(size: float, low: float, high: float) -> Number:
+        texts = at_precision([size, low, high], high - low)
+        return Number(texts[0] if low != low else "{} ({} to {})".format(*texts), size)
+
+    names = {name: method(name) for name in {*table["first"], *table["second"]}}
+    shown = table.assign(
+        first=table["first"].map(names),
+        second=table["second"].map(names),
+        metric=list(map(sweep.words.metric, table["metric"], table["time"])),
+        difference=list(map(difference, table["difference"], table["low"], table["high"])),
+    )
+    if {"validation", "estimator"} <= set(shown):
+        shown["estimator"] = shown["estimator"].mask(shown["estimator"] == shown["validation"])
+    return shown.drop(columns=["compared", "time", "mcse", "n", "low", "high"])
 
 
 def _compared(
@@ -99,3 +127,8 @@ def _method(sweep: Sweep, job: int, kind: str) -> str:
         key for key in sweep.varying if key.startswith(f"{kind}.") and labels[key] is not None
     ]
     return " ".join([labels[kind], *(f"{key.partition('.')[2]}={labels[key]}" for key in settings)])
+
+
+def _method_in_words(sweep: Sweep, job: int, kind: str) -> str:
+    settings = [key for key in sweep.varying if key.startswith(f"{kind}.")]
+    return sweep.words.job(sweep.jobs[job], [kind, *settings])

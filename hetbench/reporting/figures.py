@@ -1,27 +1,36 @@
 """One figure per metric, for a sweep of any shape."""
 
+import math
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from hetbench.core.inference.intervals import margin
 from hetbench.core.plotting import (
+    MOST_DOTS,
     color,
     dot_panels,
     facets,
-    label,
     legend,
     plain_log_axis,
     with_steps_in_model,
+    within_range,
 )
-from hetbench.core.sweep import Finding, Sweep
-from hetbench.reporting.tables import distinguishing
+from hetbench.core.sweep import Finding, MetricInfo, Sweep
+from hetbench.core.words import Words, capitalized, glossary, label
+from hetbench.reporting.tables import distinguishing, number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # What is compared within a panel, most telling first. Anything else separates panels.
-_COMPARED = ("train", "validation", "estimator", "model", "test", "preprocessor")
+_COMPARED = ("model", "train", "validation", "estimator", "test", "preprocessor")
+_MOST_LINES = 10
+_MOST_PANELS_AT_A_GLANCE = 12
+_ROUNDING = 1e-12
 
 
 def planned_rows(sweep: Sweep) -> pd.DataFrame:
@@ -31,47 +40,105 @@ def planned_rows(sweep: Sweep) -> pd.DataFrame:
 
 
 def metric_figures(sweep: Sweep) -> Iterator[Finding]:
-    observed = sweep.jobs[0].observed
     for name, rows in planned_rows(sweep).groupby("metric", sort=False):
-        info, rows = sweep.manifest.metrics[name], _with_interval(rows[rows["n"] > 0], observed)
-        if rows.empty:
-            yield Finding(name, info.title, "No replicate has a defined score.")
-            continue
-        times = rows["time"].dropna().unique()
-        rows, keys = without_idle(rows, distinguishing(sweep, rows) + ["time"] * (len(times) > 1))
-        numeric = [
-            k for k in keys if rows[k].dtype.kind in "fi" and rows[k].notna().all() and k != "seed"
-        ]
-        x = max(numeric, key=lambda key: rows[key].nunique(), default=None)
-        inside, outside = divide(
-            rows, [key for key in keys if key != x], most_series=4 if x else 20
-        )
-        title = info.title + (f" at time {times[0]:g}" if len(times) == 1 else "")
-        text = _explanation(rows, observed, with_bars=not x)
-        text += f" {info.direction.capitalize()} is better." if info.direction else ""
-        inside = inside or ["model"]
-        rows = rows.assign(row=series_names(rows, inside), shade=rows[inside[0]].map(label))
-        figure = _lines(rows, x, inside, outside, title) if x else dot_panels(rows, outside, title)
-        if {"train", "test"} <= set(inside):
-            text += " Labels read training → test cohort."
-        yield Finding(name, title, text, figure=figure)
+        yield _finding(sweep, name, rows[rows["n"] > 0])
 
 
-def _with_interval(rows: pd.DataFrame, observed: bool) -> pd.DataFrame:
+def _finding(sweep: Sweep, name: str, rows: pd.DataFrame) -> Finding:
+    info, words, times = sweep.manifest.metrics[name], sweep.words, rows["time"].dropna().unique()
+    title = capitalized(words.metric(name, times[0] if len(times) == 1 else math.nan))
+    if rows.empty:
+        return Finding(name, title, "No replicate has a defined score.")
+    if info.high is not None:  # a score in a small test set can overshoot
+        info = replace(info, high=max(info.high, rows["mean"].max()))
+    text = [glossary()["measures"].get(name, "")]
+    if info.direction:
+        text.append(f"{info.direction.capitalize()} is better.")
+    rows, constants = _without_constants(_with_interval(rows, sweep.jobs[0].observed, info))
+    text += [
+        f"With {words.value('model', m)} it is always {number(v)}." for m, v in constants.items()
+    ]
+    if rows.empty:
+        return Finding(name, title, " ".join(text).strip())
+    rows, keys = without_idle(rows, distinguishing(sweep, rows) + ["time"] * (len(times) > 1))
+    x, inside, outside = _arrangement(rows, keys)
+    rows = rows.assign(row=series_names(rows, inside, words), shade=rows[inside[0]].map(label))
+    if x:
+        figure = _lines(rows, x, inside, outside, title, words)
+    else:
+        figure = dot_panels(_leading(rows, info, text), outside, title, words=words)
+    for ax in figure.axes:
+        for value in set(constants.values()):
+            (ax.axhline if x else ax.axvline)(value, color="#777777", lw=0.8, ls="--")
+    within_range(figure.axes[0], info, "y" if x else "x")
+    text.append(_explanation(rows, sweep.jobs[0].observed, with_bars=not x))
+    if {"train", "test"} <= set(inside):
+        text.append("Labels read training → test cohort.")
+    return Finding(name, title, " ".join(text).strip(), figure=figure)
+
+
+def _with_interval(rows: pd.DataFrame, observed: bool, info: MetricInfo) -> pd.DataFrame:
     """On real patients the luck of the splits is not drawn: it would be taken for an interval."""
     if observed:
         return rows.assign(low=rows["ci_low"], high=rows["ci_high"], q025=np.nan, q975=np.nan)
     reach = margin(rows["mcse"], rows["n"] - 1)
-    return rows.assign(low=rows["mean"] - reach, high=rows["mean"] + reach)
+    return rows.assign(
+        low=info.within(rows["mean"] - reach), high=info.within(rows["mean"] + reach)
+    )
+
+
+def _without_constants(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float]]:
+    """Set aside the models whose score never varies, such as a baseline's concordance of 0.5."""
+    constants = {}
+    for model, own in rows.groupby("model", sort=False):
+        values = own[["mean", "low", "high"]].stack().dropna()
+        is_steady = np.ptp(values) < _ROUNDING and not (own["sd"] > _ROUNDING).any()
+        if is_steady and max(len(values), own["n"].max()) > 1:
+            constants[model] = float(own["mean"].iloc[0])
+    return rows[~rows["model"].isin(constants)], constants
+
+
+def _arrangement(rows: pd.DataFrame, keys: list[str]) -> tuple[str | None, list[str], list[str]]:
+    """The key along the x axis, if lines suit; the keys of series; and those of panels."""
+    numeric = [
+        k for k in keys if rows[k].dtype.kind in "fi" and rows[k].notna().all() and k != "seed"
+    ]
+    if x := max(numeric, key=lambda key: rows[key].nunique(), default=None):
+        inside, outside = divide(rows, [key for key in keys if key != x], most_series=4)
+        if _count(rows, inside) <= _MOST_LINES:
+            return x, inside or ["model"], outside
+    inside, outside = divide(rows, keys, most_series=20)
+    if _count(rows, outside) > _MOST_PANELS_AT_A_GLANCE:
+        longest = max(keys, key=lambda key: rows[key].nunique())
+        others = [key for key in keys if key != longest]
+        if _count(rows, others) < _count(rows, outside):
+            return None, [longest], others
+    return None, inside or ["model"], outside
+
+
+def _count(rows: pd.DataFrame, keys: list[str]) -> int:
+    return len(rows.drop_duplicates([*keys, "metric"]))
+
+
+def _leading(rows: pd.DataFrame, info: MetricInfo, text: list[str]) -> pd.DataFrame:
+    """As many series as a figure holds. `text` is told if that is not all."""
+    means = rows.groupby("row", sort=False)["mean"].mean()
+    if len(means) <= MOST_DOTS:
+        return rows
+    end = "lowest" if info.direction == "lower" else "highest"
+    kept = means.sort_values(ascending=end == "lowest").index[:MOST_DOTS]
+    text.append(f"The figure has the {MOST_DOTS} {end} of {len(means)}; the table has all.")
+    return rows.set_index("row").loc[kept].reset_index()
 
 
 def _explanation(rows: pd.DataFrame, observed: bool, with_bars: bool) -> str:
-    if not observed:
-        bars = " Pale bars span the middle 95% of the replicates." if with_bars else ""
-        return f"Means, with 95% intervals for the Monte Carlo error.{bars}"
     if rows["low"].isna().all():
-        return "Means."
-    return "Means, with 95% intervals for the sampling of patients."
+        return "The figure shows means, without intervals."
+    marks = "Dots are means, and lines" if with_bars else "Lines are means, and bands"
+    if observed:
+        return f"{marks} their 95% intervals for the sampling of patients."
+    bars = " Pale bars span the middle 95% of the replicates." if with_bars else ""
+    return f"{marks} their 95% intervals for the Monte Carlo error.{bars}"
 
 
 def without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -88,47 +155,46 @@ def divide(rows: pd.DataFrame, keys: list[str], most_series: int) -> tuple[list[
     """The keys that make the series of a panel, and those that separate panels."""
     inside: list[str] = []
     for key in sorted(keys, key=lambda k: _COMPARED.index(k) if k in _COMPARED else len(_COMPARED)):
-        series = len(rows.drop_duplicates([*inside, key]))
-        if not inside or key == "estimator" or series <= most_series:
-            inside.append(key)
+        # An estimator is part of its validation, and goes where that goes.
+        wanted = [key, "estimator"] if key == "validation" and "estimator" in keys else [key]
+        if key == "estimator" and "validation" in keys:
+            continue
+        if not inside or _count(rows, [*inside, *wanted]) <= most_series:
+            inside += wanted
     return inside, [key for key in keys if key not in inside]
 
 
-def series_names(rows: pd.DataFrame, keys: list[str]) -> list[str]:
-    def name(values: tuple[Any, ...]) -> str:
-        terms = {
-            key: value if isinstance(value, str) else f"{key.split('.')[-1]} = {label(value)}"
-            for key, value in zip(keys, values, strict=True)
-            if pd.notna(value)
-        }
-        if {"train", "test"} <= terms.keys():
-            terms["train"] += f" → {terms.pop('test')}"
-        if terms.get("estimator", "") == terms.get("validation"):
-            del terms["estimator"]
-        return ", ".join(terms.values()) or label(None)
-
-    return [name(values) for values in rows[keys].itertuples(index=False, name=None)]
+def series_names(rows: pd.DataFrame, keys: list[str], words: Words) -> list[str]:
+    labels = rows[keys].to_dict("records") if keys else [{}] * len(rows)
+    return [capitalized(words.arm(own)) or label(None) for own in labels]
 
 
-def _lines(rows: pd.DataFrame, x: str, inside: list[str], outside: list[str], title: str) -> Figure:
-    count = len(rows.drop_duplicates([*outside, "metric"]))
-    figure, cells = facets(rows, outside, height=3.2 if count <= 3 else 2.6 if count <= 9 else 1.9)
+def _lines(
+    rows: pd.DataFrame, x: str, inside: list[str], outside: list[str], title: str, words: Words
+) -> "Figure":
+    count = _count(rows, outside)
+    height = 3.2 if count <= 3 else 2.6 if count <= 9 else 1.9
+    figure, cells = facets(rows, outside, height=height, words=words)
     dashed = inside == ["train", "test"]
     shades, tests = list(rows["shade" if dashed else "row"].unique()), list(rows["test"].unique())
     for ax, own in cells:
         for name, series in own.sort_values(x, kind="stable").groupby("row", sort=False):
             first = series.iloc[0]
             shade = color(shades.index(first["shade"] if dashed else name))
-            dashes = ("-", "--", ":")[tests.index(first["test"]) % 3 * dashed]
+            dashes = ("-", "--", ":")[tests.index(first["test"]) % 3] if dashed else "-"
             marker = "o" if len(series) <= 8 else ""
             ax.plot(series[x], series["mean"], dashes, color=shade, marker=marker, ms=3, label=name)
             ax.fill_between(series[x], series["low"], series["high"], color=shade, alpha=0.15, lw=0)
     ax, values = cells[0][0], np.sort(rows[x].unique())
+    axis = words.key(x)
     if x != "time" and values[0] > 0 and np.median(values) < values[-1] / 5:
         plain_log_axis(ax, values)
+    elif x == "time" and words.time_unit and len(values) <= 3:
+        ax.set_xticks(values, [words.time(value) for value in values])
+        axis = "time"
     elif len(values) <= 6 and count <= 3:
         ax.set_xticks(values, [label(float(value)) for value in values])
-    figure.supxlabel(x, fontsize=9)
+    figure.supxlabel(capitalized(axis), fontsize=9)
     figure.supylabel(title, fontsize=9)
     legend(figure)
     return figure

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-import matplotlib as mpl
-
 from hetbench.core.contracts import Analysis
-from hetbench.core.plotting import STYLE
+from hetbench.core.plotting import styled
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.reporting.answer import general_answer
 from hetbench.reporting.choices import choices
 from hetbench.reporting.differences import paired_differences
 from hetbench.reporting.nested_loop import nested_loops
@@ -20,9 +19,14 @@ def analyze(sweep: Sweep, analyses: dict[str, Analysis]) -> tuple[list[Finding],
     runs["Listing the choices"] = choices
     findings: list[Finding] = []
     errors = []
+
+    def answer_if_none_did(sweep: Sweep) -> Iterable[Finding]:
+        return [] if any(finding.headline for finding in findings) else general_answer(sweep)
+
+    runs["Finding the best"] = answer_if_none_did
     for key, run in runs.items():
         try:
-            with mpl.rc_context(STYLE):
+            with styled():
                 findings.extend(run(sweep))
         except (Exception, SystemExit) as error:
             errors.append(f"{key} failed: {type(error).__name__}: {error}")

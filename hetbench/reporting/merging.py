@@ -11,7 +11,7 @@ from hetbench.core.errors import UserError
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import HALF, SAMPLING
 from hetbench.core.registry import COMPONENT
-from hetbench.core.sweep import FIT_TIMES, OPTIONS, Job, Manifest, Sweep
+from hetbench.core.sweep import FIT_TIMES, OPTIONS, Job, Manifest, MetricInfo, Sweep
 from hetbench.core.sweep_tables import TableWriter
 
 _SWEEP = "sweep"
@@ -90,6 +90,7 @@ def _differing(sweeps: Sequence[Sweep]) -> dict[str, None]:
 
 def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
     manifests = [sweep.manifest for sweep in sweeps]
+    units = {manifest.time_unit for manifest in manifests}
 
     def joined(field: str) -> list[str]:
         """Lines that hold for only some of the sweeps say for which."""
@@ -112,8 +113,13 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
         changed=[],
         output="",
         jobs=jobs,
-        metrics={name: info for manifest in manifests for name, info in manifest.metrics.items()},
+        metrics=_metrics(manifests),
         caveats=joined("caveats"),
+        data_notes=joined("data_notes"),
+        time_unit=units.pop() if len(units) == 1 else None,
+        words={code: text for manifest in manifests for code, text in manifest.words.items()},
+        meanings={name: text for manifest in manifests for name, text in manifest.meanings.items()},
+        foreign=[name for manifest in manifests for name in manifest.foreign],
         alerts=joined("alerts"),
         skipped=joined("skipped"),
         sources=joined("sources"),
@@ -121,3 +127,13 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
         seconds=0,
         computed=0,
     )
+
+
+def _metrics(manifests: list[Manifest]) -> dict[str, MetricInfo]:
+    """A horizon is stated only if all sweeps share it."""
+    metrics: dict[str, MetricInfo] = {}
+    for manifest in manifests:
+        for name, info in manifest.metrics.items():
+            agrees = metrics.get(name, info).horizon == info.horizon
+            metrics[name] = info if agrees else replace(info, horizon=None)
+    return metrics

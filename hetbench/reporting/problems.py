@@ -4,10 +4,14 @@ import re
 import shlex
 from typing import Any
 
+import pandas as pd
+
 from hetbench.core.errors import counted
 from hetbench.core.plotting import label
 from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, SCORECARD, Sweep
 
+# The text of an exception or of a Python warning may quote a sample.
+QUOTING = ("crashed", "warning")
 _MOST_REPORTED_JOBS = 20
 
 
@@ -55,3 +59,14 @@ def problems_of(sweep: Sweep) -> list[str]:
         rest = len(lines) - _MOST_REPORTED_JOBS
         lines[_MOST_REPORTED_JOBS:] = [f"{rest} more jobs failed; problems.csv lists them all."]
     return lines
+
+
+def problem_table(sweep: Sweep, problems: pd.DataFrame) -> pd.DataFrame:
+    """A row for each reason why a fit failed or a score is undefined."""
+    rows = []
+    for (state, metric, reason), own in problems.groupby(["state", "metric", "reason"], sort=False):
+        first, *others = own["job"].unique()
+        where = sweep.words.job(sweep.jobs[first], sweep.varying)
+        where += f", and {counted(len(others), 'other setting')}" if others else ""
+        rows.append((state, metric, reason, int(own["fits"].sum()), where))
+    return pd.DataFrame(rows, columns=["kind", "metric", "reason", "fits", "with"])

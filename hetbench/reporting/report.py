@@ -1,26 +1,27 @@
-"""Write a sweep's CSV files, figures and self-contained HTML report."""
+"""Write a sweep's CSV files, figures and HTML report, and the copy that MLflow gets."""
 
-import base64
-import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import jinja2
-import matplotlib as mpl
 import pandas as pd
 
 from hetbench.core.component import KINDS
-from hetbench.core.plotting import STYLE
-from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
-from hetbench.core.sweep import OPTIONS, Finding, Sweep
-from hetbench.reporting import tables
+from hetbench.core.errors import counted
+from hetbench.core.plotting import styled
+from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import listed
+from hetbench.reporting import methods, tables
+from hetbench.reporting.answer import LEADERS, main_metric
+from hetbench.reporting.caveats import caveats, merged
+from hetbench.reporting.cells import Table
 from hetbench.reporting.figures import metric_figures
-from hetbench.reporting.problems import job_name
+from hetbench.reporting.overview import SUMMARY, metric_table, overview
+from hetbench.reporting.page import Chapter, Page
+from hetbench.reporting.problems import QUOTING, problem_table
+from hetbench.reporting.sections import Section, write_section
 
-_MOST_ROWS = 400
-_MOST_FINDING_ROWS = 60
+_PROBLEMS = "problems"
 
 
 @dataclass(frozen=True)
@@ -29,45 +30,153 @@ class Shareable:
 
     html: str
     files: list[Path]
+    answer: list[str]
 
 
 def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Shareable:
-    folder, problems = sweep.folder, sweep.table("problems")
-    (folder / "figures").mkdir(exist_ok=True)
-    tables.write_csv(tables.public_summary(sweep), folder / "summary.csv")
-    files = [folder / "summary.csv"]
+    manifest, problems = sweep.manifest, sweep.table("problems")
+    tables.write_csv(tables.public_summary(sweep), sweep.folder / SUMMARY)
     if len(problems):
-        tables.write_csv(problems.drop(columns="job"), folder / "problems.csv")
-    with mpl.rc_context(STYLE):
-        analyses = [_section(finding, folder, files) for finding in findings]
-        metrics = [
-            _section(finding, folder, files) | {"table": _metric_table(sweep, finding.name)}
-            for finding in metric_figures(sweep)
-        ]
-    overview, legend = tables.compact(sweep)
-    answer = [line for finding in findings for line in finding.headline]
-    brief = len(overview) <= 20 and tables.shows_overview(sweep, answer)
-    context = {
-        "answer": answer,
-        "manifest": sweep.manifest,
-        "config": sweep.config,
-        "caveats": tables.caveats(sweep),
-        "overview": _cells(overview, 40) if brief else None,
-        "legend": legend,
-        "metrics": metrics,
-        "design": _cells(_design(sweep), _MOST_ROWS),
-        "command": sweep.manifest.command,
-    }
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html.j2")
-    listed = _problem_table(sweep, problems)
-    html = template.render(context, analyses=analyses, errors=errors, problems=_cells(listed, 100))
-    (folder / "report.html").write_text(html, encoding="utf-8")
-    # The text of an exception or of a Python warning may quote a sample.
-    listed.loc[listed["kind"].isin(["crashed", "warning"]), "reason"] = "See the local report."
-    context["command"] = _public_command(sweep)
-    public = [section for section in analyses if not section["private"]]
-    return Shareable(template.render(context, analyses=public, problems=_cells(listed, 100)), files)
+        tables.write_csv(problems.drop(columns="job"), sweep.folder / "problems.csv")
+    evidence, analyses, metrics = _sections(sweep, findings)
+    page = Page(
+        title=manifest.title,
+        facts=_facts(sweep),
+        answer=[line for finding in findings for line in finding.headline],
+        alerts=merged(manifest.alerts),
+        errors=errors,
+        evidence=evidence,
+        caveats=caveats(sweep),
+        description=manifest.description,
+        chapters=[
+            Chapter("overview", "Overview", [overview(sweep)]),
+            Chapter("analyses", "Analyses", analyses),
+            Chapter("results", "Each measure", metrics),
+            _problems(sweep, problems, "problems.csv"),
+            Chapter("design", "Methods", _methods(sweep)),
+        ],
+        command=manifest.command,
+        footer=_footer(sweep),
+    )
+    (sweep.folder / "report.html").write_text(page.html(), encoding="utf-8")
+    shared = _shared(page, sweep, findings, problems)
+    names = dict.fromkeys(file for section in shared.sections for file in section.files)
+    files = [sweep.folder / name for name in names]
+    return Shareable(shared.html(embedded=files), files, shared.answer)
+
+
+def _sections(
+    sweep: Sweep, findings: list[Finding]
+) -> tuple[list[Section], list[Section], list[Section]]:
+    """Those that support the answer, the other analyses, and one for each metric."""
+    evidence, analyses, metrics = [], [], []
+    for finding in findings:
+        if finding.text or finding.table is not None or finding.figure or finding.local_files:
+            section = write_section(finding, sweep.folder, sweep.words)
+            (evidence if finding.display == "first" else analyses).append(section)
+    lacks_support = not evidence and any(finding.name == LEADERS for finding in findings)
+    with styled():
+        for finding in metric_figures(sweep):
+            section = write_section(finding, sweep.folder, sweep.words)
+            section = replace(section, table=metric_table(sweep, finding.name), folded=True)
+            supports = lacks_support and finding.name == main_metric(sweep)
+            (evidence if supports else metrics).append(section)
+    return evidence, analyses, metrics
+
+
+def _facts(sweep: Sweep) -> list[str]:
+    sources = sweep.manifest.sources
+    facts = [": ".join(methods.data_facts(source)) for source in sources]
+    if len(facts) > 2:
+        facts = [counted(len(facts), "data set")]
+    if not sweep.jobs[0].observed:
+        most = max(job.config["replicates"] for job in sweep.jobs)
+        facts.insert(0, f"Simulation with {counted(most, 'replicate')}")
+    return [*facts, sweep.manifest.started[:10]]
+
+
+def _problems(sweep: Sweep, problems: pd.DataFrame, file: str = "") -> Chapter:
+    skipped = [f"Skipped {line}" for line in sweep.manifest.skipped]
+    if problems.empty:
+        fine = "Every fit succeeded, and every score is defined."
+        section = Section(_PROBLEMS, "", paragraphs=[fine, *skipped])
+    else:
+        text = (
+            "Means leave undefined scores and failed fits out; nothing was redrawn. "
+            "A note changes no result."
+        )
+        table = Table.of(problem_table(sweep, problems), sweep.words, file)
+        section = Section(_PROBLEMS, "", text, table, paragraphs=skipped)
+    return Chapter(_PROBLEMS, "Undefined scores and failures", [section])
+
+
+def _methods(sweep: Sweep) -> list[Section]:
+    manifest, words = sweep.manifest, sweep.words
+    sections = [Section("methods", "", paragraphs=[methods.methods_paragraph(sweep)])]
+    if notes := [*manifest.sources, *merged(manifest.data_notes)]:
+        sections.append(Section("data", "The data, and how they were read", paragraphs=notes))
+    codes = Table.of(methods.codes_table(sweep), words)
+    settings = Table.of(methods.settings_table(sweep), words)
+    configuration = [name for name in ["config.yaml"] if (sweep.folder / name).is_file()]
+    return [
+        *sections,
+        Section("codes", "Code names", table=codes, folded=True),
+        Section("settings", "Every setting", table=settings, folded=True, downloads=configuration),
+    ]
+
+
+def _footer(sweep: Sweep) -> str:
+    manifest = sweep.manifest
+    versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
+    return (
+        f"{versions}. {manifest.computed:,} replicates were computed, in {manifest.seconds:.0f} s; "
+        "any others came from the store."
+    )
+
+
+def _shared(page: Page, sweep: Sweep, findings: list[Finding], problems: pd.DataFrame) -> Page:
+    """The page without all that could show a patient, and with a note of what that was."""
+
+    def public(sections: list[Section]) -> list[Section]:
+        return [section for section in sections if not section.private]
+
+    quoting = problems["state"].isin(QUOTING)
+    unquoted = problems.assign(reason=problems["reason"].mask(quoting, "See the full report."))
+    chapters = [
+        _problems(sweep, unquoted)
+        if chapter.name == _PROBLEMS
+        else replace(chapter, sections=public(chapter.sections))
+        for chapter in page.chapters
+    ]
+    command = _public_command(sweep)
+    withheld = [f"“{finding.title}”" for finding in findings if finding.private]
+    withheld += [
+        file for finding in findings if not finding.private for file in finding.local_files
+    ]
+    if quoting.any() or page.errors:
+        withheld.append("the texts of errors and warnings")
+    if shlex.split(command) != shlex.split(page.command):
+        withheld.append("the settings in the command that may name patients")
+    return replace(
+        page,
+        answer=[line for finding in findings if not finding.private for line in finding.headline],
+        withheld=_withheld_note(sweep, withheld),
+        errors=[],
+        evidence=public(page.evidence),
+        chapters=chapters,
+        command=command,
+    )
+
+
+def _withheld_note(sweep: Sweep, withheld: list[str]) -> str:
+    where = "/".join(sweep.folder.resolve().parts[-2:])
+    full = f"The full report is report.html in the folder {where}."
+    if not withheld:
+        return f"Nothing was withheld from this copy for MLflow. {full}"
+    return (
+        "Withheld from this copy for MLflow, since they could show single patients: "
+        f"{listed(dict.fromkeys(withheld))}. {full}"
+    )
 
 
 def _public_command(sweep: Sweep) -> str:
@@ -79,113 +188,3 @@ def _public_command(sweep: Sweep) -> str:
         return not chooses_option and any(job.is_private(key) for job in sweep.jobs)
 
     return shlex.join(word for word in shlex.split(sweep.manifest.command) if not is_private(word))
-
-
-def _section(finding: Finding, folder: Path, shareable: list[Path]) -> dict[str, Any]:
-    """Write a finding's files, and return what the template shows of it."""
-    section: dict[str, Any] = {
-        "title": finding.title,
-        "text": finding.text,
-        "private": finding.private,
-        "display": finding.display,
-    }
-    name, written = re.sub(r"[^\w.-]", "_", finding.name), []
-    if finding.table is not None:
-        written.append(folder / f"{name}.csv")
-        tables.write_csv(finding.table, written[-1])
-        shown = finding.table.dropna(axis=1, how="all") if len(finding.table) else finding.table
-        idle = [
-            c for c in ("compared", *tables.ARM, *OPTIONS) if c in shown and shown[c].nunique() == 1
-        ]
-        section["table"] = _cells(shown.drop(columns=idle), _MOST_FINDING_ROWS) | {
-            "file": written[-1].name
-        }
-    if finding.figure is not None:
-        png, svg = (folder / "figures" / f"{name}.{kind}" for kind in ("png", "svg"))
-        finding.figure.savefig(png, dpi=170)
-        finding.figure.set_layout_engine(None)  # the layout is settled, and costly
-        finding.figure.savefig(svg, metadata={"Date": None, "Creator": None})
-        section["image"] = base64.b64encode(png.read_bytes()).decode()
-        section["width"] = round(finding.figure.get_figwidth() * 100)
-        written += [png, svg]
-    for file, text in finding.local_files.items():
-        path = folder / Path(file).name
-        if not (path.suffix == ".json" and path.exists()):  # a saved model may be in use
-            path.write_text(text, encoding="utf-8")
-    shareable += [] if finding.private else written
-    return section | {"name": name}
-
-
-def _cells(table: pd.DataFrame, most: int) -> dict[str, Any]:
-    head = table.head(most)
-    return {
-        "columns": [str(column) for column in table.columns],
-        "numeric": [dtype.kind in "fiu" for dtype in table.dtypes],
-        "rows": [[tables.number(value) for value in row] for row in head.itertuples(index=False)],
-        "more": len(table) - len(head),
-    }
-
-
-def _metric_table(sweep: Sweep, metric: str) -> dict[str, Any]:
-    rows = sweep.summary[sweep.summary["metric"] == metric]
-    keys = (tables.distinguishing(sweep, rows) or ["model"]) + ["time"] * bool(
-        rows["time"].notna().any()
-    )
-    table = rows[keys].map(tables.label)
-    if sweep.jobs[0].observed:  # where the spread of replicates would be taken for an interval
-        headings = {"mean": "mean", "ci_low": "95% from", "ci_high": "to", "n": "replicates"}
-    else:
-        table["mean ± MC error"] = list(map(tables.with_error, rows["mean"], rows["mcse"]))
-        headings = {"sd": "SD", "q025": "2.5%", "q975": "97.5%", "n": "replicates"}
-    headings |= {"n_undefined": "undefined", "n_failed": "failed"}
-    table = table.join(rows[list(headings)].rename(columns=headings))
-    return _cells(table, _MOST_ROWS) | {"file": "summary.csv"}
-
-
-def _problem_table(sweep: Sweep, problems: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for (state, metric, reason), own in problems.groupby(["state", "metric", "reason"], sort=False):
-        jobs = own["job"].unique()
-        where = job_name(sweep, jobs[0]) if len(jobs) == 1 else f"{len(jobs)} jobs"
-        rows.append(
-            (state, f"{metric}: {reason}" if metric else reason, int(own["fits"].sum()), where)
-        )
-    return pd.DataFrame(rows, columns=["kind", "reason", "fits", "in"])
-
-
-def _setting_text(value: Any) -> str:
-    """Components that another holds go by their names. config.yaml has their settings."""
-    if isinstance(value, dict) and COMPONENT in value:
-        return str(value[COMPONENT])
-    if isinstance(value, dict) and all(
-        isinstance(v, dict) and COMPONENT in v for v in value.values()
-    ):
-        return f"[{', '.join(value)}]"
-    return tables.label(value)
-
-
-def _design(sweep: Sweep) -> pd.DataFrame:
-    """Each component that was used, with every value that each of its settings took."""
-    used: dict[tuple[str, str], dict[str, dict[str, None]]] = {}
-    for kind in KINDS:
-        for job in sweep.jobs:
-            own = job.config["model"][OWN_STEPS] if kind == "preprocessor" else {}
-            for _, node in [*nodes_in(job.config[kind], kind), *nodes_in(own, kind)]:
-                settings = used.setdefault((kind, node[COMPONENT]), {})
-                for field, value in node.items():
-                    if (
-                        field not in (COMPONENT, OWN_STEPS)
-                        and value not in (None, [], {})
-                        and not job.is_private(f"{kind}.{field}")
-                    ):
-                        settings.setdefault(field, {})[_setting_text(value)] = None
-    rows = [
-        (
-            kind,
-            name,
-            "; ".join(f"{field} = {', '.join(values)}" for field, values in settings.items()),
-        )
-        for (kind, name), settings in used.items()
-        if name != "none"
-    ]
-    return pd.DataFrame(rows, columns=["kind", "component", "settings"])

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from hetbench.core.errors import counted
-from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
+from hetbench.core.words import label
 
 ARM = ["train", "test", "estimator"]
 _MOST_METRICS = 5
+_MOST_TIMES = 3
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -40,34 +40,6 @@ def public_summary(sweep: Sweep) -> pd.DataFrame:
     return summary.drop(columns=idle)
 
 
-def caveats(sweep: Sweep) -> list[str]:
-    """What to know before reading the numbers."""
-    lines = [*_missing_intervals(sweep), *sweep.manifest.caveats]
-    if not any(job.observed and not job.frozen for job in sweep.jobs):
-        return lines
-    luck = (
-        "Repeats on an observed cohort measure only the luck of the split, "
-        "so their Monte Carlo error says nothing about other patients."
-    )
-    if sweep.summary["ci_low"].notna().any():
-        luck += " The 95% interval does."
-    return [luck, *lines]
-
-
-def _missing_intervals(sweep: Sweep) -> list[str]:
-    """One line per reason, with what its rows have in common."""
-    summary, lines = sweep.summary, []
-    if "ci_note" not in summary:  # made by an earlier version
-        return []
-    keys = [key for key in [*sweep.varying, "estimator", "metric"] if summary[key].nunique() > 1]
-    for note, rows in summary.groupby("ci_note", sort=False):
-        if note:
-            shared = [f"{k}={label(rows[k].iloc[0])}" for k in keys if rows[k].nunique() == 1]
-            which = counted(len(rows), "estimate") + (f" ({' '.join(shared)})" if shared else "")
-            lines.append(f"No interval for {which}: {note}.")
-    return lines
-
-
 def distinguishing(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
     """The label and arm columns that vary among these summary rows."""
     keys = [key for key in [*sweep.labels, *ARM] if rows[key].nunique(dropna=False) > 1]
@@ -93,6 +65,14 @@ def with_error(mean: float, error: float) -> str:
     return f"{mean:.{digits}f} ± {error:.{digits}f}"
 
 
+def at_precision(values: list[float], width: float) -> list[str]:
+    """With the decimals that an interval of this width deserves."""
+    if not width > 1e-12:
+        return [number(value) for value in values]
+    digits = max(1 - math.floor(math.log10(width)), 0)
+    return [f"{value:,.{digits}f}" for value in values]
+
+
 def estimate(row: Any, observed: bool) -> str:
     """A summary row's mean, with its Monte Carlo error or, on real patients, its interval."""
     if not observed:
@@ -102,25 +82,35 @@ def estimate(row: Any, observed: bool) -> str:
     return f"{row.mean:.3f} ({row.ci_low:.3f} to {row.ci_high:.3f})"
 
 
-def shows_overview(sweep: Sweep, answer: list[str]) -> bool:
-    """An answer in words takes the place of a simulation's scores, but not of real patients'."""
-    return sweep.jobs[0].observed or not answer
+def legend(sweep: Sweep) -> str:
+    """What `estimate` writes."""
+    if not sweep.jobs[0].observed:
+        return "Mean ± Monte Carlo standard error."
+    if sweep.summary["ci_low"].notna().any():
+        return "Mean (95% interval for the sampling of patients)."
+    return "Mean, without an interval: other patients could give quite another."
+
+
+def without_curves(summary: pd.DataFrame) -> pd.DataFrame:
+    """The rows of metrics that have a few times at most, unless there are only curves."""
+    is_brief = summary.groupby("metric")["time"].transform("nunique") <= _MOST_TIMES
+    if is_brief.any():
+        return summary[is_brief]
+    return summary[summary["time"] == summary.groupby("metric")["time"].transform("max")]
 
 
 def compact(sweep: Sweep) -> tuple[pd.DataFrame, str]:
-    """One row per job and arm and one column per metric, with a line that explains the cells."""
-    summary, observed = sweep.summary, sweep.jobs[0].observed
+    """For the terminal: a row per arm and a column per metric, and a line that explains them."""
+    summary, observed = without_curves(sweep.summary), sweep.jobs[0].observed
     names = summary["metric"] + summary["time"].map(lambda t: "" if math.isnan(t) else f"@{t:g}")
-    few_times = summary.groupby("metric")["time"].transform("nunique") <= 3
-    shown = list(dict.fromkeys(names[few_times] if few_times.any() else names))[:_MOST_METRICS]
+    shown = list(dict.fromkeys(names))[:_MOST_METRICS]
     keys = distinguishing(sweep, summary) or ["model"]
     rows: dict[tuple[Any, ...], dict[str, str]] = {}
     labels = summary[keys].map(label).itertuples(index=False, name=None)
     for key, name, row in zip(labels, names, summary.itertuples(), strict=True):
         if name in shown:
             rows.setdefault(key, dict(zip(keys, key, strict=True)))[name] = estimate(row, observed)
-    legend = "Mean ± Monte Carlo standard error."
-    if observed:
-        given = summary["ci_low"].notna().any()
-        legend = "Mean (95% interval for the sampling of patients)." if given else "Mean."
-    return pd.DataFrame(rows.values(), columns=[*keys, *shown]).fillna(""), legend
+    text = legend(sweep)
+    if len(shown) < len(sweep.summary.drop_duplicates(["metric", "time"])):
+        text += " The report has more metrics or times."
+    return pd.DataFrame(rows.values(), columns=[*keys, *shown]).fillna(""), text

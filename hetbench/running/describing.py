@@ -4,6 +4,7 @@ import inspect
 from dataclasses import replace
 
 from hetbench.core.cohort import TIMED
+from hetbench.core.contracts import Component
 from hetbench.core.follow_up import PER_YEAR
 from hetbench.core.sweep import Manifest
 from hetbench.engine.plan import Plan
@@ -22,11 +23,14 @@ def described(manifest: Manifest, plan: Plan) -> Manifest:
         metrics=metrics,
         time_unit=_time_unit(plan),
         words={code: text for part in kinds.values() for code, text in part.report_words.items()},
-        meanings={
-            f"{part.component_kind}={part.component_name}": _summary(kind)
-            for kind, part in kinds.items()
-        },
+        meanings={_name(part): _summary(kind) for kind, part in kinds.items()},
+        foreign=[_name(part) for part in kinds.values() if part.is_foreign],
+        data_notes=[plan.about(data, note) for data in plan.datasets for note in data.remarks],
     )
+
+
+def _name(part: Component) -> str:
+    return f"{part.component_kind}={part.component_name}"
 
 
 def _summary(kind: type) -> str:

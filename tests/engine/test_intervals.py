@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hetbench.cli.main import dispatch
-from hetbench.reporting.tables import caveats
+from hetbench.reporting.caveats import missing_intervals
 from tests.conftest import ROOT, mean_of
 
 CASES = ROOT / "tests" / "cases"
@@ -126,7 +126,7 @@ def test_without_halves_there_is_no_interval_anywhere(run):
     results = run(*PLAIN, "interval_splits=0", "baselines=[no_covariates]")
     assert "ci_low" not in results.summary
     assert results.tables["paired_differences"][["low", "high", "p"]].isna().all(axis=None)
-    assert any("interval_splits is 0" in line for line in caveats(results.sweep))
+    assert any("interval_splits is 0" in line for line in missing_intervals(results.sweep))
 
 
 def test_estimators_that_use_training_scores_get_no_interval(run):

@@ -1,0 +1,114 @@
+"""A table as the page shows it: in words, and without the columns that never change."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from hetbench.core.words import Words, capitalized, label
+from hetbench.reporting.tables import ARM, number
+
+# A longer table makes a browser slow. The page says so, and the CSV has every row.
+MOST_ROWS = 2000
+# Their cells are colored by what they say, and they stay even if all say the same.
+_VERDICTS = ("agrees", "verdict")
+_MOST_TIMES_IN_WORDS = 6
+_SMALLEST_P = 0.001
+
+
+@dataclass(frozen=True)
+class Link:
+    """A table's cell that leads to a file. In the CSV it is the path."""
+
+    text: str
+    href: str
+
+    def __str__(self) -> str:
+        return self.href
+
+
+@dataclass(frozen=True)
+class Number:
+    """A table's cell that is written as `text`, such as `0.65 ± 0.01`, and sorted by `value`."""
+
+    text: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    order: float | None = None
+    href: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cells: list[Cell]
+    is_verdict: bool = False
+
+    @property
+    def is_numeric(self) -> bool:
+        return any(cell.order is not None for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    length: int  # of the whole table, which may be more than the page holds
+    file: str = ""
+    constants: list[str] = field(default_factory=list)  # what every row has in common
+
+    @property
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, words: Words, file: str = "") -> "Table":
+        columns, constants = [], []
+        all_alike = len(table) > 1 and all(_is_constant(values) for _, values in table.items())
+        for key, values in table.items():
+            name = str(key)
+            if len(table) and (values.isna() | (values == "")).all():
+                continue
+            column = _column(name, values.head(MOST_ROWS), words)
+            if all_alike or column.is_verdict or not _is_constant(values):
+                columns.append(column)
+            elif name in ARM and values.iloc[0] == "all":  # the data have no studies to name
+                continue
+            elif len(table) == 1:
+                columns.append(column)
+            else:
+                constants.append(f"{words.key(name)}: {column.cells[0].text}")
+        return cls(columns, len(table), file, constants)
+
+
+def _is_constant(values: pd.Series) -> bool:
+    return values.astype(str).nunique(dropna=False) == 1
+
+
+def _column(name: str, values: pd.Series, words: Words) -> Column:
+    if name == "time" and words.time_unit and values.nunique() <= _MOST_TIMES_IN_WORDS:
+        times = [Cell(words.value(name, time), _order(time)) for time in values]
+        return Column("Time", times)
+    cells = [_cell(name, value, words) for value in values]
+    return Column(capitalized(words.key(name)), cells, name in _VERDICTS)
+
+
+def _cell(name: str, value: Any, words: Words) -> Cell:
+    if isinstance(value, Link):
+        return Cell(value.text, href=value.href)
+    if isinstance(value, Number):
+        return Cell(value.text, _order(value.value))
+    if (order := _order(value)) is None:
+        return Cell(words.value(name, value))
+    if name == "p" and value < _SMALLEST_P:
+        return Cell(f"< {_SMALLEST_P}", order)
+    is_setting = "." in name or name == "time"  # which rounding could make equal to another
+    return Cell(label(value) if is_setting else number(value), order)
+
+
+def _order(value: Any) -> float | None:
+    is_number = pd.api.types.is_number(value) and not pd.api.types.is_bool(value)
+    return float(value) if is_number and value == value else None

@@ -1,0 +1,176 @@
+"""Which arms of a sweep compete with each other, and whether one of them is clearly ahead."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetbench.core.inference import frozen
+from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
+from hetbench.core.sweep import Sweep
+from hetbench.numerics.multiple_testing import holm
+from hetbench.reporting.tables import ARM, distinguishing
+
+_LEVEL = 0.05
+_ROUNDING = 1e-12
+# Scores of the training samples would reward overfitting.
+_OPTIMISTIC = ("apparent", "original", "632")
+# What makes two jobs' scores answer the same question.
+_CIRCUMSTANCES = ("data", "generator", "seed", "validation", "metric")
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One row of the summary. `labels` tell it from its rivals."""
+
+    labels: dict[str, Any]
+    job: int
+    cell: tuple[str, ...]  # its training cohort, test cohort and estimator
+    mean: float
+    mcse: float
+    replicates: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Gap:
+    """By how much the leader is ahead of a rival, on the same data. `p` is 1 if it is unknown."""
+
+    rival: Arm
+    size: float
+    low: float = math.nan
+    high: float = math.nan
+    p: float = 1.0
+
+
+@dataclass(frozen=True)
+class Contest:
+    setting: dict[str, Any]
+    leader: Arm
+    gaps: list[Gap]  # from the runner-up to the last
+    is_clear: bool = False
+    level: float = _LEVEL  # this contest's share of the risk of a false claim
+
+    @property
+    def lead(self) -> Gap:
+        return self.gaps[0]
+
+    @property
+    def clearly_behind(self) -> list[Gap]:
+        """The leader was picked after the fact, so every pair counts as a comparison."""
+        pairs = math.comb(len(self.gaps) + 1, 2)
+        return [gap for gap in self.gaps if gap.p < self.level / pairs]
+
+
+def main_rows(sweep: Sweep, metric: str) -> pd.DataFrame:
+    """A metric's honest estimates, if it has any, at the latest time that most of them reach."""
+    rows = sweep.summary[(sweep.summary["metric"] == metric) & (sweep.summary["n"] > 0)]
+    aside = [index for index, job in enumerate(sweep.jobs) if job.purpose or job.leak]
+    honest = rows[~rows["job"].isin(aside) & ~rows["estimator"].isin(_OPTIMISTIC)]
+    rows = rows if honest.empty else honest
+    return rows if rows["time"].isna().all() else rows[rows["time"] == rows["time"].mode().max()]
+
+
+def contests(sweep: Sweep, rows: pd.DataFrame) -> list[Contest]:
+    """One for each setting. Its leader is clear if a two-sided test sets it apart from every
+    rival, which needs no correction for their number (Hung and Fithian 2019)."""
+    keys = distinguishing(sweep, rows)
+    competing = _competing(sweep, keys)
+    settings = [key for key in keys if key not in competing]
+    if (rows["estimator"].isin(_OPTIMISTIC)).all() and "estimator" not in keys:
+        settings.append("estimator")
+    differences, held = _Differences(sweep, rows["metric"].iloc[0], rows["time"].iloc[0]), []
+    sign = -1 if sweep.manifest.metrics[differences.metric].direction == "lower" else 1
+    for values, own in (
+        rows.groupby(settings, sort=False, dropna=False) if settings else [((), rows)]
+    ):
+        arms = [_arm(row, competing) for row in own.to_dict("records")]
+        leader, *rivals = sorted(arms, key=lambda arm: -sign * arm.mean)
+        gaps = [differences.between(leader, rival, sign) for rival in rivals]
+        held.append(Contest(dict(zip(settings, values, strict=True)), leader, gaps))
+    adjusted = holm(np.array([max((gap.p for gap in own.gaps), default=1.0) for own in held]))
+    return [
+        replace(contest, is_clear=bool(p < _LEVEL), level=_LEVEL / len(held))
+        for contest, p in zip(held, adjusted, strict=True)
+    ]
+
+
+def _competing(sweep: Sweep, keys: list[str]) -> list[str]:
+    """What a researcher chooses between: the methods, or else the training cohorts. Failing both,
+    whatever else was swept, but for the ways to measure one and the same model."""
+    alike: dict[str, list[dict[str, Any]]] = {}
+    for job in sweep.jobs:
+        alike.setdefault(repr([job.config[k] for k in _CIRCUMSTANCES]), []).append(job.labels)
+
+    def is_method(key: str) -> bool:
+        differs = (len({labels.get(key) for labels in own}) > 1 for own in alike.values())
+        return key.partition(".")[0] in ("model", "preprocessor") or any(differs)
+
+    if methods := [key for key in keys if is_method(key)]:
+        return methods
+    if "train" in keys:
+        return ["train"]
+    return [key for key in keys if key.partition(".")[0] not in ("validation", "metric", *ARM)]
+
+
+def _arm(row: dict[str, Any], competing: list[str]) -> Arm:
+    return Arm(
+        labels={key: row[key] for key in competing},
+        job=row["job"],
+        cell=tuple(row[key] for key in ARM),
+        mean=row["mean"],
+        mcse=row["mcse"],
+        replicates=row["n"],
+        low=row["ci_low"],
+        high=row["ci_high"],
+    )
+
+
+@dataclass(frozen=True)
+class _Differences:
+    """Paired differences in one metric at one time."""
+
+    sweep: Sweep
+    metric: str
+    time: float
+
+    def between(self, leader: Arm, rival: Arm, sign: int) -> Gap:
+        ahead, behind = (leader, rival) if sign > 0 else (rival, leader)
+        found = self._paired(ahead, behind)
+        if found.empty or not found["se"].iloc[0] > _ROUNDING:
+            return Gap(rival, ahead.mean - behind.mean)
+        size, low, high, p = found[["mean", "low", "high", "p"]].iloc[0]
+        # Where fits failed, the replicates that both have can favor the rival.
+        return Gap(rival, size, low, high, p if size > 0 else 1.0)
+
+    def _paired(self, ahead: Arm, behind: Arm) -> pd.DataFrame:
+        if not any(self.sweep.jobs[arm.job].frozen for arm in (ahead, behind)):
+            return (self._estimates_of(ahead) - self._estimates_of(behind)).table()
+        if not {ahead.job, behind.job} <= self._influences.keys():
+            return pd.DataFrame()
+        first, second = (self._influences[arm.job] for arm in (behind, ahead))
+        test = ahead.cell[ARM.index("test")]
+        found = frozen.contrasts(first[first["test"] == test], second[second["test"] == test])
+        return found.rename(columns={"estimate": "mean", "ci_low": "low", "ci_high": "high"})
+
+    def _estimates_of(self, arm: Arm) -> Estimates:
+        def own(table: pd.DataFrame) -> pd.DataFrame:
+            return table.iloc[:, [table.columns.get_loc(arm.cell)]].set_axis(["value"], axis=1)
+
+        return self._estimates[arm.job].reshaped(own)
+
+    @cached_property
+    def _estimates(self) -> dict[int, Estimates]:
+        return read_estimates(self.sweep, "replicates", lambda t: by_replicate(self._own(t), ARM))
+
+    @cached_property
+    def _influences(self) -> dict[int, pd.DataFrame]:
+        return {job: self._own(rows) for job, rows in self.sweep.by_job(frozen.TABLE)}
+
+    def _own(self, rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows[rows["metric"] == self.metric]
+        return rows if math.isnan(self.time) else rows[rows["time"] == self.time]
