@@ -153,7 +153,7 @@ def dot_panels(
             ax.axvline(reference, color="#555555", lw=0.8)
     cells[0][0].set_yticks(range(len(names)), names)
     cells[0][0].set_ylim(len(names) - 0.4, -0.6)
-    figure.supxlabel(axis, fontsize=9)
+    (figure.supxlabel if keys else cells[0][0].set_xlabel)(axis, fontsize=9)
     return figure
 
 

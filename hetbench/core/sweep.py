@@ -16,6 +16,7 @@ import numpy as np
 
 from hetbench.core.cohort import Draw
 from hetbench.core.errors import UserError
+from hetbench.core.words import OWN_STEPS_LABEL as OWN_STEPS_LABEL
 from hetbench.core.words import Words
 
 if TYPE_CHECKING:
@@ -33,8 +34,6 @@ FIT_TIMES = "fit_times"
 # The name of a scorecard's sweep, of its analysis, and of its jobs' purpose.
 SCORECARD = "scorecard"
 OPTIONS = ["generator", "preprocessor", "model", "validation"]
-# The label that shows the models' own preprocessing steps, where they differ.
-OWN_STEPS_LABEL = "model.first"
 # Keys that hold for a whole command, and do not affect any score.
 COMMAND_KEYS = (
     "experiment", "output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins",

@@ -1,8 +1,9 @@
 """Plain words for the code names in a sweep: its options, settings, metrics and columns."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,10 +17,13 @@ from hetbench.core.follow_up import describe_time
 if TYPE_CHECKING:
     from hetbench.core.sweep import Job, Manifest, MetricInfo
 
+# The label that shows the models' own preprocessing steps, where they differ.
+OWN_STEPS_LABEL = "model.first"
 # Keys whose values are names of options. Other text, such as a study's name, is the user's own.
 _NAMED_IN_CODE = ("generator", "preprocessor", "model", "validation", "estimator", "scenario")
 # Keys that take the same values as another.
-_LIKE = {"model.first": "preprocessor", "test": "train"}
+_LIKE = {OWN_STEPS_LABEL: "preprocessor", "test": "train", "role": "estimator"}
+_MOST_TIMES_LISTED = 5
 
 
 @cache
@@ -48,8 +52,10 @@ def in_sentence(title: str) -> str:
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:
-    """Such as `a, b and c`."""
+    """Such as `a, b and c`, with semicolons if the items have commas."""
     *others, last = [*items] or [""]
+    if any(", " in re.sub(r"\(.*?\)", "", item) for item in [*others, last]):
+        return "; ".join([*others, f"{conjunction} {last}"]) if others else last
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
@@ -65,6 +71,7 @@ class Words:
     metrics: Mapping[str, "MetricInfo"] = field(default_factory=dict)
     time_unit: str | None = None
     folds: Mapping[str, int] = field(default_factory=dict)  # of each validation, if jobs agree
+    settings: Collection[str] = ()  # the keys that label the jobs
 
     @classmethod
     def of(cls, manifest: "Manifest") -> "Words":
@@ -74,7 +81,7 @@ class Words:
         for job in manifest.jobs:
             seen[job.labels.get("validation", "")].add(job.setting("validation.folds"))
         folds = {name: counts.pop() for name, counts in seen.items() if len(counts) == 1}
-        return cls(own, manifest.metrics, manifest.time_unit, folds)
+        return cls(own, manifest.metrics, manifest.time_unit, folds, list(manifest.jobs[0].labels))
 
     def key(self, key: str) -> str:
         """A setting or a table's column: `generator.n` gives `patients`."""
@@ -119,8 +126,10 @@ class Words:
         words = self.value(key, value)
         if key in ("train", "test"):
             return f"{'trained' if key == 'train' else 'tested'} on {words}"
-        is_option = "." not in key or key in _LIKE
-        if key == "time" or (isinstance(value, str) and (is_option or words != value)):
+        if key == OWN_STEPS_LABEL:
+            return "" if value == "none" else f"after {words}"
+        is_setting = ("." in key or key in self.settings) and key not in _NAMED_IN_CODE
+        if key == "time" or (isinstance(value, str) and (words != value or not is_setting)):
             return f"no {self.key(key)}" if words == "none" else words
         return f"{self.key(key)}: {words}"
 
@@ -131,7 +140,9 @@ class Words:
         if {"train", "test"} <= terms.keys():
             terms["train"] = " → ".join(self.value(key, given[key]) for key in ("train", "test"))
             del terms["test"]
-        return ", ".join(dict.fromkeys(terms.values()))
+        if {"model", "preprocessor"} <= terms.keys():
+            terms["model"] += f" with {terms.pop('preprocessor')}"
+        return ", ".join(dict.fromkeys(filter(None, terms.values())))
 
     def job(self, job: "Job", keys: Iterable[str]) -> str:
         """A job's name by these of its labels, usually `sweep.varying`, or else by its model."""
@@ -142,6 +153,15 @@ class Words:
     def time(self, time: float) -> str:
         """Such as `5 years`, or `time 60` if the data do not state their unit."""
         return describe_time(time, self.time_unit)
+
+    def times(self, times: Iterable[float]) -> str:
+        """Such as `1 year and 5 years`, or `20 times up to 5 years`."""
+        ordered = sorted(times)
+        if len(ordered) > _MOST_TIMES_LISTED:
+            return f"{len(ordered)} times up to {self.time(ordered[-1])}"
+        if self.time_unit is None and len(ordered) > 1:
+            return f"times {listed(f'{time:g}' for time in ordered)}"
+        return listed(map(self.time, ordered))
 
     def metric(self, name: str, time: float = math.nan) -> str:
         """A metric with its time or horizon: `Brier score at 5 years`."""

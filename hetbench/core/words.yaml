@@ -165,6 +165,7 @@ values:
     "632": ".632"
     632plus: ".632+"
     across: across studies
+    held_out: held out
     apparent: apparent (on the training patients)
     optimism_corrected: optimism-corrected
     original: on the original cohort

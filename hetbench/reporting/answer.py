@@ -41,8 +41,8 @@ def general_answer(sweep: Sweep) -> Iterator[Finding]:
     if rows[["n_undefined", "n_failed"]].any(axis=None):
         headline.append("Some fits failed or gave no score, and these means leave them out.")
     text = (
-        f"By {telling.measure}. The lead is over the runner-up. It is clear if the leader beats "
-        "every other at the 5% level, after Holm's correction for the number of settings."
+        f"By {telling.measure}. The lead is over the closest rival. It is clear if the leader "
+        "beats every other at the 5% level, after Holm's correction for the settings."
     )
     table = pd.DataFrame(map(telling.row, held))
     title = "The leader in each setting"
@@ -85,7 +85,7 @@ class _Telling:
         row = contest.setting | {"leader": self._name(contest.leader), "mean": contest.leader.mean}
         if contest.gaps:
             lead = contest.lead
-            row |= {"runner_up": self._name(lead.rival), "lead": lead.size}
+            row |= {"rival": self._name(lead.rival), "lead": lead.size}
             row |= {"low": lead.low, "high": lead.high, "clear": contest.is_clear}
         return row
 
@@ -107,7 +107,7 @@ class _Telling:
         own, other = at_precision([leader.mean, lead.rival.mean], lead.high - lead.low)
         difference = f"a difference of {size}" + (f" ({interval})" if interval else "")
         if contest.is_clear:
-            rival = f"the next, {second}" if len(contest.gaps) > 1 else second
+            rival = f"{second}, which comes next" if len(contest.gaps) > 1 else second
             return (
                 f"{first} has the {self.extreme} {self.measure}, {own}, against {other} for "
                 f"{rival}. That is {difference}, and more than chance explains."
@@ -119,7 +119,7 @@ class _Telling:
         if not interval:
             return f"{text} {self._no_interval()}"
         if lead.low > 0:
-            text += " With so many comparisons, that could be chance."
+            text += " Given the number of comparisons, that could be chance."
         if behind := contest.clearly_behind:
             names = [f"{self._name(gap.rival)} ({number(gap.rival.mean)})" for gap in behind]
             told = listed(names) if len(names) <= 3 else counted(len(names), "other")

@@ -39,7 +39,9 @@ def missing_intervals(sweep: Sweep) -> list[str]:
         return []
     keys = [key for key in [*sweep.varying, "estimator", "metric"] if summary[key].nunique() > 1]
     for note, rows in summary.groupby("ci_note", sort=False):
-        if note:
+        if note and summary["ci_low"].isna().all() and len(set(summary["ci_note"]) - {""}) == 1:
+            lines.append(f"There are no intervals: {note}.")
+        elif note:
             shared = {key: rows[key].iloc[0] for key in keys if rows[key].nunique() == 1}
             which = f" ({sweep.words.arm(shared)})" if shared else ""
             lines.append(f"No interval for {counted(len(rows), 'estimate')}{which}: {note}.")

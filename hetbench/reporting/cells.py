@@ -80,7 +80,7 @@ class Table:
             elif len(table) == 1:
                 columns.append(column)
             else:
-                constants.append(f"{words.key(name)}: {column.cells[0].text}")
+                constants.append(f"{words.key(name)} = {column.cells[0].text}")
         return cls(columns, len(table), file, constants)
 
 
@@ -105,7 +105,7 @@ def _cell(name: str, value: Any, words: Words) -> Cell:
         return Cell(words.value(name, value))
     if name == "p" and value < _SMALLEST_P:
         return Cell(f"< {_SMALLEST_P}", order)
-    is_setting = "." in name or name == "time"  # which rounding could make equal to another
+    is_setting = name in (*words.settings, "time")  # which rounding could make equal to another
     return Cell(label(value) if is_setting else number(value), order)
 
 

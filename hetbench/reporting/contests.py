@@ -10,7 +10,7 @@ import pandas as pd
 
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
-from hetbench.core.sweep import Sweep
+from hetbench.core.sweep import OWN_STEPS_LABEL, Sweep
 from hetbench.numerics.multiple_testing import holm
 from hetbench.reporting.tables import ARM, distinguishing
 
@@ -57,7 +57,9 @@ class Contest:
 
     @property
     def lead(self) -> Gap:
-        return self.gaps[0]
+        """Over the runner-up or, if the leader is not clear, the first that it may not beat."""
+        close = [gap for gap in self.gaps if gap not in self.clearly_behind]
+        return (self.gaps if self.is_clear else close)[0]
 
     @property
     def clearly_behind(self) -> list[Gap]:
@@ -81,6 +83,8 @@ def contests(sweep: Sweep, rows: pd.DataFrame) -> list[Contest]:
     keys = distinguishing(sweep, rows)
     competing = _competing(sweep, keys)
     settings = [key for key in keys if key not in competing]
+    if OWN_STEPS_LABEL in competing and rows.groupby("model")[OWN_STEPS_LABEL].nunique().max() == 1:
+        competing.remove(OWN_STEPS_LABEL)  # the model's name says it
     if (rows["estimator"].isin(_OPTIMISTIC)).all() and "estimator" not in keys:
         settings.append("estimator")
     differences, held = _Differences(sweep, rows["metric"].iloc[0], rows["time"].iloc[0]), []

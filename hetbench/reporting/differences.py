@@ -58,7 +58,7 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
         text += "the Monte Carlo error."
     title, table = "Paired differences between methods", table[columns]
     shown = _shown(sweep, table, in_words)
-    yield Finding("paired_differences", title, text, table, shown=shown, display="folded")
+    yield Finding("paired_differences", title, text, table, shown=shown)
 
 
 def _shown(sweep: Sweep, table: pd.DataFrame, in_words: dict[str, str]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from hetbench.core.component import KINDS
 from hetbench.core.errors import counted
 from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
-from hetbench.core.sweep import OPTIONS, Job, Sweep
+from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, Job, Sweep
 from hetbench.core.words import capitalized, glossary, label, listed
 from hetbench.reporting.tables import ARM
 
@@ -55,10 +55,13 @@ def _on_recipes(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
         lead = "The preprocessing methods compared were" if several else "Preprocessing was by"
         yield f"{lead} {_options(sweep, jobs, 'preprocessor')}."
     several = len({job.labels["model"] for job in jobs}) > 1
-    yield f"{'The models were' if several else 'The model was'}: {_options(sweep, jobs, 'model')}."
+    yield f"{'The models were' if several else 'The model was'} {_options(sweep, jobs, 'model')}."
     for key in sweep.varying:
         values = [job.labels[key] for job in jobs if job.labels[key] is not None]
-        if key not in (*OPTIONS, "data", "data.path", "seed") and len(set(values)) > 1:
+        if (
+            key not in (*OPTIONS, OWN_STEPS_LABEL, "data", "data.path", "seed")
+            and len(set(values)) > 1
+        ):
             levels = _some([sweep.words.value(key, value) for value in values])
             yield f"We varied the {sweep.words.key(key)}: {levels}."
 
@@ -81,8 +84,8 @@ def _on_scores(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
     summary, words = sweep.summary, sweep.words
     metrics = []
     for name, times in summary[summary["n"] > 0].groupby("metric", sort=False)["time"]:
-        when = [words.time(time) for time in sorted(times.dropna().unique())]
-        metrics.append(words.metric(name) + (f" (at {_some(when)})" if when else ""))
+        when = words.times(times.dropna().unique())
+        metrics.append(words.metric(name) + (f" (at {when})" if when else ""))
     if metrics:
         yield f"We report {listed(metrics)}."
     if not jobs[0].observed:
@@ -134,7 +137,7 @@ def _stated(sweep: Sweep, kind: str, name: str, settings: Settings) -> str:
 def _some(texts: list[str], last: str = "and") -> str:
     texts = list(dict.fromkeys(texts))
     if len(texts) > _MOST_LISTED:
-        return f"{texts[0]}, {texts[1]}, … {last} {texts[-1]} ({len(texts)} in all)"
+        return f"{texts[0]}, {texts[1]}, …, {texts[-1]} ({len(texts)} in all)"
     return listed(texts, last)
 
 
@@ -179,11 +182,11 @@ def _setting_text(value: Any) -> str:
 def settings_table(sweep: Sweep) -> pd.DataFrame:
     """Each component that was used, with every value that each of its settings took."""
     used = [(kind, _used(sweep.jobs, kind)) for kind in KINDS]
-    used.insert(KINDS.index("model"), ("model.first", _own_steps(sweep.jobs)))
+    used.insert(KINDS.index("model"), (OWN_STEPS_LABEL, _own_steps(sweep.jobs)))
     meanings, rows = sweep.manifest.meanings, []
     for kind, components in used:
         for name, settings in components.items():
-            meaning = meanings.get(f"{kind.replace('model.first', 'preprocessor')}={name}", "")
+            meaning = meanings.get(f"{kind.replace(OWN_STEPS_LABEL, 'preprocessor')}={name}", "")
             is_idle = kind == "metric" and meanings and not meaning  # it did not suit the outcome
             if name != "none" and not is_idle:
                 texts = (f"{setting} = {' | '.join(own)}" for setting, own in settings.items())

@@ -69,4 +69,4 @@ def problem_table(sweep: Sweep, problems: pd.DataFrame) -> pd.DataFrame:
         where = sweep.words.job(sweep.jobs[first], sweep.varying)
         where += f", and {counted(len(others), 'other setting')}" if others else ""
         rows.append((state, metric, reason, int(own["fits"].sum()), where))
-    return pd.DataFrame(rows, columns=["kind", "metric", "reason", "fits", "with"])
+    return pd.DataFrame(rows, columns=["kind", "metric", "reason", "fits", "setting"])

@@ -45,7 +45,9 @@ def distinguishing(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
     keys = [key for key in [*sweep.labels, *ARM] if rows[key].nunique(dropna=False) > 1]
     if "validation" in keys and (rows["validation"] == rows["estimator"]).all():
         keys.remove("estimator")
-    return keys
+    # A job's only cohort follows from its labels.
+    cohorts = rows.groupby(["job", "estimator"])[["train", "test"]].nunique().max()
+    return [key for key in keys if cohorts.get(key) != 1]
 
 
 def number(value: Any) -> str:
@@ -54,7 +56,9 @@ def number(value: Any) -> str:
         return "–" if value is None else str(value)
     if math.isnan(value):
         return "–"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    if abs(value) < 1e9 and (abs(value) >= 100 or value.is_integer()):
+        return f"{value:,.0f}"
+    return f"{value:#.3g}"
 
 
 def with_error(mean: float, error: float) -> str:

@@ -1,4 +1,6 @@
 const FIRST_ROWS = 15;
+const FIRST_CARDS = 6;
+const ROWS_ON_PAPER = 40;
 const PAPER_WIDTH = 688;  // A4 within its margins, in pixels
 const PAPER_SHRINKS = 0.76;  // how much smaller a table is in print
 const PNG_SCALE = 3;
@@ -18,88 +20,93 @@ function compareCells(first, second, sign) {
   return sign * ((a > b) - (a < b));
 }
 
-function makeSortable(table, show) {
-  const headings = all("th", table);
-  headings.forEach((heading, column) => {
-    heading.replaceChildren(button(heading.textContent, () => {
-      const sign = heading.ariaSort === "ascending" ? -1 : 1;
-      headings.forEach(other => other.removeAttribute("aria-sort"));
-      heading.ariaSort = sign > 0 ? "ascending" : "descending";
-      const rows = [...table.tBodies[0].rows];
-      rows.sort((a, b) => compareCells(a.cells[column], b.cells[column], sign));
-      table.tBodies[0].append(...rows);
-      show();
-    }));
-  });
-}
+// Sorts and filters a table, and shows its first rows until all are asked for.
+class LiveTable {
+  constructor(table) {
+    this.table = table;
+    this.headings = all("th", table);
+    this.whole = false;
+    this.filter = make("input", {
+      type: "search", placeholder: "Filter rows", ariaLabel: "Filter rows", oninput: () => this.show(),
+    });
+    this.count = make("span", { className: "count", role: "status" });
+    this.more = button("", () => { this.whole = !this.whole; this.show(); });
+    this.tools = make("p", { className: "tools" });
+    this.tools.append(this.filter, this.count, this.more);
+    table.parentElement.before(this.tools);
+    for (const heading of this.rows.length > 3 ? this.headings : []) {
+      heading.replaceChildren(button(heading.textContent, () => this.sortBy(heading)));
+    }
+    this.show();
+    // Also called when a folded table is opened.
+    new ResizeObserver(() => requestAnimationFrame(() => this.show())).observe(table.parentElement);
+  }
 
-// Adds a filter, and shows the first rows until all are asked for. Returns what redraws them.
-function makeFilterable(table) {
-  const filter = make("input", { type: "search", placeholder: "Filter rows", ariaLabel: "Filter rows" });
-  const count = make("span", { className: "count", role: "status" });
-  const more = button("", () => { whole = !whole; show(); });
-  let whole = false;
+  get rows() {
+    return [...this.table.tBodies[0].rows];
+  }
 
-  function show() {
-    const wanted = filter.value.toLowerCase().split(/\s+/);
-    const rows = [...table.tBodies[0].rows];
-    const matching = rows.filter(row => {
+  sortBy(heading) {
+    const sign = heading.ariaSort === "ascending" ? -1 : 1;
+    this.headings.forEach(other => other.removeAttribute("aria-sort"));
+    heading.ariaSort = sign > 0 ? "ascending" : "descending";
+    const cell = row => row.cells[heading.cellIndex];
+    this.table.tBodies[0].append(...this.rows.sort((a, b) => compareCells(cell(a), cell(b), sign)));
+    this.show();
+  }
+
+  show() {
+    const wanted = this.filter.value.toLowerCase().split(/\s+/);
+    const matching = this.rows.filter(row => {
       const text = [...row.cells].map(cell => cell.textContent).join(" ").toLowerCase();
       return wanted.every(word => text.includes(word));
     });
-    const shown = new Set(whole ? matching : matching.slice(0, FIRST_ROWS));
-    rows.forEach(row => { row.hidden = !shown.has(row); });
-    const which = filter.value ? `${matching.length} rows that match “${filter.value}”` : `${rows.length} rows`;
-    count.textContent = `Showing ${shown.size} of ${which}.`;
-    more.textContent = whole ? "Show fewer" : "Show all";
-    more.hidden = matching.length <= FIRST_ROWS;
+    const first = onPaper && !this.table.closest("details") ? ROWS_ON_PAPER : FIRST_ROWS;
+    this.showFirst(matching, first);
+    if (!this.fits("") && !this.fits("tight")) {
+      this.table.className = "cards";
+      this.showFirst(matching, onPaper ? FIRST_ROWS : FIRST_CARDS);
+      for (const cell of all("tr:not([hidden]) td", this.table)) {
+        cell.dataset.title = this.headings[cell.cellIndex].textContent;
+      }
+    }
   }
 
-  filter.oninput = show;
-  const tools = make("p", { className: "tools" });
-  tools.append(filter, count, more);
-  table.parentElement.before(tools);
-  show();
-  return show;
+  showFirst(matching, first) {
+    const shown = new Set(this.whole ? matching : matching.slice(0, first));
+    const { rows, filter } = this;
+    rows.forEach(row => { row.hidden = !shown.has(row); });
+    const which = filter.value ? `${matching.length} rows that match “${filter.value}”` : `${rows.length} rows`;
+    this.count.textContent = `Showing ${shown.size} of ${which}.`;
+    this.more.textContent = this.whole ? "Show fewer" : "Show all";
+    this.more.hidden = matching.length <= first;
+    this.tools.hidden = rows.length <= first && !filter.value;
+  }
+
+  fits(className) {
+    const { table } = this;
+    const paper = matchMedia("print").matches ? PAPER_WIDTH : PAPER_WIDTH / PAPER_SHRINKS;
+    table.className = className;
+    table.style.width = "min-content";
+    const needed = table.offsetWidth;
+    table.style.width = "";
+    return needed <= (onPaper ? paper : table.parentElement.clientWidth);
+  }
 }
 
-function fit(table, width) {
-  table.classList.remove("cards");
-  table.style.width = "min-content";
-  const tooWide = table.offsetWidth > width;
-  table.style.width = "";
-  if (!tooWide) return;
-  const titles = all("th", table).map(heading => heading.textContent);
-  all("td", table).forEach(cell => { cell.dataset.title = titles[cell.cellIndex]; });
-  table.classList.add("cards");
-}
-
-const printing = matchMedia("print");
-const fitToScreen = table => fit(table, table.parentElement.clientWidth);
-const watcher = new ResizeObserver(frames => requestAnimationFrame(() => {
-  frames.forEach(frame => fitToScreen(frame.target.firstElementChild));
-}));
-
-for (const table of all("table")) {
-  const length = table.tBodies[0].rows.length;
-  const show = length > FIRST_ROWS ? makeFilterable(table) : () => {};
-  if (length > 3) makeSortable(table, () => { show(); fitToScreen(table); });
-  fitToScreen(table);
-  watcher.observe(table.parentElement);
-}
+let onPaper = false;
+const tables = all("table").map(table => new LiveTable(table));
 
 // Paper cannot be clicked, so folded tables are opened for it.
-let openedForPrint = [];
-addEventListener("beforeprint", () => {
-  openedForPrint = all("details:not([open])");
-  openedForPrint.forEach(details => { details.open = true; });
-  const width = printing.matches ? PAPER_WIDTH : PAPER_WIDTH / PAPER_SHRINKS;
-  all("table").forEach(table => fit(table, width));
-});
-addEventListener("afterprint", () => {
-  openedForPrint.forEach(details => { details.open = false; });
-  all("table").forEach(fitToScreen);
-});
+let folded = [];
+function setPaper(wanted) {
+  if (wanted && !onPaper) folded = all("details:not([open])");
+  onPaper = wanted;
+  folded.forEach(details => { details.open = wanted; });
+  tables.forEach(table => table.show());
+}
+addEventListener("beforeprint", () => setPaper(true));
+addEventListener("afterprint", () => setPaper(false));
 
 // Figures and files
 
