@@ -1,13 +1,18 @@
 """Every shipped experiment at toy size, and what each should find."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import hetbench
 from hetbench.config.building import build_analyses
 from hetbench.config.options import BUNDLED
 from hetbench.core.registry import Registry
 from hetbench.testing import check_component
+from tests.browser.conftest import browser, page  # noqa: F401
+from tests.browser.reading import check_report
 from tests.conftest import mean_of
 
 CENTERS = ("generator.features=60", "replicates=3")
@@ -68,14 +73,16 @@ def test_every_experiment_has_a_toy():
 
 @pytest.mark.parametrize("name", TOYS)
 @pytest.mark.rendered
-def test_toy(run, name):
-    results = run(f"experiment={name}", *TOYS[name])
+def test_toy(shortcuts, request, name):
+    results = hetbench.run(f"experiment={name}", *TOYS[name], "workers=1")
     assert not results.errors
     assert results.summary.groupby("model")["n"].max().min() > 0
     for analysis in build_analyses(results.sweep.jobs[0], Registry.discover()).values():
         # Some analyses speak only of frozen models, or of fixed signatures.
         if next(iter(analysis.run(results.sweep)), None):
             check_component(analysis, sweep=results.sweep)
+    if shutil.which("chromium"):
+        check_report(request.getfixturevalue("page"), results.folder)
 
 
 def test_the_planted_outliers_and_endpoint_effects_are_found(run):

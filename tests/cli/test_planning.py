@@ -123,7 +123,7 @@ def test_validations_are_paired(run):
 @pytest.mark.rendered
 def test_three_factors_get_a_nested_loop_plot(run):
     two = (*QUICK, "generator.signal=0.5,1", "generator.n=80,100")
-    plot = Path("figures", "nested_loop_correlation.png")
+    plot = Path("figures", "nested_loop_correlation.svg")
     assert not (run(*two).folder / plot).exists()
     assert (run(*two, "model.penalty=0.1,0.3").folder / plot).exists()
 

@@ -49,7 +49,7 @@ def test_a_better_method_is_found_with_cohorts_as_the_units(run):
     assert ranks[["method", "mean_rank"]].to_numpy().tolist() == [[good, 1], [poor, 2]]
     assert f"{good} ranks ahead of {poor}" in results.answer[0]
     assert f"{good} is better than {poor}" in results.answer[1]
-    assert (results.folder / "figures" / "benchmark_ranks.png").exists()
+    assert (results.folder / "figures" / "benchmark_ranks.svg").exists()
     scores = results.tables["benchmark_scores"].pivot(index="cohort", columns="method")
     expected = ttest_rel(scores["concordance", poor], scores["concordance", good])
     gaps = results.tables["benchmark_differences"].set_index("metric")
