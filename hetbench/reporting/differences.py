@@ -34,7 +34,8 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
         sweep, "replicates", lambda own: by_replicate(own[own["metric"].isin(brief)], _CELL)
     )
     influences = dict(sweep.by_job(frozen.TABLE))
-    rows, in_words = [], {}
+    rows = []
+    in_words: dict[str, str] = {}
     for (kind, *setting), jobs in groups.items():
         names = {job: _method(sweep, job, kind) for job in jobs}
         in_words |= {name: _method_in_words(sweep, job, kind) for job, name in names.items()}

@@ -69,7 +69,9 @@ def _sections(
     sweep: Sweep, findings: list[Finding]
 ) -> tuple[list[Section], list[Section], list[Section]]:
     """Those that support the answer, the other analyses, and one for each metric."""
-    evidence, analyses, metrics = [], [], []
+    evidence: list[Section] = []
+    analyses: list[Section] = []
+    metrics: list[Section] = []
     for finding in findings:
         if finding.text or finding.table is not None or finding.figure or finding.local_files:
             section = write_section(finding, sweep.folder, sweep.words)
