@@ -95,21 +95,22 @@ def settings_of(cls: type) -> dict[str, Any]:
 
 def with_parts(holder: Held, change: Callable[[Component], Component]) -> Held:
     """With `change` applied, in order, to each component in its settings; a copy, if need be."""
-
-    def visit(value: Any) -> Any:
-        if isinstance(value, Component):
-            return change(value)
-        if isinstance(value, tuple):
-            items = tuple(map(visit, value))
-            return value if all(map(is_, items, value)) else items
-        if isinstance(value, dict):
-            named = {name: visit(item) for name, item in value.items()}
-            return value if all(map(is_, named.values(), value.values())) else named
-        return value
-
     settings = {field.name: getattr(holder, field.name) for field in fields(holder)}
-    changed = {name: new for name, old in settings.items() if (new := visit(old)) is not old}
+    changed = {n: new for n, old in settings.items() if (new := _changed(old, change)) is not old}
     return replace(holder, **changed) if changed else holder
+
+
+def _changed(value: Any, change: Callable[[Component], Component]) -> Any:
+    """A setting's value; the very same object if no component in it changes."""
+    if isinstance(value, Component):
+        return change(value)
+    if isinstance(value, tuple):
+        items = tuple(_changed(item, change) for item in value)
+        return value if all(map(is_, items, value)) else items
+    if isinstance(value, dict):
+        named = {name: _changed(item, change) for name, item in value.items()}
+        return value if all(map(is_, named.values(), value.values())) else named
+    return value
 
 
 def components_within(root: Component) -> list[Component]:

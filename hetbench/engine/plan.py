@@ -127,12 +127,13 @@ def library_versions() -> dict[str, str]:
 def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
     """Raise a `UserError` for the first mistake; skip combinations that cannot exist."""
     sharing_draws: dict[Source, list[Workflow]] = {}
-    refusals: dict[Workflow, Inapplicable] = {}
+    # Only the text is kept: an exception's frames would hold the cohorts drawn for the checks.
+    refusals: dict[Workflow, str] = {}
     for workflow in workflows:
         try:
             sharing_draws.setdefault(sources.of(workflow), []).append(workflow)
         except Inapplicable as refusal:
-            refusals[workflow] = refusal
+            refusals[workflow] = str(refusal)
     plan, accepted = Plan(datasets=sources.datasets), {}
     for source, members in sharing_draws.items():
         planner = Planner(source)
@@ -143,13 +144,13 @@ def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
                 if halves := accepted[workflow].halves:
                     plan.sources[halves.source_key] = source.halved
             except Inapplicable as refusal:
-                refusals[workflow] = refusal
+                refusals[workflow] = str(refusal)
             except UserError as mistake:
                 if source.dataset is None or len(plan.datasets) == 1:
                     raise
                 raise UserError(plan.about(source.dataset, str(mistake))) from None
     if not accepted:
-        raise refusals[workflows[0]]
+        raise Inapplicable(refusals[workflows[0]])
     plan.jobs = [accepted[workflow] for workflow in workflows if workflow in accepted]
     plan.skipped = _describe_skips(refusals)
     return plan
@@ -245,9 +246,10 @@ class Planner:
         situation = replace(situation, offers=situation.offers | set(recipe.provides))
         metrics, refusals = _applicable(workflow.metrics, situation)
         recorders, more = _applicable(workflow.recorders, situation)
+        if refusals and not metrics:
+            raise Inapplicable(next(iter(refusals.values())))
         if not metrics:
-            nothing = UserError("metric holds nothing that scores. Try metric=standard.")
-            raise next(iter(refusals.values()), nothing)
+            raise UserError("metric holds nothing that scores. Try metric=standard.")
         for name, refusal in (refusals | more).items():
             if name in workflow.named_metrics:
                 note(f"Left out where it cannot apply: {refusal}")
@@ -264,22 +266,22 @@ class Planner:
 
 def _applicable(
     metrics: Mapping[str, Scoring], situation: Situation
-) -> tuple[dict[str, Scoring], dict[str, Inapplicable]]:
+) -> tuple[dict[str, Scoring], dict[str, str]]:
     """A set of metrics keeps those that apply, so one set serves every kind of outcome."""
     kept, refusals = {}, {}
     for name, metric in metrics.items():
         try:
             kept[name] = checked(metric, situation)
         except Inapplicable as refusal:
-            refusals[name] = refusal
+            refusals[name] = str(refusal)
     return kept, refusals
 
 
-def _describe_skips(refusals: dict[Workflow, Inapplicable]) -> list[str]:
+def _describe_skips(refusals: dict[Workflow, str]) -> list[str]:
     """One line per reason, with the labels that its jobs have in common."""
     by_reason: dict[str, list[Job]] = {}
     for workflow, refusal in refusals.items():
-        by_reason.setdefault(str(refusal), []).append(workflow.job)
+        by_reason.setdefault(refusal, []).append(workflow.job)
     lines = []
     for reason, jobs in by_reason.items():
         shared = [
