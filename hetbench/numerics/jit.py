@@ -5,14 +5,15 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import platformdirs
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 
 from hetbench.sources import source_digest
 
@@ -20,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough to vectorize sums. Full fastmath would also assume that nothing is NaN or infinite.
 _FLOAT_FREEDOMS = {"reassoc", "contract", "nsz", "arcp"}
+_MOST_SECONDS_TO_WAIT = 120
 
 
 def jit(function: Function) -> Function:
@@ -45,17 +47,19 @@ class _Compiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         library = self.state.targetctx.codegen().create_library(function.__qualname__)
         library.enable_object_caching()
-        optimize = library._optimize_final_module
+        optimize, is_kernel = library._optimize_final_module, self.state.flags.no_cpython_wrapper
 
         def optimize_and_hide_callees() -> None:
-            optimize()
+            # Only its callers' copies of a kernel ever run, so it is optimized only as part of
+            # them, and needs no machine code.
+            if not is_kernel:
+                optimize()
             # Callers link the version from before, whose copies merge; that halves the compiling.
             library._finalized = True
             library._get_module_for_linking()
             library._finalized = False
             for defined in library.get_defined_functions():
-                if self.state.flags.no_cpython_wrapper:
-                    # Only its callers' copies of a kernel ever run, so it needs no machine code.
+                if is_kernel:
                     defined.linkage = "available_externally"
                 elif defined.linkage.name == "linkonce_odr" and "hetbench" in defined.name:
                     defined.linkage = "internal"
@@ -84,7 +88,8 @@ def _compiled(function: Function, **options: bool) -> Function:
     # imports gets a cache folder of its own.
     config: Any = numba.config
     chosen = config.CACHE_DIR
-    config.CACHE_DIR = str(_cache_folder(chosen) / source_digest(function.__module__))
+    folder = _cache_folder(chosen) / source_digest(function.__module__)
+    config.CACHE_DIR = str(folder)
     try:
         njit: Any = numba.njit
         compiler = njit(
@@ -95,6 +100,18 @@ def _compiled(function: Function, **options: bool) -> Function:
             pipeline_class=_Compiler,
             **options,
         )
-        return compiler(function)
+        compiled = compiler(function)
     finally:
         config.CACHE_DIR = chosen
+    compiled.compile = partial(_in_turn, compiled.compile, folder / f"{function.__name__}.lock")
+    return compiled
+
+
+def _in_turn(load_or_compile: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
+    """Of several workers that need a function, one compiles it and the others find it cached."""
+    from filelock import FileLock
+
+    with global_compiler_lock, ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):  # without the lock, work is only repeated
+            stack.enter_context(FileLock(lock, timeout=_MOST_SECONDS_TO_WAIT))
+        return load_or_compile(signature)
