@@ -6,6 +6,7 @@ length times the distance that the residuals have moved. One float32 product for
 every column's score whenever that bound runs out. No Python library has this method.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from hetbench.numerics.timeline import Timeline
 # Columns are watched between products if their score is at least this share of the leader's.
 _WATCHED = 0.55
 _MOST_STEPS_PER_PRODUCT = 32
+# Resamples whose folds share each product. With fewer fits, a product only waits for memory.
+_TUNED_TOGETHER = 7
 # A float32 score errs by less than this share of the largest that the residuals allow.
 _ROUNDING = 1e-5
 # The `score` criterion's constant.
@@ -51,6 +54,7 @@ class _Watch(NamedTuple):
     history: ndarray  # residuals since the last product
     rough: ndarray  # the columns in float32, which is all that most looks need
     drift: ndarray  # the most that a score can have moved since each row of `history`
+    residual: ndarray  # the latest, in float32
 
 
 @dataclass(frozen=True)
@@ -100,12 +104,13 @@ class Booster:
         )
         rows = _MOST_STEPS_PER_PRODUCT
         watch = _Watch(
-            np.empty(p, int),
-            np.empty(p),
-            np.empty(p, int),
-            np.empty((rows, n)),
-            optional.rough,
-            np.empty(rows),
+            columns=np.empty(p, int),
+            scores=np.empty(p),
+            seen=np.empty(p, int),
+            history=np.empty((rows, n)),
+            rough=optional.rough,
+            drift=np.empty(rows),
+            residual=np.empty(n, np.float32),
         )
         shared = (
             timeline.sets,
@@ -137,22 +142,32 @@ class Booster:
         return self._timeline.logliks(weights[self._timeline.order] * 1.0, etas)
 
     def cross_validate(
-        self, weights: ndarray, folds: ndarray, penalty: float, steps: int
-    ) -> tuple[Path, ndarray]:
-        """The path on all rows, and each fold's added likelihood, shape (folds, steps + 1)."""
-        training = (folds != np.unique(folds[weights > 0])[:, None]) * weights
-        whole, *paths = self.run(
-            np.vstack([weights, training]), np.full(len(training) + 1, penalty), steps
-        )
-        pairs = zip(paths, training, strict=True)
-        return whole, np.array(
-            [self.logliks(path, weights) - self.logliks(path, own) for path, own in pairs]
-        )
+        self, weights: ndarray, folds: ndarray, penalties: ndarray, steps: int
+    ) -> Iterator[tuple[Path, ndarray]]:
+        """For each row of `weights` and `folds`: the path on all its samples, and each fold's
+        added likelihood, shape (folds, steps + 1)."""
+        for start in range(0, len(weights), _TUNED_TOGETHER):
+            batch = slice(start, start + _TUNED_TOGETHER)
+            sets = list(map(_whole_and_training_sets, weights[batch], folds[batch]))
+            repeated = np.repeat(penalties[batch], list(map(len, sets)))
+            paths = iter(self.run(np.vstack(sets), repeated, steps))
+            for whole, *trainings in sets:
+                path = next(paths)
+                gains = [self._gain(next(paths), whole, training) for training in trainings]
+                yield path, np.array(gains)
+
+    def _gain(self, path: Path, whole: ndarray, training: ndarray) -> ndarray:
+        return self.logliks(path, whole) - self.logliks(path, training)
+
+
+def _whole_and_training_sets(weights: ndarray, folds: ndarray) -> ndarray:
+    return np.vstack([weights, (folds != np.unique(folds[weights > 0])[:, None]) * weights])
 
 
 @kernel
 def _dot(a: ndarray, b: ndarray) -> float:
-    total = 0.0
+    """In the precision of the vectors."""
+    total = a.dtype.type(0)
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
@@ -180,6 +195,7 @@ def _note_residuals(watch: _Watch, row: int, residual: ndarray, weights: ndarray
     total = size = 0.0
     for i in range(len(residual)):
         watch.history[row, i] = residual[i] / np.sqrt(weights[i]) if weights[i] > 0 else 0.0
+        watch.residual[i] = residual[i]
         total += weights[i]
         size += watch.history[row, i] ** 2
     for earlier in range(row + 1):
@@ -213,7 +229,7 @@ def _best_watched(
         if turn == first or watch.scores[w] + watch.drift[watch.seen[w]] < needed:
             continue
         j = watch.columns[w]
-        rough = abs(_dot(watch.rough[j], work.terms[cox.RESIDUAL])) + rounding
+        rough = abs(_dot(watch.rough[j], watch.residual)) + rounding
         watch.scores[w], watch.seen[w] = rough * stretch[j], row
         if watch.scores[w] >= needed:
             score = _dot(columns[j], work.terms[cox.RESIDUAL]) * stretch[j]

@@ -56,9 +56,10 @@ def test_path_and_predictions(case):
 def test_cross_validation(case):
     given, cohort = case.given, cohort_of(case.given)
     booster = booster_for(cohort, given)
-    _, gains = booster.cross_validate(
-        np.ones(len(cohort)), given["foldid"], given["penalty"], given["steps"]
-    )
+    # The case comes last in a batch, after another that has fewer folds.
+    folds = np.array([np.arange(len(cohort)) % 2, given["foldid"]])
+    penalties = np.array([1.0, given["penalty"]])
+    _, (_, gains) = booster.cross_validate(np.ones(folds.shape), folds, penalties, given["steps"])
     assert_close(gains.mean(axis=0), case.expected["mean_logplik"], TOLERANCE)
     assert_close(
         gains.std(axis=0, ddof=1) / np.sqrt(len(gains)), case.expected["se_logplik"], TOLERANCE

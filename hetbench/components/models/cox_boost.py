@@ -81,13 +81,11 @@ class CoxBoost(BatchedModel):
         )
         booster = Booster(timeline, cohort.x, encoding(cohort), self.criterion)
         if self.cross_validate:
-            paths = []
-            for index in usable:
-                labels = inner_folds(cohort, weights[index], self.folds, rngs[index])
-                path, gains = booster.cross_validate(
-                    weights[index], labels, penalties[index], self.steps
-                )
-                paths.append((path, int(gains.mean(axis=0).argmax())))
+            labels = np.array(
+                [inner_folds(cohort, weights[k], self.folds, rngs[k]) for k in usable]
+            )
+            tunings = booster.cross_validate(weights[usable], labels, penalties[usable], self.steps)
+            paths = [(path, int(gains.mean(axis=0).argmax())) for path, gains in tunings]
         else:
             paths = [
                 (path, self.steps)
