@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Literal
@@ -19,10 +20,12 @@ from hetbench.core.component import Bounds, Count, Fraction, NonNegative, Share,
 from hetbench.core.contracts import Generator, computed
 from hetbench.core.errors import SettingError, note
 from hetbench.core.streams import Streams
+from hetbench.numerics.normals import standard_normal
 
 _POPULATION_CHUNK = 1000
 
 CenterShare = Annotated[float, Bounds(0, 0.99)]
+Normals = Callable[[Rng, tuple[int, ...]], ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,9 +152,12 @@ class LatentBatch(Generator):
         def cohort(kind: str, centers: int, role: str) -> Cohort:
             size = self.n if role == "training" else self.external_n or self.n
             name, patients = f"{role} {kind}", streams(kind, role)
+            # Checking a sweep draws its training cohorts, and should not wait for compiled code.
+            normals = Rng.standard_normal if role == "training" else standard_normal
+            make = partial(self._cohort, setup, streams, normals, size, centers)
             if kind in ("study", "same_center"):
-                return self._cohort(setup, streams, size, centers, "center", patients, streams(""))
-            return self._cohort(setup, streams, size, centers, name, patients, patients)
+                return make("center", patients, streams(""))
+            return make(name, patients, patients)
 
         def population(start: int) -> Cohort:
             size = min(_POPULATION_CHUNK, self.population - start)
@@ -177,6 +183,7 @@ class LatentBatch(Generator):
         self,
         design: _Design,
         streams: Streams,
+        normals: Normals,
         n: int,
         centers: int,
         name: str,
@@ -186,11 +193,11 @@ class LatentBatch(Generator):
         """Equal `center_rng`s give the same centers; `rng` draws their patients."""
         spare = n - centers * self.min_per_center
         sizes = self.min_per_center + rng.multinomial(spare, np.full(centers, 1 / centers))
-        state, x = rng.standard_normal(n), rng.standard_normal((n, self.features))
+        state, x = rng.standard_normal(n), normals(rng, (n, self.features))
         drivers = np.column_stack([np.ones(n), rng.standard_normal((n, self.factors)), state])
         basal = streams("basal").standard_normal(self.features)
         for size, stop in zip(sizes, np.cumsum(sizes), strict=True):
-            rows, pattern = slice(stop - size, stop), self._pattern(streams, center_rng)
+            rows, pattern = slice(stop - size, stop), self._pattern(streams, normals, center_rng)
             x[rows] *= pattern[-1]
             pattern[0] += basal
             pattern[-1] = own_effects(design.effects, self.center_effects, center_rng)
@@ -200,9 +207,9 @@ class LatentBatch(Generator):
         batch = np.repeat(numbered(f"{name} ", centers), sizes)
         return self._assemble(design, x, drivers[:, -1], batch, rng)
 
-    def _pattern(self, streams: Streams, rng: Rng) -> ndarray:
+    def _pattern(self, streams: Streams, normals: Normals, rng: Rng) -> ndarray:
         """Rows: a center's shift, its loadings, and its noise scale."""
-        pattern, own = rng.standard_normal((self.factors + 2, self.features)), self.center_share
+        pattern, own = normals(rng, (self.factors + 2, self.features)), self.center_share
         if own is not None:
             common = streams("loadings").standard_normal((self.factors, self.features))
             pattern[0] *= np.sqrt((self.factors + 1) * own / (1 - own))
@@ -212,10 +219,12 @@ class LatentBatch(Generator):
 
     def _population(self, design: _Design, streams: Streams, size: int, rng: Rng) -> Cohort:
         """Given Z and ε, the terms of a center that has one sample add up to a single normal."""
-        state, x = rng.standard_normal(size), rng.standard_normal((size, self.features)) ** 2
+        state, x = rng.standard_normal(size), standard_normal(rng, (size, self.features)) ** 2
         x += 1 + np.sum(rng.standard_normal((size, self.factors)) ** 2, axis=1, keepdims=True)
         basal = streams("basal").standard_normal(self.features)
-        x = np.sqrt(x) * rng.standard_normal(x.shape) + basal + np.outer(state, design.effects)
+        np.sqrt(x, out=x)
+        x *= standard_normal(rng, x.shape)
+        x += np.column_stack([np.ones(size), state]) @ [basal, design.effects]
         return self._assemble(design, x, state, design.samples[:size], rng)
 
     def _assemble(
