@@ -19,7 +19,8 @@ from tests.test_docs import PAGES
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 # These need a server, a cluster, an installation or minutes. Other tests run them locally.
 ELSEWHERE = re.compile(
-    r"hetbench (ui|scorecard|rerun)|executor=|hydra/|new-plugin|my_(method|study)|TMPDIR|\.R\]"
+    r"hetbench (ui|scorecard|rerun|reproduce)|executor=|hydra/|new-plugin|my_(method|study)|TMPDIR"
+    r"|\.R\]"
 )
 # These words of the manual stand for files, or ask for more than a toy has.
 STAND_INS = {

@@ -74,6 +74,17 @@ COMMANDS = {
         "  design=A,B          only these designs; `hetbench list scorecard` shows them",
         fewest_words=1,
     ),
+    "reproduce": Command(
+        "hetbench.cli.reproduce:reproduce",
+        "[size=quick] [paper=A,B | experiment=A,B] [KEY=VALUE ...]",
+        "Run the papers' experiments, and set the published figures beside the reproduced ones.",
+        "  size=quick                   a few minutes' worth, which the full size tops up\n"
+        "  paper=A,B                    only these papers; `hetbench list paper` shows them\n"
+        "  experiment=A,B               only these experiments\n"
+        "  workers=N output=DIR         as for any sweep\n"
+        "  normalization.data.path=DIR  a setting for one experiment; here, its real data\n\n"
+        "The same command resumes after an interruption. Nothing is downloaded unless asked for.",
+    ),
     "report": Command(
         "hetbench.cli.report:report",
         "DIR [DIR ...]",

@@ -6,16 +6,14 @@ from typing import Any
 
 from hetbench.config.building import Builder
 from hetbench.config.composition import compose_sweep
-from hetbench.config.designs import Design
+from hetbench.config.designs import QUICK, Design, key_of, names_in, size_in
 from hetbench.config.options import Options
-from hetbench.config.syntax import parse, unquoted
-from hetbench.core.errors import UserError, suggest
+from hetbench.core.errors import UserError
 from hetbench.core.plotting import label
 from hetbench.core.registry import OWN_STEPS
 from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, SCORECARD, Job
 
 _KINDS = ("model", "preprocessor", "validation")
-_SIZES = ("quick", "full")
 _OWN_KEYS = ("size", "design")
 _REFUSED_KEYS = ("experiment", "analysis", "hydra")
 # Without the experiment's sweep, which is over the baselines' settings and not the method's.
@@ -44,7 +42,7 @@ class Entries:
 
 
 def read_request(words: list[str]) -> Request:
-    given = {_key(word): word for word in words}
+    given = {key_of(word): word for word in words}
     for key, word in given.items():
         if key.startswith(_REFUSED_KEYS):
             raise UserError(f"A scorecard sets {key} itself. Leave {word} out.")
@@ -54,14 +52,11 @@ def read_request(words: list[str]) -> Request:
             "Name the method with exactly one of model=, preprocessor= and validation=; the papers "
             "supply the rest. Steps that belong to a model are written model.first=[a,b]."
         )
-    size = ",".join(_names(given["size"])) if "size" in given else _SIZES[0]
-    if size not in _SIZES:
-        raise UserError(f"size={size}: there is no such size. {suggest(size, _SIZES)}")
     method = [word for key, word in given.items() if _is_under(key, kinds[0])]
     return Request(
         kind=kinds[0],
-        size=size,
-        designs=_names(given["design"]) if "design" in given else [],
+        size=size_in(given["size"]) if "size" in given else QUICK,
+        designs=names_in(given["design"]) if "design" in given else [],
         method=method,
         others=[word for key, word in given.items() if key not in _OWN_KEYS and word not in method],
     )
@@ -71,7 +66,7 @@ def compose_entries(name: str, design: Design, request: Request, options: Option
     """The method's jobs are the first baseline's, with the method in its place. So they meet the
     same draws, splits and other components."""
     kind, shares = request.kind, design.terms(request.kind).shares
-    latest = {_key(word): word for word in [*design.command(kind, request.size), *request.others]}
+    latest = {key_of(word): word for word in [*design.command(kind, request.size), *request.others]}
     try:
         paper = compose_sweep(list(latest.values()), options)
     except UserError as error:
@@ -142,15 +137,3 @@ def _terms(job: Job, keys: Iterable[str]) -> list[str]:
 
 def _is_under(key: str, kind: str) -> bool:
     return key.partition(".")[0] == kind
-
-
-def _key(word: str) -> str:
-    return parse(word).key_or_group
-
-
-def _names(word: str) -> list[str]:
-    """The values of `key=a`, `key=a,b` or `key=[a,b]`."""
-    override = parse(word)
-    value: Any = override.value()
-    names = unquoted(value.list if override.is_choice_sweep() else value)
-    return [str(name) for name in names] if isinstance(names, list) else [str(names)]

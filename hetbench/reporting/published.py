@@ -9,9 +9,16 @@ from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.tables import label
 
 TOO_FEW = "too few to tell"
+NOT_EXPECTED = "not expected"
 # With fewer, the Monte Carlo error is itself too uncertain to judge by.
 _FEWEST_REPLICATES = 20
 _PUBLISHED_REPLICATES = 1000
+RULE = (
+    "A figure agrees if it lies within the study's tolerance or, where it has none, within "
+    "three combined standard errors; fewer replicates never widen that. They are too few to "
+    f"tell if there are under {_FEWEST_REPLICATES}, or if three Monte Carlo errors exceed the "
+    "allowed difference and the figures are not clearly apart."
+)
 
 
 def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
@@ -47,17 +54,12 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
                 "reproduced": ours,
                 "mcse": match.get("mcse", math.nan),
                 "allowed difference": allowed,
-                "agrees": agrees if entry.get("expected", True) else "not expected",
+                "agrees": agrees if entry.get("expected", True) else NOT_EXPECTED,
             }
         )
     if not rows:
         return None
-    text = (
-        "A figure agrees if it lies within the study's tolerance or, where it has none, within "
-        "three combined standard errors; fewer replicates never widen that. They are too few to "
-        f"tell if there are under {_FEWEST_REPLICATES}, or if three Monte Carlo errors exceed the "
-        "allowed difference and the figures are not clearly apart."
-    )
+    text = RULE
     if changed := sweep.manifest.changed:
         text += f" This run changed {', '.join(changed)}, so its design is not the paper's."
     return Finding("published", "Published and reproduced figures", text, pd.DataFrame(rows))
@@ -89,6 +91,10 @@ def tally(comparison: pd.DataFrame) -> str:
         f"Published figures: {agree} agree, {differ} differ, and for {unknown} the replicates are "
         f"{TOO_FEW}."
     )
+
+
+def count_figures(published: list[dict[str, Any]]) -> int:
+    return sum(len(_unpack(entry)) for entry in published)
 
 
 def _unpack(entry: dict[str, Any]) -> list[dict[str, Any]]:
