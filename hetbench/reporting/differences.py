@@ -45,7 +45,7 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
         fixed = {names[job]: influences[job] for job in jobs if job in influences}
         for first, second, gaps in [*_compared(refitted, _gaps), *_compared(fixed, _contrasts)]:
             pair = {"compared": kind, "first": first, "second": second} | dict(setting)
-            rows += [pair | row for row in gaps.to_dict("records") if row["metric"] in brief]
+            rows += [pair | row for row in _records(gaps) if row["metric"] in brief]
     if not rows:
         return
     table = pd.DataFrame(rows).rename(columns={"mean": "difference"})
@@ -95,8 +95,14 @@ def _compared(
         yield first, second, subtract(methods[first], methods[second])
 
 
+def _records(table: pd.DataFrame) -> Iterator[dict[Any, Any]]:
+    """Its rows, with the levels of its index."""
+    for place, values in zip(table.index, table.to_numpy(object), strict=True):
+        yield dict(zip([*table.index.names, *table.columns], [*place, *values], strict=True))
+
+
 def _gaps(first: Estimates, second: Estimates) -> pd.DataFrame:
-    return (second - first).table().reset_index()
+    return (second - first).table()
 
 
 def _contrasts(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
@@ -104,7 +110,7 @@ def _contrasts(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     found = frozen.contrasts(first, second).dropna(subset="estimate")
     found = found.rename(columns={"estimate": "mean", "ci_low": "low", "ci_high": "high"})
     notes = found["low"].isna().map({True: frozen.NO_INTERVAL, False: ""})
-    return found.assign(mcse=float("nan"), n=1, note=notes)
+    return found.assign(mcse=float("nan"), n=1, note=notes).set_index(["metric", "time"])
 
 
 def _by_estimator(validations: dict[str, Estimates]) -> Iterator[tuple[str, Estimates]]:

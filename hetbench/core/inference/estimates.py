@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy import ndarray
+
 from hetbench.core.inference.intervals import (
     UNBOUNDED,
     Interval,
@@ -15,7 +18,7 @@ from hetbench.core.inference.scales import Scale
 from hetbench.core.sweep import Sweep
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index
 
 # A table of a sweep's folder with this prefix holds the same as its namesake, but for the halves.
 HALF = "half_"
@@ -86,7 +89,8 @@ class Estimates:
                 max(self.sampling.empty_share, other.sampling.empty_share),
             )
         gaps = _less(self.replicates, other.replicates)
-        return Estimates.of(gaps, _less(self.halves, other.halves), sampling)
+        halves = None if self.halves.empty else _less(self.halves, other.halves)
+        return Estimates.of(gaps, halves, sampling)
 
     def table(self, scales: Mapping[str, Scale] | None = None) -> "DataFrame":
         """Per quantity: the `mean` of `n` replicates, its `mcse`, and an `Interval`'s fields.
@@ -95,29 +99,58 @@ class Estimates:
         """
         import pandas as pd
 
-        values = self.replicates
-        table = pd.DataFrame({"mean": values.mean(), "mcse": values.sem(), "n": values.count()})
-        mean, error, freedom = table["mean"], table["mcse"], table["n"] - 1
+        quantities, values = self.replicates.columns, self.replicates.to_numpy(float)
+        n = np.count_nonzero(~np.isnan(values), axis=0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = np.nansum(values, axis=0) / n
+            error = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (n - 1) / n)
+            reach, p = margin(error, n - 1), p_value(mean, error, n - 1)
+        table = {"mean": mean, "mcse": error, "n": n}
         if self.sampling is None:
-            reach, p = margin(error, freedom), p_value(mean, error, freedom)
-            return table.assign(low=mean - reach, high=mean + reach, se=error, p=p, note="")
-        own_scales = [UNBOUNDED] * len(table)
+            table |= {"low": mean - reach, "high": mean + reach, "se": error, "p": p, "note": ""}
+            return pd.DataFrame(table, quantities)
+        own_scales = [UNBOUNDED] * len(quantities)
         if scales:
-            own_scales = [scales[name] for name in table.index.get_level_values("metric")]
+            own_scales = [scales[name] for name in quantities.get_level_values("metric")]
         halves, sampling = self.halves.to_numpy(float).T, self.sampling
         intervals = [
             interval_from_halves(*own, sampling.empty_share, sampling.obstacle)
             for own in zip(mean, halves, own_scales, strict=True)
         ]
-        found = pd.DataFrame(intervals, table.index, list(Interval._fields))
-        return table.assign(**{name: found[name].to_numpy() for name in Interval._fields})
+        table |= {name: [own[k] for own in intervals] for k, name in enumerate(Interval._fields)}
+        return pd.DataFrame(table, quantities)
 
 
 def by_replicate(rows: "DataFrame", quantity: list[str]) -> "DataFrame":
-    """The mean `value`, with a row per replicate and a column per combination of `quantity`."""
-    cells = rows.groupby(["replicate", *quantity], dropna=False, observed=True, sort=False)
-    means = cells["value"].mean().reset_index()
-    return means.pivot(index="replicate", columns=quantity, values="value")
+    """The mean `value`, with a row per replicate and a column per combination of `quantity`.
+
+    pandas' `pivot_table` does the same, but takes milliseconds for each of thousands of jobs.
+    """
+    import pandas as pd
+
+    row, replicates = pd.factorize(rows["replicate"], sort=True)
+    column, quantities = _combinations(rows, quantity)
+    values, shape = rows["value"].to_numpy(float), (len(replicates), len(quantities))
+    defined = ~np.isnan(values)
+    cells, size = (row * shape[1] + column)[defined], shape[0] * shape[1]
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(cells, values[defined], size) / np.bincount(cells, minlength=size)
+    return pd.DataFrame(means.reshape(shape), replicates.rename("replicate"), quantities)
+
+
+def _combinations(rows: "DataFrame", keys: list[str]) -> tuple[ndarray, "Index"]:
+    """Each row's place among the distinct values: sorted for one key, and else as they appear."""
+    import pandas as pd
+
+    if len(keys) == 1:
+        places, values = pd.factorize(rows[keys[0]], sort=True, use_na_sentinel=False)
+        return places, values.rename(keys[0])
+    codes, levels = zip(*(pd.factorize(rows[key], sort=True) for key in keys), strict=True)
+    every = np.ravel_multi_index([own + 1 for own in codes], [len(own) + 1 for own in levels])
+    places = pd.factorize(every)[0]
+    firsts = np.unique(places, return_index=True)[1]
+    distinct = [own[firsts] for own in codes]
+    return places, pd.MultiIndex(levels, distinct, names=keys, verify_integrity=False)
 
 
 def read_estimates(sweep: Sweep, name: str, reshape: Reshape) -> dict[int, Estimates]:
@@ -139,4 +172,4 @@ def read_estimates(sweep: Sweep, name: str, reshape: Reshape) -> dict[int, Estim
 
 def _less(first: "DataFrame", second: "DataFrame") -> "DataFrame":
     first, second = first.align(second, join="inner")
-    return first - second
+    return first - second.to_numpy()
