@@ -24,7 +24,7 @@ keys:
   validation.samples: resamples
   train: trained on
   test: tested on
-  estimator: estimate
+  estimator: kind of estimate
   sd: SD
   se: standard error
   mcse: Monte Carlo error
@@ -74,7 +74,7 @@ methods:
   generator=latent_batch:
     - >-
       {n} patients per training cohort, {features} features of which {informative} are
-      informative, {outcome} outcome, up to {centers} centers
+      informative, signal strength {signal}, {outcome} outcome, up to {centers} centers
   generator=transcriptome: ["{n} patients, {features} transcripts of which {informative} are informative"]
   generator=lookalike: ["{n} patients"]
   generator=study_bootstrap: ["{n} patients per study"]
@@ -96,6 +96,7 @@ methods:
   validation=subsample: ["{samples} samples, each a share of {fraction}"]
   validation=holdout: ["a share of {fraction} for training"]
   validation=nested_kfold: ["{folds} outer and {inner_folds} inner folds"]
+  validation=study_or_kfold: ["at most {folds} folds"]
   validation=cross_study: ["{folds} folds within each study"]
   validation=external: ["trained on {train}, tested on {test}", "trained on {train}", "tested on {test}"]
 
@@ -154,7 +155,7 @@ values:
     cross_study: cross-study validation
     cross_study_with_copies: cross-study validation, with copies of patients
     external: external validation
-    holdout: one split into training and test
+    holdout: a single split
     kfold: "{folds}-fold cross-validation"
     kfold_tuned_once: "{folds}-fold cross-validation, tuned once"
     leave_one_study_out: leaving one study out

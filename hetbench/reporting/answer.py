@@ -34,7 +34,12 @@ def general_answer(sweep: Sweep) -> Iterator[Finding]:
     rows = main_rows(sweep, metric)
     telling = _Telling(sweep, metric, rows["time"].iloc[0])
     held = contests(sweep, rows)
-    if len(held) > _MOST_TOLD_SINGLY:
+    has_rivals = any(contest.gaps for contest in held)
+    if (has_rivals and not telling.info.direction) or (
+        not has_rivals and len(held) > _MOST_TOLD_SINGLY
+    ):
+        headline = [telling.span(held)]
+    elif len(held) > _MOST_TOLD_SINGLY:
         headline = telling.tally(held)
     else:
         headline = [telling.paragraph(contest) for contest in held]
@@ -81,6 +86,19 @@ class _Telling:
         widest = max(clear, key=lambda contest: contest.lead.size)
         return [text, f"The widest lead is this. {self.paragraph(widest)}"]
 
+    def span(self, held: list[Contest]) -> str:
+        """Where nothing can be called best."""
+        ends = [
+            (arm.mean, self.words.arm(arm.labels | contest.setting))
+            for contest in held
+            for arm in [contest.leader, *(gap.rival for gap in contest.gaps)]
+        ]
+        (low, first), (high, last) = min(ends), max(ends)
+        return (
+            f"{capitalized(self.measure)}: from {number(low)} ({first}) to {number(high)} ({last}). "
+            "The overview has every estimate, with its uncertainty."
+        )
+
     def row(self, contest: Contest) -> dict[str, object]:
         row = contest.setting | {"leader": self._name(contest.leader), "mean": contest.leader.mean}
         if contest.gaps:
@@ -104,8 +122,11 @@ class _Telling:
         leader, lead = contest.leader, contest.lead
         first, second = self._name(leader), self._name(lead.rival)
         size, interval = _with_interval(lead.size, lead.low, lead.high)
-        own, other = at_precision([leader.mean, lead.rival.mean], lead.high - lead.low)
+        width = min(lead.high - lead.low, abs(leader.mean))
+        own, other = at_precision([leader.mean, lead.rival.mean], width)
         difference = f"a difference of {size}" + (f" ({interval})" if interval else "")
+        if leader.mean == lead.rival.mean:
+            return f"{first} and {second} have the same {self.measure}, {own}."
         if contest.is_clear:
             rival = f"{second}, which comes next" if len(contest.gaps) > 1 else second
             return (

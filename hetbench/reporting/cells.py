@@ -1,5 +1,6 @@
 """A table as the page shows it: in words, and without the columns that never change."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,6 +42,11 @@ class Cell:
     order: float | None = None
     href: str = ""
 
+    @property
+    def parts(self) -> list[str]:
+        """A number, and its interval or error if it has one. A line may break between them."""
+        return re.split(r" (?=[(±])", self.text, maxsplit=1)
+
 
 @dataclass(frozen=True)
 class Column:
@@ -66,6 +72,7 @@ class Table:
 
     @classmethod
     def of(cls, table: pd.DataFrame, words: Words, file: str = "") -> "Table":
+        table = _with_estimator_in_validation(table, words)
         columns, constants = [], []
         all_alike = len(table) > 1 and all(_is_constant(values) for _, values in table.items())
         for key, values in table.items():
@@ -75,13 +82,22 @@ class Table:
             column = _column(name, values.head(MOST_ROWS), words)
             if all_alike or column.is_verdict or not _is_constant(values):
                 columns.append(column)
-            elif name in ARM and values.iloc[0] == "all":  # the data have no studies to name
+            elif name in ARM:  # the methods say how the patients were divided
                 continue
             elif len(table) == 1:
                 columns.append(column)
             else:
                 constants.append(f"{words.key(name)} = {column.cells[0].text}")
         return cls(columns, len(table), file, constants)
+
+
+def _with_estimator_in_validation(table: pd.DataFrame, words: Words) -> pd.DataFrame:
+    """Most validations have one estimator, of their own name."""
+    if not {"validation", "estimator"} <= set(table) or table["validation"].isna().any():
+        return table
+    pairs = list(zip(table["validation"], table["estimator"], strict=True))
+    names = {pair: words.arm({"validation": pair[0], "estimator": pair[1]}) for pair in set(pairs)}
+    return table.assign(validation=[names[pair] for pair in pairs]).drop(columns="estimator")
 
 
 def _is_constant(values: pd.Series) -> bool:

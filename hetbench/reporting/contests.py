@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
 from hetbench.core.sweep import OWN_STEPS_LABEL, Sweep
 from hetbench.numerics.multiple_testing import holm
-from hetbench.reporting.tables import ARM, distinguishing
+from hetbench.reporting.tables import ARM, distinguishing, without_idle
 
 _LEVEL = 0.05
 _ROUNDING = 1e-12
@@ -58,14 +59,15 @@ class Contest:
     @property
     def lead(self) -> Gap:
         """Over the runner-up or, if the leader is not clear, the first that it may not beat."""
-        close = [gap for gap in self.gaps if gap not in self.clearly_behind]
-        return (self.gaps if self.is_clear else close)[0]
+        return next(gap for gap in self.gaps if self.is_clear or not self._is_apart(gap))
 
     @property
     def clearly_behind(self) -> list[Gap]:
+        return [gap for gap in self.gaps if self._is_apart(gap)]
+
+    def _is_apart(self, gap: Gap) -> bool:
         """The leader was picked after the fact, so every pair counts as a comparison."""
-        pairs = math.comb(len(self.gaps) + 1, 2)
-        return [gap for gap in self.gaps if gap.p < self.level / pairs]
+        return gap.p < self.level / math.comb(len(self.gaps) + 1, 2)
 
 
 def main_rows(sweep: Sweep, metric: str) -> pd.DataFrame:
@@ -80,22 +82,27 @@ def main_rows(sweep: Sweep, metric: str) -> pd.DataFrame:
 def contests(sweep: Sweep, rows: pd.DataFrame) -> list[Contest]:
     """One for each setting. Its leader is clear if a two-sided test sets it apart from every
     rival, which needs no correction for their number (Hung and Fithian 2019)."""
-    keys = distinguishing(sweep, rows)
+    rows, keys = without_idle(rows, distinguishing(sweep, rows))
     competing = _competing(sweep, keys)
     settings = [key for key in keys if key not in competing]
     if OWN_STEPS_LABEL in competing and rows.groupby("model")[OWN_STEPS_LABEL].nunique().max() == 1:
         competing.remove(OWN_STEPS_LABEL)  # the model's name says it
-    if (rows["estimator"].isin(_OPTIMISTIC)).all() and "estimator" not in keys:
+    if rows["estimator"].isin(_OPTIMISTIC).all() and "estimator" not in keys:
         settings.append("estimator")
-    differences, held = _Differences(sweep, rows["metric"].iloc[0], rows["time"].iloc[0]), []
-    sign = -1 if sweep.manifest.metrics[differences.metric].direction == "lower" else 1
-    for values, own in (
-        rows.groupby(settings, sort=False, dropna=False) if settings else [((), rows)]
-    ):
-        arms = [_arm(row, competing) for row in own.to_dict("records")]
-        leader, *rivals = sorted(arms, key=lambda arm: -sign * arm.mean)
-        gaps = [differences.between(leader, rival, sign) for rival in rivals]
-        held.append(Contest(dict(zip(settings, values, strict=True)), leader, gaps))
+    metric, time = rows[["metric", "time"]].iloc[0]
+    lower_is_better = sweep.manifest.metrics[metric].direction == "lower"
+    fields: dict[str, tuple[dict[str, Any], list[Arm]]] = {}
+    for row in rows.to_dict("records"):
+        setting = {key: row[key] for key in settings}
+        fields.setdefault(repr(setting), (setting, []))[1].append(_arm(row, competing))
+    for _, arms in fields.values():
+        arms.sort(key=lambda arm: arm.mean, reverse=not lower_is_better)
+    pairs = [(arms[0], rival) for _, arms in fields.values() for rival in arms[1:]]
+    gaps = iter(_Differences(sweep, metric, time).gaps(pairs, lower_is_better))
+    held = [
+        Contest(setting, leader, list(islice(gaps, len(rivals))))
+        for setting, (leader, *rivals) in fields.values()
+    ]
     adjusted = holm(np.array([max((gap.p for gap in own.gaps), default=1.0) for own in held]))
     return [
         replace(contest, is_clear=bool(p < _LEVEL), level=_LEVEL / len(held))
@@ -134,6 +141,14 @@ def _arm(row: dict[str, Any], competing: list[str]) -> Arm:
     )
 
 
+def _gap(leader: Arm, rival: Arm, found: dict[str, Any]) -> Gap:
+    if not found.get("se", 0) > _ROUNDING:
+        return Gap(rival, abs(leader.mean - rival.mean))
+    # Where fits failed, the replicates that both have can favor the rival.
+    p = found["p"] if found["mean"] > 0 else 1.0
+    return Gap(rival, found["mean"], found["low"], found["high"], p)
+
+
 @dataclass(frozen=True)
 class _Differences:
     """Paired differences in one metric at one time."""
@@ -142,24 +157,36 @@ class _Differences:
     metric: str
     time: float
 
-    def between(self, leader: Arm, rival: Arm, sign: int) -> Gap:
-        ahead, behind = (leader, rival) if sign > 0 else (rival, leader)
-        found = self._paired(ahead, behind)
-        if found.empty or not found["se"].iloc[0] > _ROUNDING:
-            return Gap(rival, ahead.mean - behind.mean)
-        size, low, high, p = found[["mean", "low", "high", "p"]].iloc[0]
-        # Where fits failed, the replicates that both have can favor the rival.
-        return Gap(rival, size, low, high, p if size > 0 else 1.0)
+    def gaps(self, pairs: list[tuple[Arm, Arm]], lower_is_better: bool) -> list[Gap]:
+        """For each pair of a leader and a rival."""
+        ordered = [(rival, leader) for leader, rival in pairs] if lower_is_better else pairs
+        if self.sweep.jobs[0].observed or not pairs:
+            found = [self._observed(*pair) for pair in ordered]
+        else:
+            found = self._simulated(ordered)
+        return [_gap(*pair, own) for pair, own in zip(pairs, found, strict=True)]
 
-    def _paired(self, ahead: Arm, behind: Arm) -> pd.DataFrame:
-        if not any(self.sweep.jobs[arm.job].frozen for arm in (ahead, behind)):
-            return (self._estimates_of(ahead) - self._estimates_of(behind)).table()
-        if not {ahead.job, behind.job} <= self._influences.keys():
-            return pd.DataFrame()
-        first, second = (self._influences[arm.job] for arm in (behind, ahead))
-        test = ahead.cell[ARM.index("test")]
-        found = frozen.contrasts(first[first["test"] == test], second[second["test"] == test])
-        return found.rename(columns={"estimate": "mean", "ci_low": "low", "ci_high": "high"})
+    def _simulated(self, pairs: list[tuple[Arm, Arm]]) -> list[dict[str, Any]]:
+        """All at once, since there may be thousands."""
+        rows = self._own(self.sweep.table("replicates", metric=self.metric))
+        values = by_replicate(rows, ["job", *ARM])
+        higher, lower = (
+            values[[(arm.job, *arm.cell) for arm in arms]].to_numpy()
+            for arms in zip(*pairs, strict=True)
+        )
+        return Estimates.of(pd.DataFrame(higher - lower), None, None).table().to_dict("records")
+
+    def _observed(self, higher: Arm, lower: Arm) -> dict[str, Any]:
+        if not any(self.sweep.jobs[arm.job].frozen for arm in (higher, lower)):
+            found = (self._estimates_of(higher) - self._estimates_of(lower)).table()
+        elif {higher.job, lower.job} <= self._influences.keys():
+            test = higher.cell[ARM.index("test")]
+            first, second = (self._influences[arm.job] for arm in (lower, higher))
+            found = frozen.contrasts(first[first["test"] == test], second[second["test"] == test])
+            found = found.rename(columns={"estimate": "mean", "ci_low": "low", "ci_high": "high"})
+        else:
+            return {}
+        return next(iter(found.to_dict("records")), {})
 
     def _estimates_of(self, arm: Arm) -> Estimates:
         def own(table: pd.DataFrame) -> pd.DataFrame:

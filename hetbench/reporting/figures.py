@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from hetbench.core.follow_up import PER_YEAR
 from hetbench.core.inference.intervals import margin
 from hetbench.core.plotting import (
     MOST_DOTS,
@@ -21,7 +22,7 @@ from hetbench.core.plotting import (
 )
 from hetbench.core.sweep import Finding, MetricInfo, Sweep
 from hetbench.core.words import Words, capitalized, glossary, label
-from hetbench.reporting.tables import distinguishing, number
+from hetbench.reporting.tables import distinguishing, number, without_idle
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,7 +59,7 @@ def _finding(sweep: Sweep, name: str, rows: pd.DataFrame) -> Finding:
     text += [
         f"With {words.value('model', m)} it is always {number(v)}." for m, v in constants.items()
     ]
-    if rows.empty:
+    if len(rows) < 2 and rows["low"].isna().all():  # a lone dot says less than its number
         return Finding(name, title, " ".join(text).strip())
     rows, keys = without_idle(rows, distinguishing(sweep, rows) + ["time"] * (len(times) > 1))
     x, inside, outside = _arrangement(rows, keys)
@@ -141,16 +142,6 @@ def _explanation(rows: pd.DataFrame, observed: bool, with_bars: bool) -> str:
     return f"{marks} their 95% intervals for the Monte Carlo error.{bars}"
 
 
-def without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """Drop what cannot affect this metric, such as the test cohort for a signature's size."""
-    for key in [key for key in ("test", "preprocessor") if key in keys]:
-        rest = [other for other in keys if other != key]
-        fewer = rows.drop_duplicates([*rest, "metric"])
-        if len(rows.drop_duplicates([*rest, "mean", "sd"])) == len(fewer):
-            rows, keys = fewer, rest
-    return rows, keys
-
-
 def divide(rows: pd.DataFrame, keys: list[str], most_series: int) -> tuple[list[str], list[str]]:
     """The keys that make the series of a panel, and those that separate panels."""
     inside: list[str] = []
@@ -172,7 +163,10 @@ def series_names(rows: pd.DataFrame, keys: list[str], words: Words) -> list[str]
 def _lines(
     rows: pd.DataFrame, x: str, inside: list[str], outside: list[str], title: str, words: Words
 ) -> "Figure":
-    count = _count(rows, outside)
+    count, axis = _count(rows, outside), words.key(x)
+    names = [words.value(x, value) for value in np.sort(rows[x].unique())]
+    if x == "time" and words.time_unit and rows[x].max() >= 2 * PER_YEAR[words.time_unit]:
+        rows, axis = rows.assign(time=rows[x] / PER_YEAR[words.time_unit]), "time (years)"
     height = 3.2 if count <= 3 else 2.6 if count <= 9 else 1.9
     figure, cells = facets(rows, outside, height=height, words=words)
     dashed = inside == ["train", "test"]
@@ -186,11 +180,10 @@ def _lines(
             ax.plot(series[x], series["mean"], dashes, color=shade, marker=marker, ms=3, label=name)
             ax.fill_between(series[x], series["low"], series["high"], color=shade, alpha=0.15, lw=0)
     ax, values = cells[0][0], np.sort(rows[x].unique())
-    axis = words.key(x)
     if x != "time" and values[0] > 0 and np.median(values) < values[-1] / 5:
         plain_log_axis(ax, values)
     elif x == "time" and words.time_unit and len(values) <= 3:
-        ax.set_xticks(values, [words.time(value) for value in values])
+        ax.set_xticks(values, names)
         axis = "time"
     elif len(values) <= 6 and count <= 3:
         ax.set_xticks(values, [label(float(value)) for value in values])

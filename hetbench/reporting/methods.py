@@ -1,6 +1,7 @@
 """What was run: a paragraph for a paper, and tables of every setting and code name."""
 
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
 from string import Formatter
 from typing import Any
 
@@ -56,14 +57,14 @@ def _on_recipes(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
         yield f"{lead} {_options(sweep, jobs, 'preprocessor')}."
     several = len({job.labels["model"] for job in jobs}) > 1
     yield f"{'The models were' if several else 'The model was'} {_options(sweep, jobs, 'model')}."
+    varied = []
     for key in sweep.varying:
-        values = [job.labels[key] for job in jobs if job.labels[key] is not None]
-        if (
-            key not in (*OPTIONS, OWN_STEPS_LABEL, "data", "data.path", "seed")
-            and len(set(values)) > 1
-        ):
+        values = dict.fromkeys(job.labels[key] for job in jobs if job.labels[key] is not None)
+        if key not in (*OPTIONS, OWN_STEPS_LABEL, "data", "data.path", "seed") and len(values) > 1:
             levels = _some([sweep.words.value(key, value) for value in values])
-            yield f"We varied the {sweep.words.key(key)}: {levels}."
+            varied.append(f"{sweep.words.key(key)} ({levels})")
+    if varied:
+        yield f"We varied {'these settings' if varied[1:] else 'one setting'}: {listed(varied)}."
 
 
 def _on_validation(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
@@ -118,9 +119,19 @@ def _options(sweep: Sweep, jobs: list[Job], kind: str) -> str:
         stated = [_stated(sweep, kind, name, used) for name, used in _used(own, kind).items()]
         if kind == "model" and (steps := _own_steps(own)):
             stated.append(f"after {listed(sweep.words.value('preprocessor', s) for s in steps)}")
+        if kind == "validation" and (estimates := _estimates(sweep, option)):
+            stated.append(f"estimates: {estimates}")
         details = "; ".join(filter(None, stated))
         texts.append(sweep.words.value(kind, option) + (f" ({details})" if details else ""))
     return _some(texts)
+
+
+def _estimates(sweep: Sweep, validation: str) -> str:
+    """What a validation gives, unless its name says so."""
+    estimators = sweep.summary.loc[sweep.summary["validation"] == validation, "estimator"].unique()
+    if len(estimators) == 1 and validation.startswith(estimators[0]):
+        return ""
+    return listed(sweep.words.value("estimator", estimator) for estimator in estimators)
 
 
 def _stated(sweep: Sweep, kind: str, name: str, settings: Settings) -> str:
@@ -189,9 +200,14 @@ def settings_table(sweep: Sweep) -> pd.DataFrame:
             meaning = meanings.get(f"{kind.replace(OWN_STEPS_LABEL, 'preprocessor')}={name}", "")
             is_idle = kind == "metric" and meanings and not meaning  # it did not suit the outcome
             if name != "none" and not is_idle:
-                texts = (f"{setting} = {' | '.join(own)}" for setting, own in settings.items())
+                texts = (f"{setting} = {_brief(own)}" for setting, own in settings.items())
                 rows.append((sweep.words.key(kind), name, meaning, "; ".join(texts)))
     return pd.DataFrame(rows, columns=["kind", "component", "what it is", "settings"])
+
+
+def _brief(values: Iterable[str]) -> str:
+    """A setting may hold data, such as a signature's weights."""
+    return textwrap.shorten(" | ".join(values), 300, placeholder=" … (config.yaml has the rest)")
 
 
 def codes_table(sweep: Sweep) -> pd.DataFrame:
@@ -202,4 +218,5 @@ def codes_table(sweep: Sweep) -> pd.DataFrame:
         for value in sweep.summary[key].dropna().unique()
         if isinstance(value, str) and sweep.words.value(key, value) != value
     ]
-    return pd.DataFrame(rows, columns=["in this report", "in commands and CSV files"])
+    table = pd.DataFrame(rows, columns=["in this report", "in commands and CSV files"])
+    return table.drop_duplicates("in this report")

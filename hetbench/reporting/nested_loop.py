@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from hetbench.core.plotting import color, legend
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.core.words import Words, capitalized
-from hetbench.reporting.figures import divide, planned_rows, series_names, without_idle
-from hetbench.reporting.tables import distinguishing
+from hetbench.reporting.figures import divide, planned_rows, series_names
+from hetbench.reporting.tables import distinguishing, without_idle
 
 _MOST_SCENARIOS = 1000
 

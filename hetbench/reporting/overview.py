@@ -24,6 +24,10 @@ def overview(sweep: Sweep) -> Section:
         cells = rows.setdefault(repr(arm), arm)
         cells[words.metric(row.metric, row.time)] = _estimate(row, sweep)
     text = [tables.legend(sweep), *missing_intervals(sweep)]
+    if not sweep.jobs[0].observed:
+        text.append(
+            "That error comes from the limited number of replicates, and shrinks with more."
+        )
     if curves := [name for name in summary["metric"].unique() if name not in set(brief["metric"])]:
         text.append(f"Curves over time are below: {listed(map(words.metric, curves))}.")
     table = Table.of(pd.DataFrame(rows.values()), words, SUMMARY)
@@ -45,12 +49,7 @@ def metric_table(sweep: Sweep, metric: str) -> Table:
 
 
 def _arms(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
-    """The columns that tell these rows apart. A validation and its estimator share one."""
-    arms = rows[tables.distinguishing(sweep, rows) or ["model"]]
-    if not {"validation", "estimator"} <= set(arms):
-        return arms
-    pairs = arms[["validation", "estimator"]].to_dict("records")
-    return arms.assign(validation=list(map(sweep.words.arm, pairs))).drop(columns="estimator")
+    return rows[tables.distinguishing(sweep, rows) or ["model"]]
 
 
 def _estimate(row: Any, sweep: Sweep) -> Number:

@@ -80,7 +80,7 @@ def _sections(
     with styled():
         for finding in metric_figures(sweep):
             section = write_section(finding, sweep.folder, sweep.words)
-            section = replace(section, table=metric_table(sweep, finding.name), folded=True)
+            section = replace(section, table=metric_table(sweep, finding.name))
             supports = lacks_support and finding.name == main_metric(sweep)
             (evidence if supports else metrics).append(section)
     return evidence, analyses, metrics

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PIXELS_PER_INCH = 110
+_MOST_ROWS_UNFOLDED = 40
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,17 @@ def write_section(finding: Finding, folder: Path, words: Words) -> Section:
         finding.text,
         table,
         picture,
-        folded=picture is not None or finding.display == "folded",
+        folded=picture is not None or finding.display == "folded" or _is_detail(table),
         private=finding.private,
         downloads=[Path(file).name for file in finding.local_files],
     )
+
+
+def _is_detail(table: Table | None) -> bool:
+    """A long table is for looking things up, unless it gives verdicts."""
+    if table is None or any(column.is_verdict for column in table.columns):
+        return False
+    return table.length > _MOST_ROWS_UNFOLDED
 
 
 def _write_figure(figure: "Figure", folder: Path, file: str) -> Picture:

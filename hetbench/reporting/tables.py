@@ -50,6 +50,16 @@ def distinguishing(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
     return [key for key in keys if cohorts.get(key) != 1]
 
 
+def without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Drop what cannot affect this metric, such as the test cohort for a signature's size."""
+    for key in [key for key in ("test", "preprocessor") if key in keys]:
+        rest = [other for other in keys if other != key]
+        fewer = rows.drop_duplicates([*rest, "metric"])
+        if len(rows.drop_duplicates([*rest, "mean", "sd"])) == len(fewer):
+            rows, keys = fewer, rest
+    return rows, keys
+
+
 def number(value: Any) -> str:
     """Three significant digits, or more for a large value; a dash for a missing one."""
     if not isinstance(value, float):
@@ -73,15 +83,15 @@ def at_precision(values: list[float], width: float) -> list[str]:
     """With the decimals that an interval of this width deserves."""
     if not width > 1e-12:
         return [number(value) for value in values]
-    digits = max(1 - math.floor(math.log10(width)), 0)
-    return [f"{value:,.{digits}f}" for value in values]
+    digits = max(1 - math.floor(math.log10(width)), 2 if width < 10 else 0)
+    return [f"{value:z,.{digits}f}" for value in values]
 
 
 def estimate(row: Any, observed: bool) -> str:
     """A summary row's mean, with its Monte Carlo error or, on real patients, its interval."""
     if not observed:
         return with_error(row.mean, row.mcse)
-    if math.isnan(row.ci_low):
+    if not row.ci_low < row.ci_high:
         return number(row.mean)
     return f"{row.mean:.3f} ({row.ci_low:.3f} to {row.ci_high:.3f})"
 

@@ -73,13 +73,14 @@ class LiveTable {
   }
 
   showFirst(matching, first) {
-    const shown = new Set(this.whole ? matching : matching.slice(0, first));
+    const isShort = matching.length <= 1.5 * first;  // hiding so few would save nothing
+    const shown = new Set(this.whole || isShort ? matching : matching.slice(0, first));
     const { rows, filter } = this;
     rows.forEach(row => { row.hidden = !shown.has(row); });
     const which = filter.value ? `${matching.length} rows that match “${filter.value}”` : `${rows.length} rows`;
     this.count.textContent = `Showing ${shown.size} of ${which}.`;
     this.more.textContent = this.whole ? "Show fewer" : "Show all";
-    this.more.hidden = matching.length <= first;
+    this.more.hidden = isShort;
     this.tools.hidden = rows.length <= first && !filter.value;
   }
 
