@@ -173,6 +173,7 @@ class Finding:
     # In the report: right below the headlines, among the analyses, or there with its table folded.
     display: Literal["first", "plain", "folded"] = "plain"
     shown: "DataFrame | None" = None  # what the page shows in place of `table`, which is the CSV
+    withheld_as: str = ""  # how MLflow's copy names a private finding, if not by its title
 
 
 @dataclass(frozen=True, eq=False)

@@ -101,6 +101,8 @@ methods:
   validation=external: ["trained on {train}, tested on {test}", "trained on {train}", "tested on {test}"]
 
 values:
+  model.hazard:
+    cause_specific: cause-specific
   generator:
     latent_batch: simulated centers
     lookalike: simulated patients who resemble the cohort

@@ -95,8 +95,8 @@ class _Telling:
         ]
         (low, first), (high, last) = min(ends), max(ends)
         return (
-            f"{capitalized(self.measure)}: from {number(low)} ({first}) to {number(high)} ({last}). "
-            "The overview has every estimate, with its uncertainty."
+            f"{capitalized(self.measure)}: from {number(low)} ({first}) to {number(high)} "
+            f"({last}). The overview has every estimate, with its uncertainty."
         )
 
     def row(self, contest: Contest) -> dict[str, object]:

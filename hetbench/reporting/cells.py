@@ -2,9 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
+from markupsafe import Markup
 
 from hetbench.core.words import Words, capitalized, label
 from hetbench.reporting.tables import ARM, number
@@ -14,6 +18,7 @@ MOST_ROWS = 2000
 # Their cells are colored by what they say, and they stay even if all say the same.
 _VERDICTS = ("agrees", "verdict")
 _MOST_TIMES_IN_WORDS = 6
+_LONG_TEXT = 45
 _SMALLEST_P = 0.001
 
 
@@ -42,10 +47,21 @@ class Cell:
     order: float | None = None
     href: str = ""
 
-    @property
-    def parts(self) -> list[str]:
-        """A number, and its interval or error if it has one. A line may break between them."""
-        return re.split(r" (?=[(±])", self.text, maxsplit=1)
+    def html(self, is_numeric: bool, is_verdict: bool) -> str:
+        text, attributes = escape(self.text), ""
+        if self.href:
+            text = f'<a href="{quote(self.href)}" data-file="{escape(self.href)}">{text}</a>'
+        elif self.order is not None and " " in text:  # a line may break before an interval
+            text = " ".join(f"<span>{part}</span>" for part in re.split(r" (?=[(±])", text))
+        if is_numeric:
+            attributes = ' class="n"'
+        elif is_verdict:
+            attributes = f' data-verdict="{escape(self.text)}"'
+        elif len(self.text) > _LONG_TEXT:
+            attributes = ' class="long"'
+        if self.order is not None:
+            attributes += f' data-order="{self.order:.8g}"'
+        return f"<td{attributes}>{text}</td>"
 
 
 @dataclass(frozen=True)
@@ -54,7 +70,7 @@ class Column:
     cells: list[Cell]
     is_verdict: bool = False
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         return any(cell.order is not None for cell in self.cells)
 
@@ -66,9 +82,14 @@ class Table:
     file: str = ""
     constants: list[str] = field(default_factory=list)  # what every row has in common
 
-    @property
-    def rows(self) -> list[tuple[Cell, ...]]:
-        return list(zip(*(column.cells for column in self.columns), strict=True))
+    @cached_property
+    def rows(self) -> list[Markup]:
+        """Each row's cells as HTML. A template is too slow for so many."""
+        columns = [
+            [cell.html(column.is_numeric, column.is_verdict) for cell in column.cells]
+            for column in self.columns
+        ]
+        return [Markup("".join(cells)) for cells in zip(*columns, strict=True)]
 
     @classmethod
     def of(cls, table: pd.DataFrame, words: Words, file: str = "") -> "Table":

@@ -1,6 +1,8 @@
 """Run a sweep's analyses, and the comparisons that every sweep gets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 
 from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import styled
@@ -14,7 +16,9 @@ from hetbench.reporting.published import compare
 
 def analyze(sweep: Sweep, analyses: dict[str, Analysis]) -> tuple[list[Finding], list[str]]:
     """The findings, and a message for each analysis that failed; the others still run."""
-    runs: dict[str, Callable[[Sweep], Iterable[Finding]]] = {k: a.run for k, a in analyses.items()}
+    runs: dict[str, Callable[[Sweep], Iterable[Finding]]] = {
+        key: partial(_findings_of, analysis) for key, analysis in analyses.items()
+    }
     runs |= {"The nested-loop plot": nested_loops, "Pairing the methods": paired_differences}
     runs["Listing the choices"] = choices
     findings: list[Finding] = []
@@ -33,3 +37,11 @@ def analyze(sweep: Sweep, analyses: dict[str, Analysis]) -> tuple[list[Finding],
     tables = {finding.name: finding.table for finding in findings if finding.table is not None}
     published = compare(sweep, tables | {"summary": sweep.summary})
     return ([published] if published else []) + findings, errors
+
+
+def _findings_of(analysis: Analysis, sweep: Sweep) -> Iterator[Finding]:
+    """Even the title of a plugin's private finding might name a patient."""
+    for finding in analysis.run(sweep):
+        if analysis.is_foreign and not finding.withheld_as:
+            finding = replace(finding, withheld_as=f"results of {analysis.component_name}")
+        yield finding

@@ -151,7 +151,7 @@ def _shared(page: Page, sweep: Sweep, findings: list[Finding], problems: pd.Data
         for chapter in page.chapters
     ]
     command = _public_command(sweep)
-    withheld = [f"“{finding.title}”" for finding in findings if finding.private]
+    withheld = [own.withheld_as or f"“{own.title}”" for own in findings if own.private]
     withheld += [
         file for finding in findings if not finding.private for file in finding.local_files
     ]

@@ -8,9 +8,11 @@ import pytest
 from matplotlib.image import imread
 
 import hetbench
+from hetbench.api import component
 from hetbench.core.plotting import panels
 from hetbench.core.sweep import Finding
 from hetbench.reporting.cells import MOST_ROWS, Link
+from hetbench.reporting.findings import analyze
 from hetbench.reporting.page import write_page
 from hetbench.reporting.report import write_report
 from hetbench.running.sweep import republish
@@ -79,6 +81,7 @@ def test_a_long_table_is_sorted_and_filtered_whole(page, phone):
 
 def test_a_table_too_long_for_the_page_says_so(page):
     opened(page, Finding("long", "Long", table=pd.DataFrame({"k": range(MOST_ROWS + 1)})))
+    page.click("summary")
     assert f"of {MOST_ROWS + 1:,} rows" in page.inner_text(".cut")
     assert len(pd.read_csv("long.csv")) == MOST_ROWS + 1
 
@@ -105,6 +108,19 @@ def test_text_stays_text(page):
     assert page.inner_text("#answer b") == "Why?"
     assert column(page, 1)[0] == MARKUP
     assert page.get_attribute("td a", "href") == "a%20b%23.csv"
+
+
+@pytest.mark.plugin_process
+def test_the_shared_copy_lacks_even_the_title_of_a_plugins_private_finding(run):
+    @component("analysis", "odd_ones")
+    class OddOnes:
+        def run(self, sweep):
+            yield Finding("odd", "Is patient07 odd?", "Yes.", private=True)
+
+    sweep = run(*SMALL, "model=no_covariates").sweep
+    shared = write_report(sweep, *analyze(sweep, {"analysis": OddOnes()}))
+    assert "patient07" not in shared.html
+    assert "results of odd_ones" in shared.html
 
 
 def test_the_shared_copy_names_what_it_lacks_and_opens_its_own_files(page, run):
