@@ -127,7 +127,7 @@ class Words:
         return value.replace("_", " ") if kind in _NAMED_IN_CODE else value
 
     def term(self, key: str, value: Any) -> str:
-        """A value that is understood without its column: `lasso`, or `patients = 100`."""
+        """A value that is understood without its column: `lasso`, or `patients: 100`."""
         words = self.value(key, value)
         if key in ("train", "test"):
             return f"{'trained' if key == 'train' else 'tested'} on {words}"
@@ -136,10 +136,10 @@ class Words:
         is_setting = ("." in key or key in self.settings) and key not in _NAMED_IN_CODE
         if key == "time" or (isinstance(value, str) and (words != value or not is_setting)):
             return f"no {self.key(key)}" if words == "none" else words
-        return f"{self.key(key)} = {words}"
+        return f"{self.key(key)}: {words}"
 
     def arm(self, labels: Mapping[str, Any]) -> str:
-        """One name for some labels of a job or row, such as `lasso, patients = 100`."""
+        """One name for some labels of a job or row, such as `lasso, patients: 100`."""
         given = {key: value for key, value in labels.items() if label(value) != label(None)}
         terms = {key: self.term(key, value) for key, value in given.items()}
         if {"train", "test"} <= terms.keys():

@@ -63,7 +63,7 @@ class _Telling:
         self.extreme = "lowest" if self.info.direction == "lower" else "highest"
 
     def paragraph(self, contest: Contest) -> str:
-        setting = self.words.arm(contest.setting)
+        setting = self.words.arm(contest.setting).replace(": ", " = ")  # a colon follows
         text = self._result(contest) if contest.gaps else self._lone(contest.leader)
         return f"{capitalized(setting)}: {text}" if setting else capitalized(text)
 

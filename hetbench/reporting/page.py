@@ -13,8 +13,9 @@ from hetbench.core.sweep import Finding
 from hetbench.core.words import Words
 from hetbench.reporting.sections import Section, write_section
 
-# A short question or label that opens a paragraph of the answer. Its numbers may have a point.
-_LEAD = re.compile(r"((?:[^.?:]|\.(?=\d)){3,100}[?:]) (.*)", re.DOTALL)
+# A short question or label that opens a paragraph of the answer. It may hold numbers, as in
+# `With patients: 100, signal: 0.5:`.
+_LEAD = re.compile(r"((?:[^.?:]|\.(?=\d)|: (?=\d[^:]{0,40}: )){3,100}[?:]) (.*)", re.DOTALL)
 _LARGEST_EMBEDDED_FILE = 300_000
 
 

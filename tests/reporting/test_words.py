@@ -25,7 +25,7 @@ def test_users_names_are_left_alone():
     words = Words(own={"HE11": "handling effects in both"}, settings=["handling", "signal"])
     assert words.value("test", "my_study") == "my_study"
     assert words.arm({"handling": "HE11", "signal": "weak", "generator.n": 50}) == (
-        "handling effects in both, signal = weak, patients = 50"
+        "handling effects in both, signal: weak, patients: 50"
     )
 
 
