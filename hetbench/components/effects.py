@@ -1,6 +1,6 @@
 """The regression of a cohort's outcome on a score and covariates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -13,6 +13,8 @@ from hetbench.numerics.timeline import Timeline
 
 # Per standard deviation. Only a coefficient that runs off to infinity, or its error, exceeds it.
 _RUNAWAY = 20
+# A forest can predict a risk of exactly 0 or 1, whose linear predictor would be infinite.
+_SMALLEST_RISK = 1e-9
 
 
 class Effects(NamedTuple):
@@ -34,6 +36,14 @@ def regress(outcome: Outcome, x: ndarray, study: ndarray | None = None) -> Effec
         usable = ~_redundant(z) & (found.errors > 0)
         coefficients[varies], errors[varies] = np.where(usable, found, np.nan) / spread
     return Effects(coefficients, errors)
+
+
+def to_linear_predictor(expected: Any, outcome: str) -> Any:
+    """Predictions on the scale of `regress`, where a slope of 1 is ideal for any model."""
+    if outcome == "continuous":
+        return expected
+    risk = np.clip(expected, _SMALLEST_RISK, 1 - _SMALLEST_RISK)
+    return np.log(risk / (1 - risk) if outcome == "binary" else -np.log1p(-risk))
 
 
 def _regress(outcome: Outcome, z: ndarray, strata: ndarray) -> Effects:

@@ -1,16 +1,19 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import add_labels, is_baseline, job_title
+from hetbench.components.analyses.shared import LEAK, add_labels, is_baseline, job_words
+from hetbench.components.analyses.wording import in_full, luck_among, paragraph
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.estimates import by_replicate, read_estimates
 from hetbench.core.sweep import Finding, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_MOST_ANSWERS = 6
+_MOST_NAMED = 3
 
 
 @component("analysis", "beyond_clinical")
@@ -22,28 +25,24 @@ class BeyondClinical(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         if (table := held_out_evidence(sweep, "residual_correlation")) is None:
             return
-        table["adds"] = table["low"].gt(0).map({True: "yes", False: "not shown"})
         # One answer per recipe, from its first validation, so that none is picked for its result.
-        table["recipe"] = [job_title(sweep, job, ignoring="validation") for job in table["job"]]
-        firsts = table.drop_duplicates("recipe")
-        answers = [_answer(row) for row in firsts.itertuples()]
-        if len(answers) > _MOST_ANSWERS or not sweep.jobs[0].observed:
-            answers = []
-        elif len(answers) > 1 and firsts["low"].gt(0).any():
-            answers.append(
-                f"Of {len(answers)} recipes, one may pass by luck: look for p below "
-                f"{0.05 / len(answers):.2g}."
-            )
-        yield Finding(
-            "added_value",
-            "Do the features add to the clinical data?",
-            "The correlation of the features' held-out score with the part of the outcome that a "
-            "clinical model leaves unexplained, with its 95% interval. It is 0 if they add "
-            "nothing. To see the gain in concordance, fit both together with "
-            "model.mandatory=[...] and read the paired difference from the clinical model.",
-            table.drop(columns=["job", "recipe"]),
-            headline=answers,
-        )
+        recipes = [job_words(sweep, job, ignoring="validation") for job in table["job"]]
+        firsts = table.assign(recipe=recipes).drop_duplicates("recipe")
+        answer = [_answer(firsts)] if sweep.jobs[0].observed else []
+        yield replace(added_value(table), headline=answer)
+
+
+def added_value(evidence: "DataFrame") -> Finding:
+    adds = evidence["low"].gt(0).map({True: "yes", False: "not shown"})
+    return Finding(
+        "added_value",
+        "Do the features add to the clinical data?",
+        "The correlation of the features' held-out score with the part of the outcome that a "
+        "clinical model leaves unexplained, with its 95% interval. It is 0 if they add "
+        "nothing. To see the gain in concordance, fit both together with "
+        "`model.mandatory=[...]` and read the difference from the clinical model.",
+        evidence.assign(adds=adds).drop(columns="job"),
+    )
 
 
 def held_out_evidence(sweep: Sweep, recorded: str) -> "DataFrame | None":
@@ -64,18 +63,30 @@ def held_out_evidence(sweep: Sweep, recorded: str) -> "DataFrame | None":
         table[["low", "high"]] = table[["low", "high"]].clip(-1, 1)
         if job.leak:
             table[["low", "high", "se", "p"]] = float("nan")
-            table["note"] = "with tune=once the test patients have influenced the model"
+            table["note"] = LEAK
         tables.append(add_labels(table.drop(columns=["mcse", "n"]), sweep, index).assign(job=index))
     return pd.concat(tables, ignore_index=True) if tables else None
 
 
-def _answer(row: Any) -> str:
-    if row.note or not row.se > 0:
-        reason = row.note or "the model uses no feature"
-        return f"With {row.recipe}, the features' added value cannot be tested: {reason}."
-    verdict = "add" if row.low > 0 else "are not shown to add"
-    return (
-        f"With {row.recipe}, the features {verdict} to the clinical data. Their held-out score has "
-        f"a correlation of {row.estimate:.2f} ({row.low:.2f} to {row.high:.2f}, p = {row.p:.2g}) "
-        "with what the clinical model leaves unexplained."
+def _answer(recipes: "DataFrame") -> str:
+    question = "Do the features add to the clinical data?"
+    claims = {
+        row.recipe: Claim(row.estimate, row.low, row.high, row.p)
+        for row in recipes[recipes["se"] > 0].itertuples()
+    }
+    if not claims:
+        reason = next(filter(None, recipes["note"]), "the model uses no feature")
+        return f"{question} That cannot be tested: {reason}."
+    among = len(claims)
+    adding = [name for name, claim in claims.items() if claim.side(among) > 0]
+    verdict = "That is not shown."
+    if adding:
+        verdict = "Yes." if len(adding) == among else f"Yes, with {'; '.join(adding)}."
+    strongest = sorted(claims, key=lambda name: -claims[name].estimate)[:_MOST_NAMED]
+    shown = "; ".join(f"{in_full(claims[name])} with {name}" for name in strongest)
+    return paragraph(
+        question,
+        verdict,
+        f"Their held-out score's correlation with what the clinical model misses is {shown}.",
+        luck_among(claims[strongest[0]], among, "recipes"),
     )

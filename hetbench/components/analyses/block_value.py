@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from hetbench.components.analyses.shared import add_labels, job_title
+from hetbench.components.analyses.shared import LEAK, add_labels, job_words
 from hetbench.components.metrics.block_gains import ALL_ELSE, COVARIATES
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
@@ -33,7 +33,7 @@ class BlockValue(Analysis):
         # One answer per recipe, from its first validation, so that none is picked for its result.
         firsts: dict[str, DataFrame] = {}
         for job, table in tables.items():
-            firsts.setdefault(job_title(sweep, job, ignoring="validation"), table)
+            firsts.setdefault(job_words(sweep, job, ignoring="validation"), table)
         answers = [_answer(recipe, table) for recipe, table in firsts.items()]
         yield Finding(
             "block_value",
@@ -42,7 +42,7 @@ class BlockValue(Analysis):
             f"The block is added to the model's covariates alone ({COVARIATES}), and to those and "
             f"the other blocks ({ALL_ELSE}). Blocks that say the same add to the first but not to "
             "the second. A block adds if its gain is positive and p is below 0.05 divided by the "
-            "number of blocks. `used` is the share of fits in which the block took part.",
+            "number of blocks. “Used” is the share of fits in which the block took part.",
             pd.concat([add_labels(t, sweep, job) for job, t in tables.items()], ignore_index=True),
             headline=answers if len(answers) <= _MOST_RECIPES_ANSWERED else [],
         )
@@ -101,7 +101,7 @@ def _judged(gains: "DataFrame", leak: bool) -> "DataFrame":
     table = table.sort_values(["role", "added_to"], ascending=False, kind="stable")
     if leak:
         table[["low", "high", "p"]] = float("nan")
-        table["note"] = "with tune=once the test patients have influenced the model"
+        table["note"] = LEAK
     shown = table["gain"].gt(0) & table["p"].lt(0.05 / table["block"].nunique())
     table["adds"] = shown.map({True: "yes", False: "not shown"})
     return table[[*_QUANTITY, "gain", "low", "high", "p", "adds", "used", "note"]]
@@ -114,7 +114,10 @@ def _answer(recipe: str, table: "DataFrame") -> str:
         _verdict(row, alone[row.block] == "yes")
         for row in rows[rows["added_to"] == ALL_ELSE].itertuples()
     ]
-    return f"With {recipe}, each block's gain in concordance over all else: {'; '.join(verdicts)}."
+    return (
+        f"What does each block add? With {recipe}, the gain in concordance over all other blocks "
+        f"and covariates is as follows: {'; '.join(verdicts)}."
+    )
 
 
 def _verdict(row: Any, adds_alone: bool) -> str:

@@ -1,13 +1,20 @@
 """Table handling that several analyses need."""
 
-from typing import TYPE_CHECKING
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.errors import SettingError, suggest
-from hetbench.core.sweep import Job, Manifest, Sweep
+from hetbench.core.sweep import OWN_STEPS_LABEL, Job, Manifest, Sweep
+from hetbench.core.words import Words, capitalized
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
+
+LEAK = "with tune=once the test patients have influenced the model"
+ARM = ["train", "test", "estimator"]
+_MOST_GROUPS = 3
 
 
 def at_horizon(rows: "DataFrame", time: float | None) -> "DataFrame":
@@ -35,6 +42,31 @@ def method_names(rows: "DataFrame") -> "Series":
     for key in [key for key in rows if key.startswith("validation.")]:
         names += (f" {key.partition('.')[2]}=" + rows[key].astype(str)).where(rows[key].notna(), "")
     return names
+
+
+def option_keys(keys: list[str], kind: str) -> list[str]:
+    """Those that tell options of this kind apart: `model` and `model.l1_ratio`, for example."""
+    own = [key for key in keys if key == kind or key.startswith(f"{kind}.")]
+    return [*own, "estimator"] if kind == "validation" and "estimator" in keys else own
+
+
+def option_name(words: Words, labels: Mapping[str, Any]) -> str:
+    """In words, for a list of names: the first label, with the others in brackets."""
+    if not (given := {k: v for k, v in labels.items() if v is not None and v == v}):
+        return "the default"
+    if given.get(OWN_STEPS_LABEL) == "none" and len(given) > 1:
+        del given[OWN_STEPS_LABEL]
+    if "estimator" in given and str(given.get("validation")).startswith(given["estimator"]):
+        del given["estimator"]
+    (key, value), *others = given.items()
+    name = words.value(key, value) if key in ARM else words.term(key, value)
+    return f"{name} ({words.arm(dict(others))})" if others else name
+
+
+def metric_words(sweep: Sweep, metric: str, time: float | None = None) -> str:
+    """With the time at which `at_horizon` reads it."""
+    rows = at_horizon(sweep.summary[sweep.summary["metric"] == metric], time)
+    return sweep.words.metric(metric, rows["time"].max())
 
 
 def besides_validation(sweep: Sweep) -> list[str]:
@@ -67,7 +99,19 @@ def check_metric(metric: str, manifest: Manifest) -> None:
         raise SettingError("metric", metric, f"this sweep has no such score. {remedy}")
 
 
+def job_words(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
+    """A job's name for readers, without the labels that begin with `ignoring`."""
+    return sweep.words.job(
+        sweep.jobs[job], [k for k in sweep.varying if not k.startswith(ignoring)]
+    )
+
+
+def panel_title(words: str, width: int = 38) -> str:
+    return textwrap.fill(capitalized(words), width)
+
+
 def job_title(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
+    """The same in code names, for files."""
     keys = [key for key in sweep.varying if not key.startswith(ignoring)]
     return ", ".join(_terms(sweep.jobs[job], keys)) or sweep.jobs[job].labels["model"]
 
@@ -76,10 +120,66 @@ def is_baseline(job: Job) -> bool:
     return job.labels["model"] in job.config["baselines"]
 
 
+def chosen_jobs(sweep: Sweep) -> list[int]:
+    """Those that are no baselines or, if there are none, the clinical model's."""
+    chosen = [index for index, job in enumerate(sweep.jobs) if not is_baseline(job)]
+    return chosen or [k for k, job in enumerate(sweep.jobs) if job.labels["model"] == "clinical"]
+
+
+def with_the_same_patients(sweep: Sweep, jobs: list[int], *also: str) -> dict[str, list[int]]:
+    """The jobs in groups that can be compared, by their titles: they differ only in their recipe
+    or, unless `also` names it, their validation."""
+    free = {"preprocessor", "model", "validation"} - {*also}
+    keys = [key for key in _differing(sweep, jobs) if key.partition(".")[0] not in free]
+    groups: dict[str, list[int]] = {}
+    for job in jobs:
+        title = sweep.words.arm({key: sweep.jobs[job].labels[key] for key in keys})
+        groups.setdefault(title, []).append(job)
+    return groups
+
+
+def titled_answers(groups: Mapping[str, Any], table: str) -> list[str]:
+    """The `answers()` of the first few groups, each under its title if it has one."""
+    lines = []
+    for title, group in list(groups.items())[:_MOST_GROUPS]:
+        lines += [f"{capitalized(title)}:", *group.answers()] if title else group.answers()
+    if len(groups) > _MOST_GROUPS:
+        lines.append(f"{table}.csv has the scores for {len(groups) - _MOST_GROUPS} more.")
+    return lines
+
+
+def recipe_names(sweep: Sweep, jobs: list[int]) -> dict[int, str]:
+    """In words: each job's model or signature, and whatever else of its recipe differs."""
+    keys = [key for key in _differing(sweep, jobs) if not key.startswith("validation")]
+    names = {}
+    for index in jobs:
+        job = sweep.jobs[index]
+        labels = {"model": job.labels["model"]} | {key: job.labels[key] for key in keys}
+        if signature := job.setting("model.signature"):
+            labels = {"signature": signature} | labels | {"model": None, "model.signature": None}
+        names[index] = option_name(sweep.words, labels)
+    return names
+
+
+def _differing(sweep: Sweep, jobs: list[int]) -> list[str]:
+    return [key for key in sweep.varying if len({sweep.jobs[j].labels[key] for j in jobs}) > 1]
+
+
+def clinical_job(sweep: Sweep, job: int) -> int | None:
+    """The clinical model's job on the same patients and splits."""
+    own = sweep.jobs[job].labels
+    shared = [key for key in sweep.varying if key.partition(".")[0] != "model"]
+    for index, other in enumerate(sweep.jobs):
+        alike = all(other.labels[key] == own[key] for key in shared)
+        if alike and other.labels["model"] == "clinical":
+            return index
+    return None
+
+
 def model_names(sweep: Sweep, jobs: list[int]) -> dict[int, str]:
     """Each job's model or signature, with whatever else tells these jobs apart."""
-    keys = [key for key in sweep.varying if len({sweep.jobs[j].labels[key] for j in jobs}) > 1]
-    keys = [key for key in keys if key not in ("model", "model.signature", "model.recalibrate")]
+    named = ("model", "model.signature", "model.recalibrate")
+    keys = [key for key in _differing(sweep, jobs) if key not in named]
     names = {}
     for index in jobs:
         job = sweep.jobs[index]

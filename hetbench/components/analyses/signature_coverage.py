@@ -25,8 +25,20 @@ class SignatureCoverage(Analysis):
             yield Finding("signature_coverage", "Coverage of the signatures", text, table)
 
 
-def coverage(sweep: Sweep) -> "DataFrame | None":
-    """A row for each signature in the sweep's files, if it has any."""
+def coverage_worries(sweep: Sweep, job: int) -> list[str]:
+    """A sentence if the data lack some of the job's signature."""
+    if (table := coverage(sweep, [job])) is None:
+        return []
+    name = sweep.jobs[job].setting("model.signature")
+    own = table[table["signature"] == name] if len(table) > 1 else table
+    return [
+        f"The data have only {row.found:,} of the signature's {row.listed:,} features."
+        for row in own[own["coverage"] < 1].itertuples()
+    ]
+
+
+def coverage(sweep: Sweep, jobs: list[int] | None = None) -> "DataFrame | None":
+    """A row for each signature in the files of these or else all jobs, if they have any."""
     import pandas as pd
 
     from hetbench.io.genes import match_features
@@ -34,7 +46,8 @@ def coverage(sweep: Sweep) -> "DataFrame | None":
     files = {
         (path, job.draws): index
         for index, job in enumerate(sweep.jobs)
-        if job.config["model"][COMPONENT] == FixedSignature.component_name
+        if (jobs is None or index in jobs)
+        and job.config["model"][COMPONENT] == FixedSignature.component_name
         and (path := job.setting("model.path"))
     }
     rows = []

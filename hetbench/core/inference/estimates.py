@@ -1,8 +1,8 @@
 """A job's estimates with their uncertainty. Every mean and paired difference goes through here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
@@ -79,6 +79,22 @@ class Estimates:
         """With the same done to the columns of both tables."""
         return replace(self, replicates=reshape(self.replicates), halves=reshape(self.halves))
 
+    def pick(self, columns: Any) -> "Estimates":
+        return self.reshaped(lambda table: table[list(columns)])
+
+    def averaged(self) -> "Estimates":
+        """One quantity, whose mean is that of all the quantities' means.
+
+        A quantity keeps its weight where some replicates lack it: the others stand in for them.
+        """
+        values = self.replicates.dropna(how="all")
+        deviations = (values - values.mean()) * len(values) / values.count()
+        return replace(
+            self,
+            replicates=(values.mean() + deviations.fillna(0)).mean(axis=1, skipna=False).to_frame(),
+            halves=self.halves.mean(axis=1, skipna=False).to_frame(),
+        )
+
     def __sub__(self, other: "Estimates") -> "Estimates":
         """The paired difference, in the quantities and replicates that both have."""
         sampling = None
@@ -153,10 +169,13 @@ def _combinations(rows: "DataFrame", keys: list[str]) -> tuple[ndarray, "Index"]
     return places, pd.MultiIndex(levels, distinct, names=keys, verify_integrity=False)
 
 
-def read_estimates(sweep: Sweep, name: str, reshape: Reshape) -> dict[int, Estimates]:
-    """By job, from a stored table. `reshape` turns a job's rows into a table like `by_replicate`'s;
-    a job for which that is empty is left out."""
-    halves = {job: reshape(rows) for job, rows in sweep.by_job(HALF + name)}
+def read_estimates(
+    sweep: Sweep, name: str, reshape: Reshape, jobs: Collection[int] | None = None
+) -> dict[int, Estimates]:
+    """For these or else all jobs, from a stored table. `reshape` turns a job's rows into a table
+    like `by_replicate`'s; a job for which that is empty is left out."""
+    jobs = range(len(sweep.jobs)) if jobs is None else jobs
+    halves = {job: reshape(rows) for job, rows in sweep.by_job(HALF + name) if job in jobs}
     samplings = {
         job: Sampling(rows["obstacle"].item(), rows["empty_share"].item())
         for job, rows in sweep.by_job(SAMPLING)
@@ -164,7 +183,7 @@ def read_estimates(sweep: Sweep, name: str, reshape: Reshape) -> dict[int, Estim
     samplings |= {index: _FROZEN for index, job in enumerate(sweep.jobs) if job.frozen}
     estimates = {}
     for job, rows in sweep.by_job(name):
-        if not (replicates := reshape(rows)).empty:
+        if job in jobs and not (replicates := reshape(rows)).empty:
             sampling = samplings.get(job, _BEFORE_HALVES) if sweep.jobs[job].observed else None
             estimates[job] = Estimates.of(replicates, halves.get(job), sampling)
     return estimates

@@ -6,7 +6,7 @@ from functools import partial
 from hetbench.components.analyses.discovery import scores
 from hetbench.components.analyses.discovery.evidence import gather
 from hetbench.components.analyses.export import saved_finding
-from hetbench.components.analyses.shared import is_baseline, job_title
+from hetbench.components.analyses.shared import clinical_job, is_baseline, job_title
 from hetbench.core.component import Size, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import FitFailed, UserError
@@ -67,7 +67,7 @@ class Discovery(Analysis):
         from hetbench.components.analyses.discovery.findings import Discovered
 
         evidence = sweep.revisit(job, partial(gather, self.refits), final=True)
-        metric, clinical = evidence.contest.metric.component_name, scores.clinical_job(sweep, job)
+        metric, clinical = evidence.contest.metric.component_name, clinical_job(sweep, job)
         honest = scores.honest_scores(sweep, job, metric)
         rival = honest[:0] if clinical is None else scores.honest_scores(sweep, clinical, metric)
         lead = honest[:0]

@@ -12,17 +12,6 @@ if TYPE_CHECKING:
 COLUMNS = ["scope", "estimate", "ci_low", "ci_high"]
 
 
-def clinical_job(sweep: Sweep, job: int) -> int | None:
-    """The clinical model's job on the same patients and splits."""
-    own = sweep.jobs[job].labels
-    shared = [key for key in sweep.varying if key.partition(".")[0] != "model"]
-    for index, other in enumerate(sweep.jobs):
-        alike = all(other.labels[key] == own[key] for key in shared)
-        if alike and other.labels["model"] == "clinical":
-            return index
-    return None
-
-
 def honest_scores(sweep: Sweep, job: int, metric: str) -> "DataFrame":
     """A row per estimator, or per external study. The last is the overall one."""
     if sweep.jobs[job].frozen:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.components.analyses.external_validation.validated import Study, Validated
-from hetbench.components.analyses.shared import is_baseline, model_names
+from hetbench.components.analyses.shared import model_names
 from hetbench.components.metrics.follow_up import check_times, reporting_times
 from hetbench.components.models.saved import SavedFit
 from hetbench.core.cohort import TIMED
@@ -32,11 +32,13 @@ class ExternalValidation(Analysis):
     times: the horizons; by default those of the sweep's metrics.
     groups: risk groups, cut at quantiles of the training patients' scores.
     cut_points: of the score, in place of those quantiles.
+    answers: open the report with the verdicts on the best model.
     """
 
     times: tuple[Positive, ...] = ()
     groups: Annotated[int, Bounds(2, 4)] = 2
     cut_points: tuple[float, ...] = ()
+    answers: bool = True
 
     def __post_init__(self) -> None:
         check_times(self.times)
@@ -48,21 +50,20 @@ class ExternalValidation(Analysis):
             return
         from hetbench.components.analyses.external_validation.findings import findings
 
-        models, failures = [], []
+        models, failures = {}, []
         for job, name in model_names(sweep, jobs).items():
             try:
-                work = partial(self._validated, name, is_baseline(sweep.jobs[job]))
-                models.append(sweep.revisit(job, work))
+                models[job] = sweep.revisit(job, partial(self._validated, name))
             except FitFailed as failure:
                 failures.append(f"{name} could not be validated: {failure}.")
-        if failures := failures + [line for model in models for line in model.unscored]:
+        if failures := failures + [line for model in models.values() for line in model.unscored]:
             yield Finding("not_validated", "Left out", " ".join(failures), headline=failures[:3])
         if models:
             text = "Before any imputation. Median follow-up is by the reverse Kaplan-Meier method."
-            yield Finding("patients", "Patients", text, _patients(models), private=True)
-            yield from findings(models)
+            yield Finding("patients", "Patients", text, _patients([*models.values()]), private=True)
+            yield from findings(sweep, models, self.answers)
 
-    def _validated(self, name: str, baseline: bool, fits: list[Fitted]) -> Validated:
+    def _validated(self, name: str, fits: list[Fitted]) -> Validated:
         from hetbench.components.analyses.external_validation.patients import patient_table
 
         (fitted,) = fits
@@ -83,7 +84,6 @@ class ExternalValidation(Analysis):
         return Validated(
             name=name,
             history=history,
-            baseline=baseline,
             times=times,
             studies=studies,
             unscored=unscored,

@@ -1,10 +1,12 @@
 """The tables and figures of an external validation, with their captions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
 from hetbench.components.analyses.external_validation import curves
+from hetbench.components.analyses.external_validation.answers import Frozen
 from hetbench.components.analyses.external_validation.associations import (
     PER_SD,
     RATIOS,
@@ -13,18 +15,24 @@ from hetbench.components.analyses.external_validation.associations import (
 from hetbench.components.analyses.external_validation.forest import (
     Panel,
     forest,
-    span,
-    with_interval,
 )
-from hetbench.components.analyses.external_validation.performance import performance
+from hetbench.components.analyses.external_validation.performance import (
+    COLUMNS,
+    leading,
+    overall,
+    performance,
+    ratio_rows,
+    rows_of,
+)
 from hetbench.components.analyses.external_validation.validated import Validated
+from hetbench.components.analyses.shared import chosen_jobs, titled_answers, with_the_same_patients
 from hetbench.core.cohort import TIMED
-from hetbench.core.errors import counted
-from hetbench.core.inference.frozen import POOLED
-from hetbench.core.sweep import Finding
+from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import capitalized
 
 # More models than this share one figure, and get none of their own.
 _MOST_DRAWN = 4
+_MOST_COMPARED = 25
 _TITLES = {
     "concordance": "Harrell's C",
     "auc": "AUC",
@@ -38,39 +46,64 @@ _POOLING = (
 )
 
 
-def findings(models: list[Validated]) -> Iterator[Finding]:
-    scores = {model: performance(model) for model in models}
-    chosen = [model for model in models if not model.baseline]
-    ratios = {m: associations(m) for m in chosen if m.ranks and m.outcome.kind in RATIOS}
-    drawn = chosen if len(chosen) <= _MOST_DRAWN else []
-    headline = [_answer(model, scores[model], ratios.get(model)) for model in drawn]
-    if chosen and not drawn:
-        headline = [f"{len(chosen)} models were scored. per_study.csv has each one's results."]
-    table = pd.concat(scores.values(), ignore_index=True)
-    yield Finding("per_study", "Performance by study", _legend(models), table, headline=headline)
+def findings(sweep: Sweep, models: dict[int, Validated], answers: bool) -> Iterator[Finding]:
+    """`models` are by job."""
+    scores = {job: performance(model) for job, model in models.items()}
+    chosen = [job for job in chosen_jobs(sweep) if job in models]
+    ratios = {
+        job: associations(models[job])
+        for job in chosen
+        if models[job].ranks and models[job].outcome.kind in RATIOS
+    }
+    headline = []
+    if answers:
+        groups = with_the_same_patients(sweep, chosen, "validation").items()
+        frozen = {title: Frozen(sweep, jobs, models, scores, ratios) for title, jobs in groups}
+        headline = titled_answers(frozen, "per_study")
+    figures = list(_figures(models, chosen, scores, ratios))
+    if headline and figures:
+        yield replace(figures.pop(0), display="first")
+    table = pd.concat(scores.values(), ignore_index=True)[COLUMNS]
+    text = _legend(list(models.values()))
+    yield Finding("per_study", "Performance by study", text, table, headline=headline)
     if ratios:
-        title = f"{RATIOS[models[0].outcome.kind].capitalize()}s"
+        first = models[next(iter(ratios))]
         text = (
-            "`per_sd` is for one standard deviation of the score in that study. `clinical` rows "
-            "adjust for the covariates that the study recorded, among its patients who have them "
-            f"all. {next(iter(ratios)).cut_rule}"
+            "The ratio per standard deviation (SD) is for one SD of the score in that study. "
+            "Adjusted rows allow for the covariates that the study recorded, among its patients "
+            f"who have them all. {first.cut_rule}"
         )
+        title = f"{capitalized(RATIOS[first.outcome.kind])}s"
         yield Finding("hazard_ratios", title, text, pd.concat(ratios.values(), ignore_index=True))
-    if len(ranking := {model: own for model, own in scores.items() if model.ranks}) > 1:
-        yield _comparison(ranking)
-    for model in drawn:
-        if model.ranks:
-            yield from _forests(model, scores[model], ratios.get(model))
-        if model in ratios:
-            yield from _curves(model, scores[model], ratios[model])
+    yield from figures
+
+
+def _figures(
+    models: dict[int, Validated],
+    chosen: list[int],
+    scores: dict[int, pd.DataFrame],
+    ratios: dict[int, pd.DataFrame],
+) -> Iterator[Finding]:
+    """The first supports the answers: a single model's studies, or else the models."""
+    ranking = {model: scores[job] for job, model in models.items() if model.ranks}
+    side_by_side = [_comparison(ranking)] if len(ranking) > 1 else []
+    if len(chosen) > 1:
+        yield from side_by_side
+    for job in chosen if len(chosen) <= _MOST_DRAWN else []:
+        if models[job].ranks:
+            yield from _forests(models[job], scores[job], ratios.get(job))
+        if job in ratios:
+            yield from _curves(models[job], scores[job], ratios[job])
+    if len(chosen) <= 1:
+        yield from side_by_side
 
 
 def _legend(models: list[Validated]) -> str:
     text = (
         "Nothing was fitted to these patients' outcomes, and the 95% intervals cover their "
-        "sampling. `pooled` rows are random-effects means: `tau2` is the variance between studies "
-        "(of the logit for C, AUC and the Brier score), `i2` its share in percent, and `pi_low` "
-        "to `pi_high` the prediction interval for a new study."
+        "sampling. Pooled rows are random-effects means. They add the variance between studies "
+        "(τ², of the logit for C, AUC and the Brier score), its share of all variance in percent "
+        "(I²), and the range to expect in a new study."
     )
     if not all(model.predicts_risk or model.outcome.kind == "continuous" for model in models):
         text += (
@@ -82,39 +115,17 @@ def _legend(models: list[Validated]) -> str:
     return text
 
 
-def _answer(model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame | None) -> str:
-    if not model.ranks:
-        return f"{model.name}, {model.history}, gives all patients the same score."
-    where = counted(sum(len(study.score) for study in model.studies.values()), "patient")
-    if len(model.studies) > 1:
-        where += f" of {len(model.studies)} studies"
-    overall = _overall(_rows(scores, _leading(model)))
-    text = (
-        f"{model.name}, {model.history}, was tested in {where}: "
-        f"{_TITLES[_leading(model)]} {with_interval(overall)}."
-    )
-    if pd.notna(overall.pi_low):
-        text += (
-            f" The prediction interval for a new study is {span(overall.pi_low, overall.pi_high)}."
-        )
-    if ratios is not None:
-        crude, adjusted = (_ratios(ratios, PER_SD, kind) for kind in ("none", "clinical"))
-        text += f" Its {RATIOS[model.outcome.kind]} per SD is {with_interval(_overall(crude))}"
-        if len(adjusted):
-            text += f", and {with_interval(_overall(adjusted))} with the clinical covariates"
-        text += "."
-    return text
-
-
 def _comparison(scores: dict[Validated, pd.DataFrame]) -> Finding:
-    metric = _leading(next(iter(scores)))
-    rows = pd.DataFrame([_overall(_rows(own, _leading(model))) for model, own in scores.items()])
+    metric = leading(next(iter(scores)))
+    rows = pd.DataFrame([overall(rows_of(own, leading(model))) for model, own in scores.items()])
     rows = rows.assign(study=rows["model"]).sort_values("estimate", ascending=False)
-    figure = forest([Panel(_TITLES[metric], rows, 0.5)])
+    figure = forest([Panel(_TITLES[metric], rows.head(_MOST_COMPARED), 0.5)])
     text = (
         "Pooled over the test studies. Below 0.5, a higher score goes with a lower risk: no score "
         "is turned round. To compare two models, read their paired difference."
     )
+    if len(rows) > _MOST_COMPARED:
+        text += f" These are the best {_MOST_COMPARED} of {len(rows)}; per_study.csv has all."
     return Finding("forest_models", "The models side by side", text, figure=figure)
 
 
@@ -122,18 +133,18 @@ def _forests(
     model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame | None
 ) -> Iterator[Finding]:
     def panel(metric: str, reference: float, log: bool = False) -> Panel:
-        rows = _rows(scores, metric)
+        rows = rows_of(scores, metric)
         when = f" at {model.when(model.times[-1])}" if rows["time"].notna().any() else ""
         return Panel(_TITLES[metric] + when, rows, reference, log)
 
     shown = {
-        "Discrimination": [panel(_leading(model), 0.5), panel("dynamic_auc", 0.5)],
+        "Discrimination": [panel(leading(model), 0.5), panel("dynamic_auc", 0.5)],
         "Calibration": [panel("calibration_slope", 1), panel("observed_expected", 1, log=True)],
     }
     if ratios is not None:
         ratio = RATIOS[model.outcome.kind].capitalize()
         shown[f"{ratio}s"] = [
-            Panel(f"{ratio} per SD, {word}", _ratios(ratios, PER_SD, adjustment), 1, log=True)
+            Panel(f"{ratio} per SD, {word}", ratio_rows(ratios, PER_SD, adjustment), 1, log=True)
             for word, adjustment in (("crude", "none"), ("adjusted", "clinical"))
         ]
     text = _POOLING if len(model.studies) > 1 else ""
@@ -146,38 +157,19 @@ def _forests(
 def _curves(model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame) -> Iterator[Finding]:
     if model.outcome.kind in TIMED:
         name, title = "survival", "Outcome by risk group"
-        figure = curves.survival_curves(model, _ratios(ratios, "high_vs_low", "none"))
+        figure = curves.survival_curves(model, ratio_rows(ratios, "high_vs_low", "none"))
         text = "Bands are pointwise 95% intervals. The ratio is of high to low risk, unadjusted."
     else:
         name, title = "roc", "ROC curves"
-        figure = curves.roc_curves(model, _rows(scores, "auc"))
+        figure = curves.roc_curves(model, rows_of(scores, "auc"))
         text = "The dot marks the cut-point of the high-risk group."
     text = f"{text} {model.cut_rule}"
     yield Finding(model.file_name(name), f"{title}: {model.name}", text, None, figure, private=True)
     if model.predicts_risk:
-        figure = curves.calibration_plots(model, _rows(scores, "calibration_slope"))
+        figure = curves.calibration_plots(model, rows_of(scores, "calibration_slope"))
         text = (
             "Patients in equal groups by predicted risk, with 95% intervals. On the diagonal, the "
             "predictions are right on average. The grey bars show how they are spread."
         )
         name, title = model.file_name("calibration"), f"Predicted and observed: {model.name}"
         yield Finding(name, title, text, None, figure, private=True)
-
-
-def _leading(model: Validated) -> str:
-    return "auc" if model.outcome.kind == "binary" else "concordance"
-
-
-def _rows(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """At the last horizon, if the metric has any."""
-    rows = scores[scores["metric"] == metric]
-    return rows[rows["time"].isna() | (rows["time"] == rows["time"].max())]
-
-
-def _ratios(ratios: pd.DataFrame, term: str, adjustment: str) -> pd.DataFrame:
-    return ratios[(ratios["term"] == term) & (ratios["adjustment"] == adjustment)]
-
-
-def _overall(rows: pd.DataFrame) -> pd.Series:
-    """The pooled row, or that of the only study."""
-    return (rows[rows["study"] == POOLED] if len(rows) > 1 else rows).iloc[0]

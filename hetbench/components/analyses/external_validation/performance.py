@@ -9,7 +9,7 @@ import pandas as pd
 from numpy import ndarray
 
 from hetbench.components.analyses.external_validation.validated import Study, Validated
-from hetbench.components.effects import regress
+from hetbench.components.effects import regress, to_linear_predictor
 from hetbench.components.metrics.brier import Brier
 from hetbench.components.metrics.concordance import Auc, Concordance
 from hetbench.components.metrics.dynamic_auc import DynamicAuc
@@ -17,6 +17,7 @@ from hetbench.components.metrics.observed_expected import ObservedExpected
 from hetbench.components.metrics.regression import MeanSquaredError
 from hetbench.core.cohort import TIMED, Outcome
 from hetbench.core.errors import counted
+from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.frozen import POOLED, across_studies, measure
 from hetbench.core.inference.scales import Scale
 
@@ -24,14 +25,45 @@ COLUMNS = [
     "study", "model", "metric", "time", "n", "events", "estimate", "ci_low", "ci_high",
     "tau2", "i2", "pi_low", "pi_high", "se", "time_unit", "note",
 ]  # fmt: skip
-# A forest can predict a risk of exactly 0 or 1, whose linear predictor would be infinite.
-_SMALLEST_RISK = 1e-9
 
 
 def performance(model: Validated) -> pd.DataFrame:
+    """The `COLUMNS`, and `p` for zero on each metric's scale: a C of 0.5, or a ratio of 1."""
     table = pd.concat(_quantities(model), ignore_index=True)
     table["time_unit"] = table["time"].map(lambda t: None if math.isnan(t) else model.outcome.unit)
-    return table.assign(model=model.name)[COLUMNS]
+    return table.assign(model=model.name)[[*COLUMNS, "p"]]
+
+
+def leading(model: Validated) -> str:
+    return "auc" if model.outcome.kind == "binary" else "concordance"
+
+
+def rows_of(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """At the last horizon, if the metric has any."""
+    rows = scores[scores["metric"] == metric]
+    return rows[rows["time"].isna() | (rows["time"] == rows["time"].max())]
+
+
+def ratio_rows(ratios: pd.DataFrame, term: str, adjustment: str) -> pd.DataFrame:
+    return ratios[(ratios["term"] == term) & (ratios["adjustment"] == adjustment)]
+
+
+def overall(rows: pd.DataFrame) -> pd.Series:
+    """The pooled row, or that of the only study."""
+    return (rows[rows["study"] == POOLED] if len(rows) > 1 else rows).iloc[0]
+
+
+def difference(first: Validated, second: Validated) -> Claim:
+    """In the `leading` metric, pooled over the studies that both models could score."""
+    metric, gaps = _metrics(first)[0], {}
+    for name in (name for name in first.studies if name in second.studies):
+        own, other = (measure(metric, m.studies[name].prediction(m.times)) for m in (first, second))
+        error = np.linalg.norm(own.influences - other.influences)
+        gaps[name] = (own.estimates.item() - other.estimates.item(), error)
+    if not gaps:
+        return Claim(note="no study was scored by both")
+    estimates, errors = np.transpose(list(gaps.values()))
+    return Claim.of_row(overall(across_studies(list(gaps), estimates, errors, Scale())))
 
 
 def by_study(
@@ -80,10 +112,6 @@ def _metrics(model: Validated) -> list[Any]:
 
 
 def _linear_predictor(study: Study) -> ndarray:
-    """The predicted risk on the regression's scale, where a slope of 1 is ideal for any model."""
     if study.last_risk is None or not np.ptp(study.last_risk) > 0:
         return study.score
-    risk = np.clip(study.last_risk, _SMALLEST_RISK, 1 - _SMALLEST_RISK)
-    if study.outcome.kind == "binary":
-        return Scale(0, 1).forward(risk)
-    return np.log(-np.log1p(-risk))
+    return to_linear_predictor(study.last_risk, study.outcome.kind)

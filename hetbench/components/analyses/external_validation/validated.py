@@ -87,7 +87,6 @@ class Validated:
 
     name: str
     history: str  # such as "trained on TCGA"
-    baseline: bool
     times: tuple[float, ...]
     studies: dict[str, Study]
     unscored: list[str]  # a sentence on each study that is not among them

@@ -1,0 +1,177 @@
+"""The answers about a recipe that is refitted in every split."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hetbench.components.analyses.appraisal import sentences
+from hetbench.components.analyses.appraisal.calibration import held_out_calibration
+from hetbench.components.analyses.appraisal.evidence import (
+    Contender,
+    Yardstick,
+    ranking_yardstick,
+)
+from hetbench.components.analyses.appraisal.recipes import Arm, Recipes
+from hetbench.components.analyses.appraisal.worries import common_worries
+from hetbench.components.analyses.held_out import TEST_SET, outcome_of
+from hetbench.components.analyses.shared import metric_words
+from hetbench.components.analyses.wording import (
+    CANNOT_TELL,
+    figures,
+    luck_among,
+    paragraph,
+    point,
+)
+from hetbench.core.inference.claims import Claim
+from hetbench.core.sweep import Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_OFTEN = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Refitted:
+    """`added` has, by job, the evidence that the features add to the clinical data."""
+
+    recipes: Recipes
+    added: dict[int, Claim]
+
+    @property
+    def sweep(self) -> Sweep:
+        return self.recipes.sweep
+
+    @cached_property
+    def ranked(self) -> list[Contender]:
+        """The best first."""
+        recipes = self.recipes
+        found = [recipes.contender(name, recipes.main_arm(name)) for name in recipes.arms]
+        return sorted(found, key=lambda own: -self._sign * own.score.estimate)
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        name = metric_words(self.sweep, self.recipes.metric)
+        if self.recipes.metric in ("concordance", "auc"):
+            return ranking_yardstick(name, outcome_of(self._predictions).kind)
+        meaning = f"{'Higher' if self._sign > 0 else 'Lower'} is better."
+        return Yardstick(name, self._sign, self.recipes.chance, meaning)
+
+    def answers(self) -> list[str]:
+        recipes, (best, *others) = self.recipes, self.ranked
+        how = f"in held-out patients, by {recipes.how(self._main)}"
+        answers = [sentences.on_the_score(self.ranked, self.yardstick, how)]
+        if others:
+            gaps = [recipes.difference(self._main, recipes.main_arm(own.name)) for own in others]
+            answers.append(sentences.on_the_models(self.ranked, gaps, self.yardstick))
+        if self.sweep.jobs[best.job].labels["model"] != "clinical":
+            clinical = sentences.on_the_clinical_model(self.ranked, self.yardstick)
+            answers.append(paragraph(sentences.BEATS, clinical, self._on_added_value()))
+        return [
+            *answers,
+            paragraph(sentences.TRANSFERS, self._on_transfer()),
+            paragraph(sentences.CALIBRATED, self._on_calibration()),
+            sentences.on_the_worries(self._worries()),
+        ]
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.sweep.manifest.metrics[self.recipes.metric].direction == "higher" else -1
+
+    @property
+    def _main(self) -> Arm:
+        return self.recipes.main_arm(self.ranked[0].name)
+
+    @property
+    def _across(self) -> Arm | None:
+        return self.recipes.arm_across_studies(self.ranked[0].name)
+
+    @cached_property
+    def _predictions(self) -> "DataFrame":
+        return self.sweep.table("predictions", job=self._main.job)
+
+    def _on_added_value(self) -> str:
+        claim = self.added.get(self._main.job)
+        if claim is None or not claim.high > claim.low:
+            return ""
+        verdict = "do add" if claim.side(len(self.ranked)) > 0 else "are not shown to add"
+        return paragraph(
+            f"Taken together with the clinical data, the features {verdict} information: their "
+            f"score's correlation with what the clinical model misses is {figures(claim)}.",
+            luck_among(claim, len(self.ranked), "models"),
+        )
+
+    def _on_transfer(self) -> str:
+        recipes, name, among = self.recipes, self.ranked[0].name, len(self.ranked)
+        if (across := self._across) is None:
+            if self._predictions["study"].nunique() > 1:
+                return "Not tested. To test it, add `validation=kfold,leave_one_study_out`."
+            return (
+                f"{CANNOT_TELL}, since all patients come from one study. Test the saved model in "
+                "another with `hetbench validate`."
+            )
+        elsewhere = recipes.contender(name, across)
+        within = recipes.arm_within_studies(name, across)
+        change = recipes.difference(across, within) if within else Claim()
+        spread, wrong = sentences.on_the_studies(recipes.by_study(across), self.yardstick)
+        text = f"In a study that it was not trained on, it has {figures(elsewhere.score)}"
+        if elsewhere.clinical and elsewhere.lead and across != self._main:
+            text += (
+                f", and the clinical model {point(elsewhere.clinical)}: a difference of "
+                f"{figures(elsewhere.lead)}"
+            )
+        return paragraph(
+            self._transfer_verdict(elsewhere.score, self._sign * change.side(among) < 0, wrong),
+            f"{text}.",
+            luck_among(elsewhere.score, among, "models") if recipes.chance else "",
+            f"The change from {recipes.how(within)} is {figures(change)}." if within else "",
+            spread,
+        )
+
+    def _transfer_verdict(self, score: Claim, drops: bool, wrong: list[str]) -> str:
+        if not score.has_interval:
+            return sentences.without_interval(score)
+        side = score.side(len(self.ranked)) if self.recipes.chance else 0
+        if side < 0:
+            return "No: it ranks other studies' patients the wrong way round."
+        if wrong:
+            return "Not to all of them."
+        if drops:
+            return "Partly: it does worse there." if side else "Poorly: it does worse there."
+        return "Yes, on average over these studies." if side else f"{CANNOT_TELL}."
+
+    def _on_calibration(self) -> str:
+        """In studies that were left out if possible, which is the harder test."""
+        for arm in dict.fromkeys(filter(None, [self._across, self._main])):
+            if self.sweep.jobs[arm.job].leak:
+                return sentences.without_interval(self.recipes.score(arm))
+            rows = self.sweep.table("predictions", job=arm.job)
+            if found := held_out_calibration(self.sweep, arm.job, rows):
+                where = "This is in studies that it was not trained on."
+                if arm != self._across:
+                    where = "In other patients than these, the overall level may well be off."
+                return paragraph(sentences.on_calibration(found, len(self.ranked)), where)
+        return "Not tested: the model ranks patients, but predicts no risks."
+
+    def _worries(self) -> list[str]:
+        rows, job = self._predictions, self._main.job
+        outcome = outcome_of(rows.drop_duplicates("sample"))
+        worries = sentences.on_few_events(
+            int(outcome.event.sum()), len(outcome.value), outcome.kind
+        )
+        scores = rows.groupby(TEST_SET)["score"]
+        if (blind := (scores.nunique() == 1)[scores.size() > 1].mean()) >= _OFTEN:
+            worries.append(
+                f"In {blind:.0%} of the test sets, the model had found nothing and gave everyone "
+                "the same score."
+            )
+        if self.sweep.jobs[job].leak:
+            worries.append("It was tuned on the test patients too, which flatters every score.")
+        elif not self.ranked[0].score.has_interval:
+            worries.append("Without an interval, the score may be luck.")
+        if len(self.ranked) > 1:
+            worries.append(
+                f"The best of {len(self.ranked)} scores is flattered by luck; "
+                "`experiment=discover` gives an honest score for such a choice."
+            )
+        return worries + common_worries(self.sweep, job)

@@ -1,0 +1,172 @@
+"""The answers to a clinical researcher's questions about a model."""
+
+import math
+
+from hetbench.components.analyses.appraisal.evidence import Calibration, Contender, Yardstick
+from hetbench.components.analyses.wording import (
+    CANNOT_TELL,
+    figures,
+    in_full,
+    luck_among,
+    number,
+    paragraph,
+    point,
+)
+from hetbench.core.errors import counted, some
+from hetbench.core.inference.claims import Claim
+from hetbench.core.words import capitalized, listed
+
+PREDICTS = "Does it predict the outcome?"
+BEATS = "Does it beat the clinical model?"
+TRANSFERS = "Does it transfer to other studies?"
+CALIBRATED = "Is it calibrated?"
+WORRIES = "What should worry me?"
+NO_COVARIATES = (
+    "Not tested: no clinical model ran beside it. That needs clinical covariates, as in "
+    "`data.covariates=[age,stage]`, and `baselines=[clinical]`."
+)
+# Collins, Ogundimu and Altman (2016) advise at least this many for a validation.
+_ENOUGH_EVENTS = 100
+
+
+def on_the_score(ranked: list[Contender], yardstick: Yardstick, how: str) -> str:
+    """`ranked` has the best first. `how` says where it was scored, such as `by cross-validation`."""
+    best, among = ranked[0], len(ranked)
+    verdict = ""
+    if yardstick.chance is not None:
+        verdict = {1: "Yes.", -1: "No: it ranks patients the wrong way round."}.get(
+            best.score.side(among), f"{CANNOT_TELL} it from chance."
+        )
+    if not best.score.has_interval:
+        verdict = without_interval(best.score)
+    subject = capitalized(best.name) + (f", the best of {among} models," if among > 1 else "")
+    return paragraph(
+        PREDICTS,
+        verdict,
+        f"{subject} was scored {how}. Its {yardstick.name} is {in_full(best.score)}.",
+        luck_among(best.score, among, "models") if yardstick.chance is not None else "",
+        yardstick.meaning,
+    )
+
+
+def on_the_models(ranked: list[Contender], gaps: list[Claim], yardstick: Yardstick) -> str:
+    """`gaps` has the best model's score less each other's."""
+    best, *others = ranked
+    pairs = len(ranked) * len(others) // 2
+    tied = [
+        own.name for own, gap in zip(others, gaps, strict=True) if gap.side(pairs) != yardstick.sign
+    ]
+    verdict = f"{capitalized(best.name)}, clearly."
+    if tied:
+        verdict = f"{CANNOT_TELL} {best.name} from {some(tied, 3)}."
+    return paragraph(
+        "Which model is best?",
+        verdict,
+        f"The next is {others[0].name}, at {point(others[0].score)}: a difference of "
+        f"{figures(gaps[0])}.",
+        luck_among(gaps[0], pairs),
+        f"The answers below are about {best.name}, and allow for its being one of {len(ranked)}.",
+    )
+
+
+def on_the_clinical_model(ranked: list[Contender], yardstick: Yardstick) -> str:
+    best, among = ranked[0], len(ranked)
+    if best.clinical is None or best.lead is None:
+        return NO_COVARIATES
+    verdict = {1: "Yes.", -1: "No, it does worse."}.get(
+        yardstick.sign * best.lead.side(among), f"{CANNOT_TELL}."
+    )
+    winners = [
+        own.name for own in ranked[1:] if own.lead and own.lead.side(among) == yardstick.sign
+    ]
+    return paragraph(
+        verdict if best.lead.has_interval else without_interval(best.lead),
+        f"In the same patients the clinical model has {point(best.clinical)}, so the difference is "
+        f"{figures(best.lead)}.",
+        luck_among(best.lead, among, "models"),
+        f"Of the other models, it is clearly beaten by {some(winners, 3)}." if winners else "",
+    )
+
+
+def on_the_studies(scores: dict[str, Claim], yardstick: Yardstick) -> tuple[str, list[str]]:
+    """The range of the studies' scores, and the studies in which it is clearly worse than chance."""
+    defined = {name: own for name, own in scores.items() if not math.isnan(own.estimate)}
+    if len(defined) < 2:
+        return "", []
+    low, *_, high = sorted(defined, key=lambda name: defined[name].estimate)
+    text = (
+        f"The {len(defined)} studies range from {number(defined[low].estimate)} ({low}) to "
+        f"{number(defined[high].estimate)} ({high}), partly by luck."
+    )
+    wrong = [name for name, own in defined.items() if own.side(len(defined)) < 0]
+    if yardstick.chance is None or not wrong:
+        return text, []
+    return f"{text} It is clearly worse than chance in {some(wrong, 3)}.", wrong
+
+
+def on_calibration(found: Calibration, models: int) -> str:
+    slope, level, by_study = found.slope, found.level, found.by_study
+    among = models * (2 + len(by_study))
+    what = "predictions" if found.continuous else "predicted risks"
+    faults = [
+        {1: f"its {what} are too low", -1: f"its {what} are too high"}.get(level.fault(among)),
+        {1: "they vary too little", -1: "they are too extreme"}.get(slope.fault(among)),
+    ]
+    if faults[1] and not faults[0]:
+        faults[1] = faults[1].replace("they", f"its {what}")
+    if off := [name for name, gauge in by_study.items() if gauge.fault(among)]:
+        faults.append(f"the level is off in {len(off)} of {len(by_study)} studies")
+    if any(faults):
+        verdict = f"No: {listed(filter(None, faults))}."
+    elif slope.is_close and level.is_close:
+        verdict = "Yes, on average." if by_study else "Yes."
+    elif not (slope.claim.has_interval or level.claim.has_interval):
+        verdict = without_interval(level.claim)
+    else:
+        verdict = f"{CANNOT_TELL}: no large fault is clear, but neither is one ruled out."
+    return paragraph(verdict, _on_the_level(found, off), _on_the_slope(slope.claim))
+
+
+def on_the_worries(worries: list[str]) -> str:
+    nothing = "None of the checks raised a concern, but they cannot see how patients were chosen."
+    return paragraph(WORRIES, *(worries or [nothing]))
+
+
+def on_few_events(events: int, patients: int, outcome: str) -> list[str]:
+    """The rarer class is what limits a binary outcome."""
+    count, noun = events, "event"
+    if outcome == "continuous":
+        count, noun = patients, "patient"
+    elif outcome == "binary":
+        count, noun = min((events, "case"), (patients - events, "control"))
+    if count >= _ENOUGH_EVENTS:
+        return []
+    return [
+        f"The scores rest on only {counted(count, noun)}, where a precise validation takes about "
+        f"{_ENOUGH_EVENTS}."
+    ]
+
+
+def without_interval(claim: Claim) -> str:
+    return f"There is no verdict without an interval ({claim.note or 'none could be given'})."
+
+
+def _on_the_level(found: Calibration, off: list[str]) -> str:
+    if math.isnan((claim := found.level.claim).estimate):
+        return ""
+    text = f"The observed risk{found.when} is {figures(claim)} times the predicted one"
+    if found.continuous:
+        text = f"The observed less the predicted outcome is {figures(claim)} on average"
+    if off:
+        shown = (f"{point(found.by_study[name].claim)} in {name}" for name in off)
+        text += f", but {some(shown, 3)}"
+    return f"{text}."
+
+
+def _on_the_slope(slope: Claim) -> str:
+    if math.isnan(slope.estimate):
+        return "The calibration slope cannot be estimated."
+    return (
+        f"The calibration slope is {figures(slope)}, where 1 is ideal and less means predictions "
+        "that are too extreme."
+    )

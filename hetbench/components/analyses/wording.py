@@ -1,0 +1,55 @@
+"""How the answers write their numbers."""
+
+import math
+
+from hetbench.core.inference.claims import Claim
+
+CANNOT_TELL = "The data cannot tell"
+
+
+def number(value: float, decimals: int | None = None) -> str:
+    """By default with three significant digits."""
+    if decimals is None:
+        decimals = (
+            max(2 - math.floor(math.log10(abs(value))), 0) if 0 < abs(value) < math.inf else 0
+        )
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def decimals_of(claim: Claim) -> int | None:
+    """As many as its interval calls for."""
+    reach = (claim.high - claim.low) / 2
+    if not 1e-9 < reach < math.inf:
+        return None
+    first_digit = -math.floor(math.log10(reach))
+    return max(first_digit + 1 if first_digit < 3 else first_digit, 0)
+
+
+def point(claim: Claim) -> str:
+    return number(claim.estimate, decimals_of(claim))
+
+
+def ends(claim: Claim) -> str:
+    decimals = decimals_of(claim)
+    return f"{number(claim.low, decimals)} to {number(claim.high, decimals)}"
+
+
+def figures(claim: Claim, label: str = "") -> str:
+    """Such as `0.661 (0.584 to 0.730)`, with `label` before the ends."""
+    return f"{point(claim)} ({label}{ends(claim)})" if claim.has_interval else point(claim)
+
+
+def in_full(claim: Claim) -> str:
+    """For a paragraph's first figure, which says what the brackets hold."""
+    return figures(claim, "95% interval ")
+
+
+def luck_among(claim: Claim, among: int, noun: str = "comparisons") -> str:
+    """Explains why an interval that excludes its reference gives no verdict, if so."""
+    if claim.side() and not claim.side(among):
+        return f"Among {among:,} {noun}, that could be luck."
+    return ""
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
