@@ -1,19 +1,19 @@
 """How the answers write their numbers."""
 
 import math
+from collections.abc import Iterable
 
 from hetbench.core.inference.claims import Claim
+from hetbench.core.words import listed
 
 CANNOT_TELL = "The data cannot tell"
 
 
 def number(value: float, decimals: int | None = None) -> str:
     """By default with three significant digits."""
-    if decimals is None:
-        decimals = (
-            max(2 - math.floor(math.log10(abs(value))), 0) if 0 < abs(value) < math.inf else 0
-        )
-    return f"{value:z,.{decimals}f}".replace("-", "−")
+    if decimals is None and 0 < abs(value) < math.inf:
+        decimals = max(2 - math.floor(math.log10(abs(value))), 0)
+    return f"{value:z,.{decimals or 0}f}".replace("-", "−")
 
 
 def decimals_of(claim: Claim) -> int | None:
@@ -49,6 +49,13 @@ def luck_among(claim: Claim, among: int, noun: str = "comparisons") -> str:
     if claim.side() and not claim.side(among):
         return f"Among {among:,} {noun}, that could be luck."
     return ""
+
+
+def a_few(names: Iterable[str], limit: int = 3) -> str:
+    """Such as `a, b, c and 4 more`."""
+    every = list(names)
+    rest = [f"{len(every) - limit} more"] if len(every) > limit + 1 else every[limit:]
+    return listed([*every[:limit], *rest])
 
 
 def paragraph(*sentences: str) -> str:

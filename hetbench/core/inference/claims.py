@@ -53,6 +53,9 @@ class Claim(NamedTuple):
         above, below = self.low - self.reference, self.reference - self.high
         return int(above > _ROUNDING) - int(below > _ROUNDING)
 
+    def negated(self) -> "Claim":
+        return Claim(-self.estimate, -self.high, -self.low, self.p, self.note, -self.reference)
+
     def mapped(self, rising: Callable[[float], float]) -> "Claim":
         """On another scale, such as a logarithm's ratio."""
         fields = ("estimate", "low", "high", "reference")

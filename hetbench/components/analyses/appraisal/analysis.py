@@ -9,6 +9,7 @@ from hetbench.components.analyses.beyond_clinical import added_value, held_out_e
 from hetbench.components.analyses.shared import (
     check_metric,
     chosen_jobs,
+    is_refitted,
     leading_metric,
     titled_answers,
     with_the_same_patients,
@@ -23,7 +24,7 @@ from hetbench.core.words import capitalized
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_RANKINGS = ("concordance", "auc", "dynamic_auc", "uno_concordance")
+_RANKINGS = ("concordance", "auc", "dynamic_auc", "uno_c")
 
 
 @component("analysis", "appraisal")
@@ -47,12 +48,9 @@ class Appraisal(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         evidence = held_out_evidence(sweep, "residual_correlation")
         metrics = sweep.manifest.metrics
-        metric = self.metric or (
-            "concordance" if "concordance" in metrics else leading_metric(sweep)
-        )
-        jobs = [
-            j for j in chosen_jobs(sweep) if sweep.jobs[j].observed and not sweep.jobs[j].frozen
-        ]
+        usual = "concordance" if "concordance" in metrics else leading_metric(sweep)
+        metric = self.metric or usual
+        jobs = [job for job in chosen_jobs(sweep) if is_refitted(sweep.jobs[job])]
         chance = 0.5 if metric in _RANKINGS else None
         cohorts = {
             title: Refitted(recipes, _by_job(evidence))

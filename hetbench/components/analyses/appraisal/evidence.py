@@ -62,6 +62,6 @@ def ranking_yardstick(name: str, outcome: str) -> Yardstick:
     who = {
         "binary": "a case gets a higher score than a control",
         "continuous": "the higher of two outcomes gets the higher score",
-    }.get(outcome, "of two patients, the one with the earlier event gets the higher risk")
+    }.get(outcome, "the patient with the earlier of two events gets the higher risk")
     meaning = f"This is the chance that {who}: 0.5 is a coin toss, and 1 is perfect."
     return Yardstick(name, 1, 0.5, meaning)

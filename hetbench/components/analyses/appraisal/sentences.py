@@ -5,6 +5,7 @@ import math
 from hetbench.components.analyses.appraisal.evidence import Calibration, Contender, Yardstick
 from hetbench.components.analyses.wording import (
     CANNOT_TELL,
+    a_few,
     figures,
     in_full,
     luck_among,
@@ -12,7 +13,7 @@ from hetbench.components.analyses.wording import (
     paragraph,
     point,
 )
-from hetbench.core.errors import counted, some
+from hetbench.core.errors import counted
 from hetbench.core.inference.claims import Claim
 from hetbench.core.words import capitalized, listed
 
@@ -30,20 +31,20 @@ _ENOUGH_EVENTS = 100
 
 
 def on_the_score(ranked: list[Contender], yardstick: Yardstick, how: str) -> str:
-    """`ranked` has the best first. `how` says where it was scored, such as `by cross-validation`."""
+    """`ranked` has the best first, and `how` says where it was scored."""
     best, among = ranked[0], len(ranked)
-    verdict = ""
+    verdict = "See how it compares with the baselines below."
     if yardstick.chance is not None:
         verdict = {1: "Yes.", -1: "No: it ranks patients the wrong way round."}.get(
-            best.score.side(among), f"{CANNOT_TELL} it from chance."
+            best.score.side(among), f"{CANNOT_TELL}: its score may be chance."
         )
     if not best.score.has_interval:
         verdict = without_interval(best.score)
-    subject = capitalized(best.name) + (f", the best of {among} models," if among > 1 else "")
+    subject = best.name + (f", the best of {among} models," if among > 1 else "")
     return paragraph(
         PREDICTS,
         verdict,
-        f"{subject} was scored {how}. Its {yardstick.name} is {in_full(best.score)}.",
+        f"The {yardstick.name} of {subject} is {in_full(best.score)} {how}.",
         luck_among(best.score, among, "models") if yardstick.chance is not None else "",
         yardstick.meaning,
     )
@@ -58,7 +59,7 @@ def on_the_models(ranked: list[Contender], gaps: list[Claim], yardstick: Yardsti
     ]
     verdict = f"{capitalized(best.name)}, clearly."
     if tied:
-        verdict = f"{CANNOT_TELL} {best.name} from {some(tied, 3)}."
+        verdict = f"{CANNOT_TELL} {best.name} from {a_few(tied)}."
     return paragraph(
         "Which model is best?",
         verdict,
@@ -84,12 +85,12 @@ def on_the_clinical_model(ranked: list[Contender], yardstick: Yardstick) -> str:
         f"In the same patients the clinical model has {point(best.clinical)}, so the difference is "
         f"{figures(best.lead)}.",
         luck_among(best.lead, among, "models"),
-        f"Of the other models, it is clearly beaten by {some(winners, 3)}." if winners else "",
+        f"The clinical model is clearly beaten by {a_few(winners)}." if winners else "",
     )
 
 
 def on_the_studies(scores: dict[str, Claim], yardstick: Yardstick) -> tuple[str, list[str]]:
-    """The range of the studies' scores, and the studies in which it is clearly worse than chance."""
+    """A sentence on the range of the scores, and the studies that are clearly below chance."""
     defined = {name: own for name, own in scores.items() if not math.isnan(own.estimate)}
     if len(defined) < 2:
         return "", []
@@ -101,7 +102,7 @@ def on_the_studies(scores: dict[str, Claim], yardstick: Yardstick) -> tuple[str,
     wrong = [name for name, own in defined.items() if own.side(len(defined)) < 0]
     if yardstick.chance is None or not wrong:
         return text, []
-    return f"{text} It is clearly worse than chance in {some(wrong, 3)}.", wrong
+    return f"{text} It is clearly worse than chance in {a_few(wrong)}.", wrong
 
 
 def on_calibration(found: Calibration, models: int) -> str:
@@ -148,7 +149,7 @@ def on_few_events(events: int, patients: int, outcome: str) -> list[str]:
 
 
 def without_interval(claim: Claim) -> str:
-    return f"There is no verdict without an interval ({claim.note or 'none could be given'})."
+    return f"{CANNOT_TELL} without an interval ({claim.note or 'none could be given'})."
 
 
 def _on_the_level(found: Calibration, off: list[str]) -> str:
@@ -159,7 +160,7 @@ def _on_the_level(found: Calibration, off: list[str]) -> str:
         text = f"The observed less the predicted outcome is {figures(claim)} on average"
     if off:
         shown = (f"{point(found.by_study[name].claim)} in {name}" for name in off)
-        text += f", but {some(shown, 3)}"
+        text += f", but {a_few(shown)}"
     return f"{text}."
 
 

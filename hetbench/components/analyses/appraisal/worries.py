@@ -11,5 +11,7 @@ def common_worries(sweep: Sweep, job: int) -> list[str]:
     if failed and not sweep.jobs[job].frozen:
         worries.append(f"{failed:,} of its {counted(fits, 'fit')} failed, and are left out.")
     if alerts := sweep.manifest.alerts:
-        worries.append(f"Read the {counted(len(alerts), 'finding')} in the data before all else.")
+        worries.append(
+            f"The checks of the data made {counted(len(alerts), 'finding')}, shown above."
+        )
     return worries

@@ -9,6 +9,7 @@ from hetbench.components.analyses.contrasts.comparison import (
 )
 from hetbench.components.analyses.wording import (
     CANNOT_TELL,
+    a_few,
     figures,
     in_full,
     luck_among,
@@ -16,7 +17,7 @@ from hetbench.components.analyses.wording import (
     paragraph,
     point,
 )
-from hetbench.core.errors import counted, some
+from hetbench.core.errors import counted
 from hetbench.core.sweep import OWN_STEPS_LABEL
 from hetbench.core.words import capitalized, listed
 
@@ -150,7 +151,7 @@ def _which(comparison: Comparison, settings: Iterable[int]) -> str:
         values, every = (rows[key].dropna().unique().tolist() for rows in (own, cells))
         if not 0 < len(values) < len(every) or key == OWN_STEPS_LABEL:
             continue
-        text = some((words.value(key, value) for value in values), 4)
+        text = a_few((words.value(key, value) for value in values), 4)
         if len(values) > 2 and not any(isinstance(value, str) for value in every):
             low, high = min(values), max(values)
             if sum(low <= value <= high for value in every) == len(values):
@@ -162,4 +163,4 @@ def _which(comparison: Comparison, settings: Iterable[int]) -> str:
 def _on_gaps(comparison: Comparison) -> str:
     if not (patchy := comparison.patchy):
         return ""
-    return f"Many replicates gave no score for {some(patchy, 3)}, and the means leave them out."
+    return f"Many replicates gave no score for {a_few(patchy)}, and the means leave them out."

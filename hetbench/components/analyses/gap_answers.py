@@ -1,0 +1,52 @@
+"""In words: whether models do worse in other studies, and which scenario removes that gap."""
+
+from hetbench.components.analyses.contrasts.comparison import Comparison
+from hetbench.components.analyses.contrasts.sentences import averaged_over, lack_of_evidence
+from hetbench.components.analyses.wording import (
+    CANNOT_TELL,
+    figures,
+    in_full,
+    number,
+    paragraph,
+)
+from hetbench.core.inference.claims import Claim
+from hetbench.core.words import capitalized, listed
+
+_QUESTION = "Do models do worse in other studies?"
+
+
+def gap_answer(gaps: Comparison, scope: str, metric: str) -> str:
+    """`gaps` compares the scenarios' gaps, of which the first is the reference."""
+    scope = f"({capitalized(scope)}.)" if scope else ""
+    if not gaps.claims:
+        return paragraph(_QUESTION, scope, f"{CANNOT_TELL}: no setting has every scenario.")
+    (first, gap), *others = gaps.claims.items()
+    obstacle = lack_of_evidence(gaps, gap.note)
+    verdict = {1: "Yes.", -1: "No, they do better."}.get(gap.side(), f"{CANNOT_TELL}.")
+    where = f"With {first}, the" if others else "The"
+    size = (
+        f"{where} loss in {metric} from a model's own study to the others{averaged_over(gaps)} is "
+        f"{in_full(gap)}."
+    )
+    causes = _on_the_causes(gaps, first) if others and gap.side() > 0 and not obstacle else ""
+    return paragraph(_QUESTION, scope, obstacle or verdict, size, causes)
+
+
+def _on_the_causes(gaps: Comparison, first: str) -> str:
+    removed = {
+        name: Claim.of(gaps.means[first] - own) for name, own in gaps.means.items() if name != first
+    }
+    order = sorted(removed, key=lambda name: -removed[name].estimate)
+    sentences = [
+        f"With {name} it {'shrinks' if side > 0 else 'grows'} by "
+        f"{figures(removed[name] if side > 0 else removed[name].negated())}, which leaves "
+        f"{figures(gaps.claims[name])}."
+        for name in order
+        if (side := removed[name].side(len(removed)))
+    ]
+    if idle := [name for name in order if not removed[name].side(len(removed))]:
+        most = max(removed[name].high for name in idle)
+        sentences.append(
+            f"No clear change comes with {listed(idle)}: at most {number(most, 3)} is removed."
+        )
+    return paragraph(*sentences)
