@@ -2,3 +2,7 @@
 defaults:
   - discovery@discovery
   - external_validation@external
+  - _self_
+
+external:
+  answers: false  # the choice has its own

@@ -3,14 +3,15 @@
 defaults:
   - override /generator: latent_batch
   - override /metric: signature_quality
-  - override /analysis: non_empty_scores
+  - override /analysis: center_choice
 
 description: >-
-  Samaga et al. (2020): is it better to discover a signature in one center or in several, and
-  where should it be validated? The paper reports the mean squared error without ComBat on the
-  validation cohort (skip) and its other scores with it (refit). Its "calibration slope" matches
-  the correlation of prediction and outcome, and is compared with that. As in the paper, an empty
-  signature has a false discovery rate of 1.
+  Is it better to discover a signature in one center or in several? This simulation follows Samaga
+  et al. (2020). A lasso predicts a continuous outcome from genes whose values differ by center,
+  and is tested in a new cohort. As in the paper, the prediction error is taken without the batch
+  correction ComBat in that cohort, and the other scores with it; an empty signature has a false
+  discovery rate of 1. What the paper calls the calibration slope is compared with the correlation
+  of prediction and outcome, which it matches.
 replicates: 1000
 presets:
   elastic_net: {rule: 1se}

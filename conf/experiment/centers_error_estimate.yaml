@@ -8,9 +8,9 @@ defaults:
 
 title: Estimating the prediction error in one center or in several
 description: >-
-  Samaga et al. (2020), Table 2: each fit's mean squared error in 100 single-center and 100
-  multi-center cohorts, against its true error in a population where every sample has its own
-  center.
+  Should a signature be validated in one center or in several? This simulation follows Table 2 of
+  Samaga et al. (2020). Each model's error in many validation cohorts of either kind is compared
+  with its true error, in a large population in which every patient has their own center.
 replicates: 1000
 generator:
   signal: 0.25

@@ -6,11 +6,11 @@ defaults:
   - override /preprocessor: impute_standardize
   - override /analysis: evaluation
 
-title: Evaluation on an observed cohort
+title: How well the model predicts in these patients
 description: >-
-  Preprocessing, tuning and fitting are repeated on every training set, and scored on the patients
-  left out. With several studies, features are standardized and scores compared within study, so
-  that a study's identity cannot pass for signal.
+  Every score comes from patients whose outcomes had no part in preprocessing, tuning or fitting the
+  model. With several studies, patients are compared only within their study, so that telling the
+  studies apart cannot pass for signal.
 replicates: auto  # 10, or fewer on a large cohort
 baselines: [clinical, no_covariates]
 

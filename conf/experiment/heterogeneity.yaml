@@ -6,10 +6,11 @@ defaults:
 
 title: Sources of heterogeneity between studies
 description: >-
-  Zhang et al. (2020): new compendia are simulated from the studies, with one source of
-  heterogeneity removed at a time. On genome-wide cancer compendia the paper found a gap of about
-  0.04 in concordance, which only a shared true model greatly reduced. cross_study_with_copies is
-  the paper's design; cross_study removes two things that flatter it.
+  Why does a model do worse in other studies than in its own? As in Zhang et al. (2020), new sets of
+  studies are simulated from the given ones, and one kind of difference between them is removed at
+  a time. On genome-wide cancer data the paper found a loss of about 0.04 in
+  concordance, which only a shared true model greatly reduced. The paper's design lets copies
+  of a patient or a study meet in training and test, so the results are also given without them.
 presets:
   study_bootstrap: {cutoffs: {age: 70}}
 

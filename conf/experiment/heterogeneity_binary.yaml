@@ -7,10 +7,11 @@ defaults:
 
 title: Sources of heterogeneity between studies, for a binary outcome
 description: >-
-  Zhang et al. (2020): new compendia are simulated from the studies, with one source of
-  heterogeneity removed at a time. On three metagenomic studies the paper found a gap of about 0.12
-  in AUC, which only a shared true model greatly reduced. cross_study_with_copies is the paper's
-  design; cross_study removes two things that flatter it.
+  Why does a model do worse in other studies than in its own? As in Zhang et al. (2020), new sets of
+  studies are simulated from the given ones, and one kind of difference between them is removed at
+  a time. On three metagenomic studies the paper found a loss of about 0.12 in
+  AUC, which only a shared true model greatly reduced. The paper's design lets copies
+  of a patient or a study meet in training and test, so the results are also given without them.
 presets:
   compendium_stand_in: {outcome: binary, studies: 3, features: 800}
   study_bootstrap: {cutoffs: {bmi: 25}}

@@ -6,8 +6,13 @@ defaults:
 
 title: Heterogeneity when one study uses another platform
 description: >-
-  Zhang et al. (2020), section 2.2.3: the studies are not resampled, and only one study's row and
-  column of the matrix count. Choose it with validation.focus.
+  Does a model lose more in other studies when one of them is measured on another platform? As in
+  section 2.2.3 of Zhang et al. (2020), only the scores in which that study trains or tests count,
+  and one kind of difference between the studies is removed at a time. Name the study with
+  validation.focus.
+words:
+  data.platform=microarray: one platform for all
+  data.platform=rna_seq: one study by RNA-seq
 presets:
   study_bootstrap: {cutoffs: {age: 70}, resample_studies: false}
   cross_study: {focus: last}

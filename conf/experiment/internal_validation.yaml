@@ -8,11 +8,12 @@ defaults:
 
 title: Internal validation of penalized Cox models
 description: >-
-  Dubray-Vautrin et al. (2025): hold-out, bootstrap, k-fold and nested validation of an elastic-net
-  Cox model on 15,000 transcripts, against an external cohort of 1,000. As in the paper, λ is tuned
-  by concordance, and once on all samples except in nested validation. The paper's "conventional
-  bootstrap" is the estimator `original`. Its integrated Brier scores refit a Cox model to each
-  test set, so they are shown without expecting a match.
+  Which internal validation tells how a penalized Cox model will do in new patients? As in
+  Dubray-Vautrin et al. (2025), transcriptomes are simulated, and each validation's estimate is
+  compared with the model's score in a large external cohort. As in the paper, the penalty is tuned
+  by concordance, and once on all patients except in nested validation. The paper's "conventional
+  bootstrap" is the bootstrap on the original cohort. Its integrated Brier scores refit a Cox model
+  to each test set, so they are shown without expecting a match.
 replicates: 100
 
 presets:

@@ -4,15 +4,30 @@ defaults:
   - override /data: mirna_stand_in
   - override /generator: rehybridization
   - override /metric: concordance
-  - override /analysis: percentile_ranges
+  - override /analysis: normalization_choice
 
 title: Normalization under handling effects
 description: >-
-  Ni and Qin (2021): virtual samples are placed on virtual arrays, normalized, and used to train a
-  survival model, which is tested on the same samples with new outcomes and other arrays. The
-  paper found median normalization best and quantile normalization worst. Under no signal it found
-  a concordance of 0.5, but slightly more with HE11Asso11 and slightly less with HE11Asso1-1.
-  No normalization and ComBat are added here.
+  Which normalization best protects a survival model from handling effects, the marks that
+  technicians and slides leave on arrays? This simulation follows Ni and Qin (2021), who found median
+  normalization best and quantile normalization worst; no normalization and ComBat are added here.
+  Virtual samples are placed on virtual arrays, normalized, and used to train a model, which is
+  tested on the same samples with new outcomes and other arrays. Handling effects are in the training
+  set only or in both sets, and are either random or tied to the outcome, as when one technician
+  handles the patients who died first.
+words:
+  handling: handling effects
+  signal=moderate: moderate signal
+  signal=weak: weak signal
+  signal=none: no signal
+  HE00Asso00: no handling effects
+  HE10Asso00: random handling in training
+  HE10Asso10: handling in training, tied to outcome
+  HE11Asso00: random handling in both sets
+  HE11Asso10: handling in both, tied in training
+  HE11Asso01: handling in both, tied in the test
+  HE11Asso11: handling tied alike in both sets
+  HE11Asso1-1: handling tied oppositely in the two sets
 replicates: 400
 handling: HE11Asso00
 signal: moderate

@@ -10,8 +10,9 @@ defaults:
 
 title: Stability of a signature under modelling choices
 description: >-
-  Binder et al. (2016): boosting or per-gene Cox models, either hazard, either endpoint, with or
-  without suspected outliers, all on the same half-samples of one cohort.
+  Would the same genes be selected in other patients, or after other modelling choices? As in Binder
+  et al. (2016), genes are selected in many random halves of one cohort: by boosting or by one Cox
+  model per gene, for either kind of hazard and either endpoint, with or without suspected outliers.
 replicates: 1
 
 presets:

@@ -6,12 +6,14 @@ defaults:
   - override /preprocessor: none
   - override /validation: subsample
   - override /metric: prediction_error
-  - override /analysis: added_value
+  - override /analysis: prediction_gain
 
 title: Prediction error of a boosted signature
 description: >-
-  Binder et al. (2016): .632+ Brier curves of boosting, with its steps cross-validated in every
-  subsample, against a clinical Fine-Gray model and the Aalen-Johansen estimator.
+  Do genes improve on a clinical model when other events compete with the one of interest? As in
+  Binder et al. (2016), a boosted signature, a clinical Fine-Gray model and a model without
+  predictors are fitted to the same subsamples of one cohort. The Brier score, the squared error of
+  the predicted risks, compares them in the patients who were left out.
 replicates: 1
 
 presets:

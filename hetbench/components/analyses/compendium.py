@@ -10,9 +10,10 @@ from hetbench.core.component import Count, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, label, legend, panels
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import capitalized
 from hetbench.numerics.curves import LifeTable
 
-_EVENT_FREE = "share without the event"
+_EVENT_FREE = "Share without the event"
 
 
 @component("analysis", "compendium")
@@ -50,6 +51,7 @@ class Compendium(Analysis):
         )
         yield Finding("covariates", "The source studies", text, pd.DataFrame(rows))
         if cohort.outcome.kind in TIMED:
+            clock = capitalized(sweep.words.key("time"))
             text = (
                 "Each true model's mean survival curve, in its own patients and in those of all "
                 "studies."
@@ -58,7 +60,7 @@ class Compendium(Analysis):
                 "true_models",
                 "Survival under the true models",
                 text,
-                figure=_true_curves(setup),
+                figure=_true_curves(setup, clock),
                 private=True,
             )
             text = (
@@ -69,13 +71,13 @@ class Compendium(Analysis):
                 "simulated_curves",
                 "Simulated and observed survival",
                 text,
-                figure=self._copies(source),
+                figure=self._copies(source, clock),
                 private=True,
             )
 
-    def _copies(self, source: Any) -> Any:
+    def _copies(self, source: Any, clock: str) -> Any:
         setup = source.setup
-        figure, axes = panels(len(setup.studies), height=2.2, sharey=True)
+        figure, axes = panels(len(setup.studies), columns=4, height=2.0, sharey=True)
         by_source = dict(zip(setup.studies, axes, strict=True))
         for replicate in range(self.draws):
             (cohort,) = source.draw(replicate).train.values()
@@ -91,7 +93,7 @@ class Compendium(Analysis):
         for name, ax in by_source.items():
             _kaplan_meier(ax, setup.cohort.outcome.take(setup.studies[name]), "k", 1, "observed")
             ax.set_title(name)
-        figure.supxlabel("time", fontsize=9)
+        figure.supxlabel(clock, fontsize=9)
         figure.supylabel(_EVENT_FREE, fontsize=9)
         legend(figure)
         return figure
@@ -111,7 +113,7 @@ def _kaplan_meier(ax: Any, outcome: Any, shade: str, alpha: float, name: str) ->
     )
 
 
-def _true_curves(setup: Sources) -> Any:
+def _true_curves(setup: Sources, clock: str) -> Any:
     figure, axes = panels(2, sharey=True)
     for index, (name, own) in enumerate(setup.studies.items()):
         hazard, scores = setup.models.baselines[index].hazard, setup.models.scores[index]
@@ -121,8 +123,8 @@ def _true_curves(setup: Sources) -> Any:
             ax.step(
                 np.append(0, hazard.times), survival, where="post", color=color(index), label=name
             )
-    axes[0].set(title="own patients", ylabel=_EVENT_FREE)
-    axes[1].set(title="all patients")
-    figure.supxlabel("time", fontsize=9)
+    axes[0].set(title="Own patients", ylabel=_EVENT_FREE)
+    axes[1].set(title="All patients")
+    figure.supxlabel(clock, fontsize=9)
     legend(figure)
     return figure

@@ -65,7 +65,7 @@ class CovariateShift(Analysis):
                 tables.append(add_labels(table, sweep, after))
         if tables:
             text = (
-                f"The change in {metric} for a change of 1 in a level's share. "
+                f"The change in {sweep.words.metric(metric)} for a change of 1 in a level's share. "
                 "The p-values are Wald's."
             )
             yield Finding(

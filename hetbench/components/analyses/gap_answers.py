@@ -1,7 +1,11 @@
 """In words: whether models do worse in other studies, and which scenario removes that gap."""
 
+from hetbench.components.analyses.contrasts.answers import MOST_PARAGRAPHS
 from hetbench.components.analyses.contrasts.comparison import Comparison
+from hetbench.components.analyses.contrasts.figure import CAPTION, comparison_figure
+from hetbench.components.analyses.contrasts.grid import Grid
 from hetbench.components.analyses.contrasts.sentences import averaged_over, lack_of_evidence
+from hetbench.components.analyses.shared import constant_jobs, metric_words, option_keys
 from hetbench.components.analyses.wording import (
     CANNOT_TELL,
     figures,
@@ -10,12 +14,38 @@ from hetbench.components.analyses.wording import (
     paragraph,
 )
 from hetbench.core.inference.claims import Claim
+from hetbench.core.inference.estimates import Estimates
+from hetbench.core.sweep import Finding, Sweep
 from hetbench.core.words import capitalized, listed
 
 _QUESTION = "Do models do worse in other studies?"
 
 
-def gap_answer(gaps: Comparison, scope: str, metric: str) -> str:
+def gap_finding(sweep: Sweep, gaps: dict[int, Estimates], by: str, metric: str) -> Finding:
+    """`gaps` has each job's score within less that across studies. Models are averaged."""
+    sign = -1 if sweep.manifest.metrics[metric].direction == "lower" else 1
+    jobs = [job for job in gaps if job not in constant_jobs(sweep)] or list(gaps)
+    grid = Grid.of(sweep, {job: gaps[job].reshaped(lambda gap: sign * gap) for job in jobs})
+    averaged, name = [by, *option_keys(grid.varying, "model")], metric_words(sweep, metric)
+    quantity = f"loss in {name} in other studies"
+    shown = [
+        (sweep.words.arm(labels), Comparison(part, [by], quantity, sweep.words, reference=0))
+        for labels, part in grid.split([key for key in grid.varying if key not in averaged])
+    ]
+    headline = [_answer(own, scope, name) for scope, own in shown[:MOST_PARAGRAPHS]]
+    if len(shown) > MOST_PARAGRAPHS:
+        headline.append(f"gap.csv has the figures for {len(shown) - MOST_PARAGRAPHS} more.")
+    return Finding(
+        "gap_by_scenario",
+        "What is lost in other studies",
+        f"The score within a model's own study, against that in the others. {CAPTION}",
+        figure=comparison_figure(shown),
+        headline=headline,
+        display="first",
+    )
+
+
+def _answer(gaps: Comparison, scope: str, metric: str) -> str:
     """`gaps` compares the scenarios' gaps, of which the first is the reference."""
     scope = f"({capitalized(scope)}.)" if scope else ""
     if not gaps.claims:

@@ -18,7 +18,7 @@ from hetbench.components.analyses.held_out import (
     outcome_of,
     unit_of,
 )
-from hetbench.components.analyses.shared import add_labels, job_words, panel_title
+from hetbench.components.analyses.shared import add_labels, is_refitted, job_words, panel_title
 from hetbench.core.component import Folds, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.follow_up import describe_time
@@ -50,16 +50,10 @@ class HeldOutPlots(Analysis):
         jobs: dict[int, DataFrame] = {}
         drawable = 0
         for job, rows in sweep.by_job("predictions"):
-            if (
-                sweep.jobs[job].observed
-                and not sweep.jobs[job].frozen
-                and rows["rank"].nunique() > 1
-            ):
+            if is_refitted(sweep.jobs[job]) and rows["rank"].nunique() > 1:
                 drawable += 1
                 jobs |= {job: rows} if drawable <= _MOST_PANELS else {}
-        cut = (
-            f" These are the first {len(jobs)} of {drawable} jobs." if drawable > len(jobs) else ""
-        )
+        cut = f" Shown are {len(jobs)} of {drawable} jobs." if drawable > len(jobs) else ""
         for finding in self._plots(sweep, jobs):
             yield replace(finding, text=finding.text + cut)
 

@@ -3,15 +3,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from hetbench.components.analyses.selections import Selections, selections_of
+from hetbench.components.analyses.shared import panel_title
+from hetbench.components.analyses.stability_answers import STABLE, stability_answers
 from hetbench.core.component import Share, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import heat_map, panels
 from hetbench.core.sweep import Finding, Sweep
 
 _MOST_SHOWN = 40
-
-# The inclusion frequency from which a feature counts as stable.
-_STABLE = 0.6
+_MOST_ARMS = 24
 
 
 @component("analysis", "inclusion")
@@ -36,29 +36,35 @@ class Inclusion(Analysis):
             columns = {"feature": shares.index, "frequency": shares.to_numpy()}
             columns["mcse"] = arm.errors.to_numpy()
             tables.append(pd.DataFrame(arm.labels | columns))
+        stability = pd.DataFrame([arm.labels | _stability(sweep, arm) for arm in arms])
         wide = pd.DataFrame({arm.name or "frequency": arm.frequencies for arm in arms}).fillna(0)
         wide = wide.assign(min=wide.min(axis=1), max=wide.max(axis=1)).sort_values(
             "max", ascending=False
         )
         wide = wide.head(max(int(np.sum(wide["max"] >= self.threshold)), 5))
         if len(shown := wide.head(_MOST_SHOWN).drop(columns=["min", "max"])):
-            figure, (ax,) = panels(height=1.2 + 0.24 * len(arms), width=9.5)
-            heat_map(ax, shown.T, "Blues", 0, 1, "{:.2f}" if len(shown) <= 16 else "")
+            drawn = shown.T.head(_MOST_ARMS).rename(index=lambda name: panel_title(name, 52))
+            figure, (ax,) = panels(height=1.0 + 0.33 * len(drawn), width=9.5)
+            cell = "{:.2f}" if len(shown) <= 16 else ""
+            heat_map(ax, drawn, "Blues", 0, 1, cell, bar="Share of the resamples")
             text = (
                 f"Features selected in at least {self.threshold:.0%} of the resamples of some arm, "
                 "or else the top five. A ranked list is cut to the mean size of the matching "
                 "multivariable signature."
             )
+            if len(wide) > len(shown) or len(arms) > _MOST_ARMS:
+                text += " The figure has the first of them, and the table all."
             yield Finding(
                 "inclusion_by_arm",
                 "Inclusion frequencies",
                 text,
                 wide.reset_index(names="feature"),
                 figure,
+                display="first",
             )
         text = (
-            "Every feature that was ever selected. `mcse` says how far another seed would move its "
-            "frequency. For real patients it covers only their resampling. In a simulation it "
+            "Every feature that was ever selected. The error says how far another seed would move "
+            "its frequency. For real patients it covers only their resampling. In a simulation it "
             "covers the drawing of cohorts too, and needs at least two replicates."
         )
         yield Finding(
@@ -67,11 +73,12 @@ class Inclusion(Analysis):
         yield Finding(
             "stability",
             "Stability of the signatures",
-            "Nogueira's index is 1 for identical signatures and 0 for random ones. `stable` counts "
-            "the features selected at least 60% of the time; stability selection (Meinshausen and "
+            "Nogueira's index is 1 for identical signatures and 0 for random ones. Stable "
+            "features are selected at least 60% of the time; stability selection (Meinshausen and "
             "Bühlmann 2010) bounds the expected number of false ones among them. The bound holds "
             "for half-samples and exchangeable noise features, and is blank for other resampling.",
-            pd.DataFrame([arm.labels | _stability(sweep, arm) for arm in arms]),
+            stability,
+            headline=stability_answers(arms, stability, sweep.words),
         )
 
 
@@ -91,8 +98,8 @@ def _stability(sweep: Sweep, arm: Selections) -> dict[str, float]:
         "resamples": arm.fits,
         "mean_size": arm.size,
         "nogueira": nogueira(shares, arm.fits, job.features),
-        "stable": int(np.sum(shares >= _STABLE)),
-        "false_selections_bound": arm.size**2 / ((2 * _STABLE - 1) * job.features)
+        "stable": int(np.sum(shares >= STABLE)),
+        "false_selections_bound": arm.size**2 / ((2 * STABLE - 1) * job.features)
         if halves
         else np.nan,
     }

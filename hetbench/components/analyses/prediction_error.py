@@ -7,6 +7,7 @@ from hetbench.core.contracts import Analysis
 from hetbench.core.inference.estimates import by_replicate, read_estimates
 from hetbench.core.plotting import color, facets, legend, with_steps_in_model
 from hetbench.core.sweep import OWN_STEPS_LABEL, Finding, Sweep
+from hetbench.core.words import capitalized
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -33,20 +34,23 @@ class PredictionError(Analysis):
         keys, summary = _settings(sweep), with_steps_in_model(sweep.summary)
         curves = summary[(summary["metric"] == "brier") & (summary["estimator"] == self.estimator)]
         if curves["time"].notna().any():
-            figure, cells = facets(curves, keys, height=3.2)
+            figure, cells = facets(curves, keys, height=3.2, words=sweep.words)
             models = list(curves["model"].unique())
             for ax, own in cells:
                 for model, curve in own.groupby("model", sort=False):
                     ax.plot(
-                        curve["time"], curve["mean"], color=color(models.index(model)), label=model
+                        curve["time"],
+                        curve["mean"],
+                        color=color(models.index(model)),
+                        label=sweep.words.value("model", model),
                     )
-            figure.supxlabel("time", fontsize=9)
+            figure.supxlabel(capitalized(sweep.words.key("time")), fontsize=9)
             figure.supylabel("Brier score", fontsize=9)
             legend(figure)
             yield Finding(
                 "prediction_error",
                 "Prediction error curves",
-                f"Estimator {self.estimator}. Lower is better.",
+                f"Estimate: {sweep.words.value('estimator', self.estimator)}. Lower is better.",
                 figure=figure,
             )
 
@@ -72,7 +76,7 @@ class PredictionError(Analysis):
             table = pd.DataFrame(rows).rename(columns={"mean": "mean_difference"})
             yield Finding(
                 "error_differences",
-                f"Differences in held-out {self.metric}",
+                f"Differences in held-out {sweep.words.metric(self.metric)}",
                 "First minus second, with a 95% interval and a p-value that cover the sampling of "
                 "patients.",
                 table.drop(columns=["mcse", "n"]),

@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
 
 if TYPE_CHECKING:
@@ -26,6 +25,7 @@ class Selections:
 
     job: int
     labels: dict[str, Any]
+    name: str  # in words; empty if it is the only arm
     replicate: ndarray
     fit: ndarray
     feature: ndarray
@@ -37,15 +37,6 @@ class Selections:
     @property
     def fits(self) -> int:
         return len(self.replicate)
-
-    @property
-    def name(self) -> str:
-        terms = (
-            v if isinstance(v, str) else f"{k.split('.')[-1]}={label(v)}"
-            for k, v in self.labels.items()
-            if v is not None
-        )
-        return ", ".join(terms)
 
     @property
     def size(self) -> float:
@@ -120,6 +111,7 @@ def _read(sweep: Sweep) -> Any:
             yield Selections(
                 job,
                 labels,
+                sweep.words.arm(labels),
                 replicate=rows["replicate"].to_numpy()[first],
                 fit=(np.cumsum(first) - 1)[real],
                 feature=codes,

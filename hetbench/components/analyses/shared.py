@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.errors import SettingError, suggest
+from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import OWN_STEPS_LABEL, Job, Manifest, Sweep
 from hetbench.core.words import Words, capitalized
 
@@ -44,9 +45,16 @@ def method_names(rows: "DataFrame") -> "Series":
     return names
 
 
+def method_words(rows: "DataFrame", words: Words) -> list[str]:
+    """`method_names` in words."""
+    labels = rows[option_keys(list(rows), "validation")]
+    return [option_name(words, own) for own in labels.to_dict("records")]
+
+
 def option_keys(keys: list[str], kind: str) -> list[str]:
     """Those that tell options of this kind apart: `model` and `model.l1_ratio`, for example."""
     own = [key for key in keys if key == kind or key.startswith(f"{kind}.")]
+    own.sort(key=lambda key: key != kind)
     return [*own, "estimator"] if kind == "validation" and "estimator" in keys else own
 
 
@@ -101,9 +109,8 @@ def check_metric(metric: str, manifest: Manifest) -> None:
 
 def job_words(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
     """A job's name for readers, without the labels that begin with `ignoring`."""
-    return sweep.words.job(
-        sweep.jobs[job], [k for k in sweep.varying if not k.startswith(ignoring)]
-    )
+    keys = [key for key in sweep.varying if not key.startswith(ignoring)]
+    return sweep.words.job(sweep.jobs[job], keys)
 
 
 def panel_title(words: str, width: int = 38) -> str:
@@ -118,6 +125,17 @@ def job_title(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
 
 def is_baseline(job: Job) -> bool:
     return job.labels["model"] in job.config["baselines"]
+
+
+def is_refitted(job: Job) -> bool:
+    """Whether it is fitted anew in each split of real patients."""
+    return job.observed and not job.frozen
+
+
+def constant_jobs(sweep: Sweep) -> list[int]:
+    """Those whose model gives all patients the same prediction."""
+    key = f"model.{COMPONENT}"
+    return [index for index, job in enumerate(sweep.jobs) if job.setting(key) == "no_covariates"]
 
 
 def chosen_jobs(sweep: Sweep) -> list[int]:

@@ -1,15 +1,18 @@
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetbench.components.analyses.shared import leading_metric
+from hetbench.components.analyses.gap_answers import gap_finding
+from hetbench.components.analyses.shared import leading_metric, metric_words
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
-from hetbench.core.plotting import color, facets, label, legend
+from hetbench.core.plotting import color, facets, legend
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import Words, capitalized
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -55,13 +58,18 @@ class StudyGap(Analysis):
         )
         if sweep.jobs[0].observed:
             text += " The boxes show only the luck of the splits; the gap's interval is below."
-        figure = _boxes(rows, keys, by, sweep.manifest.metrics[metric].title)
+        if scores:
+            yield gap_finding(
+                sweep, {j: own.reshaped(_gap) for j, own in scores.items()}, by, metric
+            )
+        figure = _boxes(rows, keys, by, metric_words(sweep, metric), sweep.words)
         yield Finding("within_and_across", "Within and across studies", text, figure=figure)
         yield Finding(
             "gap",
             "The gap, and what explains it",
-            "`removed` is the first scenario's gap minus this one's, paired by replicate. `share` "
-            "is that over the first gap, and is blank unless the first gap is clearly above zero.",
+            "What a scenario removes is the first scenario's gap minus its own, paired by "
+            "replicate. The share is that over the first gap, and is blank unless the first gap "
+            "is clearly above zero.",
             pd.DataFrame(table),
         )
 
@@ -71,7 +79,7 @@ def _within_and_across(rows: "DataFrame") -> "DataFrame":
 
 
 def _gap(scores: "DataFrame") -> "DataFrame":
-    return (scores["within"] - scores["across"]).to_frame("gap")
+    return (scores["within"] - scores["across"]).to_frame("gap").rename_axis(columns="quantity")
 
 
 def _columns(name: str, estimates: Estimates) -> dict[str, Any]:
@@ -94,8 +102,8 @@ def _explained(reference: Estimates, gap: Estimates) -> dict[str, Any]:
     return result
 
 
-def _boxes(rows: "DataFrame", keys: list[str], by: str, title: str) -> Any:
-    figure, cells = facets(rows.dropna(subset="value"), keys)
+def _boxes(rows: "DataFrame", keys: list[str], by: str, title: str, words: Words) -> Any:
+    figure, cells = facets(rows.dropna(subset="value"), keys, columns=2, words=words)
     scenarios = list(rows[by].unique())
     for ax, own in cells:
         for side, estimator in enumerate(_ESTIMATORS):
@@ -111,12 +119,13 @@ def _boxes(rows: "DataFrame", keys: list[str], by: str, title: str) -> Any:
                 boxprops={"facecolor": color(side), "alpha": 0.6},
                 medianprops={"color": "k"},
                 flierprops={"markersize": 2},
-                label=estimator,
+                label=words.value("estimator", estimator),
                 manage_ticks=False,
             )
-        ax.set_xticks(range(len(scenarios)), map(label, scenarios))
+        names = [textwrap.fill(words.value(by, scenario), 12) for scenario in scenarios]
+        ax.set_xticks(range(len(scenarios)), names)
         ax.tick_params(axis="x", labelsize=8)
         ax.grid(False, axis="x")
-    figure.supylabel(title, fontsize=9)
+    figure.supylabel(capitalized(title), fontsize=9)
     legend(figure)
     return figure

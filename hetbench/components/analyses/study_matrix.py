@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import add_labels, leading_metric
+from hetbench.components.analyses.shared import add_labels, constant_jobs, leading_metric
 from hetbench.components.validations.studies import ALL_OTHERS
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _ROLES = ["within", "across"]
+_TALLEST = 10  # inches
 
 
 @component("analysis", "study_matrix")
@@ -30,7 +31,7 @@ class StudyMatrix(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         metric = self.metric or leading_metric(sweep)
         scores = sweep.table("scores", metric=metric, role=_ROLES).dropna(subset="value")
-        if scores.empty:
+        if (scores := scores[~scores["job"].isin(constant_jobs(sweep))]).empty:
             return
         for side in ("train", "test"):
             scores[side] = scores[side].str.replace(r"#\d+$", "", regex=True)
@@ -42,17 +43,20 @@ class StudyMatrix(Analysis):
         if sweep.jobs[0].observed:
             table = table.merge(_intervals(sweep, metric, keys), "left", [*keys, "train", "test"])
         size = table["train"].nunique()
-        figure, panels = facets(
-            table, keys, height=1.4 + 0.26 * size, columns=3 if size <= 6 else 1
-        )
+        columns, height = 3 if size <= 6 else 2 if size <= 12 else 1, 1.4 + 0.26 * size
+        most = columns * max(int(_TALLEST / height), 1)
+        panel = table.assign(all=0).groupby(["all", *keys], sort=False, dropna=False).ngroup()
+        figure, panels = facets(table[panel < most], keys, height, columns, sweep.words)
         order = sorted(table["train"].unique(), key=lambda name: (name == ALL_OTHERS, name))
         for ax, own in panels:
             matrix = own.pivot(index="train", columns="test", values="mean")
             matrix = matrix.reindex(index=order, columns=sorted(table["test"].unique()))
             heat_map(ax, matrix, "Blues", table["mean"].min(), table["mean"].max(), "{:.2f}")
-        figure.supxlabel("test study", fontsize=9)
-        figure.supylabel("training study", fontsize=9)
+        figure.supxlabel("Test study", fontsize=9)
+        figure.supylabel("Training study", fontsize=9)
         text = "The diagonal is cross-validation within a study. "
+        if panel.max() >= most:
+            text += f"The figure has the first {most} matrices, and the table all. "
         if sweep.jobs[0].observed:
             text += "The table has 95% intervals for the sampling of patients."
         else:

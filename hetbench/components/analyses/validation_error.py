@@ -1,9 +1,17 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from hetbench.components.analyses.shared import at_horizon, method_names
+from hetbench.components.analyses.closest_validation import closest_validation
+from hetbench.components.analyses.shared import (
+    at_horizon,
+    constant_jobs,
+    leading_metric,
+    method_words,
+    metric_words,
+)
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.intervals import margin
 from hetbench.core.plotting import dot_panels
 from hetbench.core.sweep import Finding, Job, Sweep
 
@@ -29,33 +37,41 @@ class ValidationError(Analysis):
         import pandas as pd
 
         cell = [*sweep.varying, "train", "external", "estimator", "metric", "time", "against"]
-        tables = [error_statistics(errors, cell) for errors in paired_errors(sweep, self.time)]
+        metric, tables, fitted = leading_metric(sweep), [], {}
+        for errors in paired_errors(sweep, self.time):
+            tables.append(error_statistics(errors, cell))
+            if len(own := errors[(errors["metric"] == metric) & (errors["against"] == FITTED)]):
+                fitted[int(own["job"].iloc[0])] = own
         if not tables:
             return
+        if answer := closest_validation(sweep, fitted, metric_words(sweep, metric, self.time)):
+            yield answer
         table = pd.concat(tables, ignore_index=True)
         directed = [name for name, info in sweep.manifest.metrics.items() if info.direction]
         table = table[table["metric"].isin(directed) & (table["n"] > 0)]
         table = table.sort_values("against", kind="stable")
-        yield from self._figures(sweep, table[table["against"] == FITTED])
+        constant = [sweep.jobs[job].labels["model"] for job in constant_jobs(sweep)]
+        drawn = table[~table["model"].isin(constant)] if "model" in table else table
+        yield from self._figures(sweep, drawn[drawn["against"] == FITTED])
         yield Finding(
             "validation_error",
             "Bias, spread and RMSE of each validation",
-            "Estimate minus external score, replicate by replicate. `sd` is that of the estimates, "
-            "and `spread` that of their errors. Against the true model, "
-            "the error also holds all that the fit failed to "
-            "learn, which is no fault of the validation.",
+            "Estimate minus external score, replicate by replicate. The SD is that of the "
+            "estimates, and the spread that of their errors. Against the true model, the error "
+            "also holds all that the fit failed to learn, which is no fault of the validation.",
             table=table,
         )
 
     def _figures(self, sweep: Sweep, table: "DataFrame") -> Iterator[Finding]:
         for metric, rows in table.groupby("metric", sort=False):
-            title = sweep.manifest.metrics[metric].title
-            margin = 1.96 * rows["bias_mcse"]
+            title = metric_words(sweep, metric, self.time)
+            reach = margin(rows["bias_mcse"], rows["n"] - 1)
             points = rows.assign(
-                row=method_names(rows),
+                row=method_words(rows, sweep.words),
+                shade=rows.get("validation", rows["estimator"]),
                 mean=rows["bias"],
-                low=rows["bias"] - margin,
-                high=rows["bias"] + margin,
+                low=rows["bias"] - reach,
+                high=rows["bias"] + reach,
                 q025=rows["bias"] - rows["spread"],
                 q975=rows["bias"] + rows["spread"],
             )
@@ -68,7 +84,7 @@ class ValidationError(Analysis):
                 f"Bias of each validation: {title}",
                 "Estimate minus the fitted model's external score: the mean with its 95% Monte "
                 "Carlo interval, and in pale one standard deviation either side.",
-                figure=dot_panels(points, keys, f"Error in {title}", reference=0),
+                figure=dot_panels(points, keys, f"Error in {title}", 0, sweep.words),
             )
 
 

@@ -1,11 +1,18 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import at_horizon, besides_validation, method_names
+from hetbench.components.analyses.shared import (
+    at_horizon,
+    besides_validation,
+    constant_jobs,
+    method_words,
+    metric_words,
+)
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.plotting import color, facets, label, legend
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import capitalized, listed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -31,20 +38,18 @@ class ValidationTables(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         rows = at_horizon(sweep.summary, self.time)
         rows = rows[rows["estimator"].isin(self.estimators or rows["estimator"].unique())]
-        rows = rows.assign(method=method_names(rows))
+        rows = rows.assign(method=method_words(rows, sweep.words))
         keys = besides_validation(sweep) + [k for k in ["train"] if rows[k].nunique() > 1]
         for name, metrics in (("discrimination", self.discrimination), ("error", (self.error,))):
             if len(own := rows[rows["metric"].isin(metrics)]):
-                titles = " and ".join(
-                    sweep.manifest.metrics[m].title for m in own["metric"].unique()
-                )
+                titles = capitalized(listed(self._titles(sweep, own["metric"].unique())))
                 text = "Mean (standard deviation over replicates)."
-                text += "".join(
-                    f" Curves are read at time {t:g}." for t in own["time"].dropna().unique()
-                )
                 yield Finding(f"table_{name}", titles, text, self._wide(own, keys))
         if {*self.discrimination[:1], self.error} <= set(rows["metric"]) and self.discrimination:
             yield self._scatter(sweep, rows, keys)
+
+    def _titles(self, sweep: Sweep, metrics: Iterable[str]) -> list[str]:
+        return [metric_words(sweep, metric, self.time) for metric in metrics]
 
     def _wide(self, rows: "DataFrame", keys: list[str]) -> "DataFrame":
         import pandas as pd
@@ -66,7 +71,9 @@ class ValidationTables(Analysis):
         first, second = (rows[rows["metric"] == m] for m in (self.discrimination[0], self.error))
         shared = ["job", "train", "test", "estimator"]
         pairs = first.merge(second[[*shared, "mean", "sd"]], on=shared, suffixes=("", "_error"))
-        figure, cells = facets(pairs, keys, height=2.0)
+        if len(ranking := pairs[~pairs["job"].isin(constant_jobs(sweep))]):
+            pairs = ranking
+        figure, cells = facets(pairs, keys, height=2.0, words=sweep.words)
         methods = list(pairs["method"].unique())
         for ax, own in cells:
             for row in own.itertuples():
@@ -82,11 +89,14 @@ class ValidationTables(Analysis):
                     lw=1,
                     label=row.method,
                 )
-        titles = [sweep.manifest.metrics[m].title for m in (self.discrimination[0], self.error)]
-        figure.supxlabel(titles[0], fontsize=9)
-        figure.supylabel(titles[1], fontsize=9)
+        titles = self._titles(sweep, (self.discrimination[0], self.error))
+        figure.supxlabel(capitalized(titles[0]), fontsize=9)
+        figure.supylabel(capitalized(titles[1]), fontsize=9)
         legend(figure)
         text = "Means, with one standard deviation over replicates either side."
         return Finding(
-            "discrimination_and_error", " against ".join(titles[::-1]), text, figure=figure
+            "discrimination_and_error",
+            capitalized(" against ".join(titles[::-1])),
+            text,
+            figure=figure,
         )

@@ -3,7 +3,12 @@ from itertools import combinations
 
 import numpy as np
 
-from hetbench.components.analyses.shared import at_horizon, besides_validation, method_names
+from hetbench.components.analyses.shared import (
+    at_horizon,
+    besides_validation,
+    method_words,
+    metric_words,
+)
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep
@@ -33,7 +38,7 @@ class VarianceTests(Analysis):
         keys, overall, pairwise = [*besides_validation(sweep), "train"], [], []
         for values, cell in rows.groupby(keys, dropna=False, sort=False):
             setting = dict(zip(keys, values, strict=True))
-            methods = cell["value"].groupby(method_names(cell), sort=False)
+            methods = cell["value"].groupby(np.array(method_words(cell, sweep.words)), sort=False)
             samples = {name: own.to_numpy() for name, own in methods if own.std() > 1e-12}
             if len(samples) < 2:
                 continue
@@ -54,7 +59,7 @@ class VarianceTests(Analysis):
             )
             if sweep.jobs[0].observed:
                 caveat += " On one cohort they compare only the luck of the splits."
-            title = f"Equality of variances of {self.metric}"
+            title = f"Equality of variances of the {metric_words(sweep, self.metric, self.time)}"
             yield Finding("bartlett", f"{title}: Bartlett's test", caveat, pd.DataFrame(overall))
             text = "Two-sided, and adjusted by Holm's method within each setting."
             yield Finding(

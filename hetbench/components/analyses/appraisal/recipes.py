@@ -70,10 +70,8 @@ class Recipes:
         """The counterpart of `across` that trains on patients from the test study."""
         if across.estimator == "across":
             return next((arm for arm in self.arms[name] if arm == (across.job, "within")), None)
-        others = (
-            arm for arm in self.arms[name] if arm.estimator not in (*ACROSS_STUDIES, "within")
-        )
-        return next(others, None)
+        by_study = (*ACROSS_STUDIES, "within")
+        return next((arm for arm in self.arms[name] if arm.estimator not in by_study), None)
 
     def how(self, arm: Arm) -> str:
         """The validation in words."""

@@ -96,8 +96,8 @@ class Refitted:
             return ""
         verdict = "do add" if claim.side(len(self.ranked)) > 0 else "are not shown to add"
         return paragraph(
-            f"Taken together with the clinical data, the features {verdict} information: their "
-            f"score's correlation with what the clinical model misses is {figures(claim)}.",
+            f"The features {verdict} to the clinical data: the correlation of their score with "
+            f"what the clinical model misses is {figures(claim)}.",
             luck_among(claim, len(self.ranked), "models"),
         )
 
@@ -156,9 +156,7 @@ class Refitted:
     def _worries(self) -> list[str]:
         rows, job = self._predictions, self._main.job
         outcome = outcome_of(rows.drop_duplicates("sample"))
-        worries = sentences.on_few_events(
-            int(outcome.event.sum()), len(outcome.value), outcome.kind
-        )
+        worries = sentences.on_few_events([outcome])
         scores = rows.groupby(TEST_SET)["score"]
         if (blind := (scores.nunique() == 1)[scores.size() > 1].mean()) >= _OFTEN:
             worries.append(

@@ -13,6 +13,7 @@ from hetbench.components.analyses.wording import (
     paragraph,
     point,
 )
+from hetbench.core.cohort import Outcome
 from hetbench.core.errors import counted
 from hetbench.core.inference.claims import Claim
 from hetbench.core.words import capitalized, listed
@@ -133,12 +134,14 @@ def on_the_worries(worries: list[str]) -> str:
     return paragraph(WORRIES, *(worries or [nothing]))
 
 
-def on_few_events(events: int, patients: int, outcome: str) -> list[str]:
+def on_few_events(outcomes: list[Outcome]) -> list[str]:
     """The rarer class is what limits a binary outcome."""
+    events = sum(int(own.event.sum()) for own in outcomes)
+    patients = sum(len(own.value) for own in outcomes)
     count, noun = events, "event"
-    if outcome == "continuous":
+    if outcomes[0].kind == "continuous":
         count, noun = patients, "patient"
-    elif outcome == "binary":
+    elif outcomes[0].kind == "binary":
         count, noun = min((events, "case"), (patients - events, "control"))
     if count >= _ENOUGH_EVENTS:
         return []

@@ -57,9 +57,7 @@ class Contrasts(Analysis):
             if not isinstance(question, dict) or not {"ask", "compare"} <= question.keys():
                 raise SettingError(key, question, "a question needs `ask` and `compare`.")
             for part in question.keys() - known:
-                raise SettingError(
-                    key, part, f"a question has no such part. {suggest(part, known)}"
-                )
+                raise SettingError(key, part, f"there is no such part. {suggest(part, known)}")
             for part, kind in (("each", list), ("only", dict), ("prefer", dict)):
                 if not isinstance(question.get(part, kind()), kind):
                     example = "[model]" if kind is list else "{model: lasso}"
@@ -67,7 +65,13 @@ class Contrasts(Analysis):
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         questions = [Question(**question) for question in self.questions.values()]
-        if asked := [own for question in questions for own in _asked(sweep, question)]:
+        # Two questions can come to the same on a smaller grid.
+        distinct: dict[str, Asked] = {}
+        for own in (own for question in questions for own in _asked(sweep, question)):
+            cells = own.comparison.grid.cells[[JOB, *ARM]].to_numpy().tolist()
+            about = own.comparison.compared, own.comparison.quantity, own.comparison.reference
+            distinct.setdefault(repr((about, cells)), own)
+        if asked := list(distinct.values()):
             yield answered("contrasts", "The options compared", asked)
 
 
@@ -90,13 +94,13 @@ def _asked(sweep: Sweep, question: Question) -> Iterator[Asked]:
         for key in [*question.only, *question.prefer]
         if key in grid.cells and key not in grid.varying
     }
+    scope = f"These figures are for: {sweep.words.arm(fixed)}." if fixed else ""
     for labels, part in grid.split([key for key in each if key not in compared]):
         comparison = Comparison(
             part, compared or [question.compare], quantity, sweep.words, sign, Scale.of(info),
             question.against,
         )  # fmt: skip
-        remark = f"Scope: {sweep.words.arm(fixed)}." if fixed else ""
-        yield Asked(question.ask, comparison, labels, remark)
+        yield Asked(question.ask, comparison, labels, scope)
 
 
 def _grid(sweep: Sweep, question: Question, metric: str) -> Grid | None:

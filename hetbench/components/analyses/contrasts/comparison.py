@@ -69,9 +69,8 @@ class Comparison:
     @cached_property
     def means(self) -> dict[str, Estimates]:
         """Each option's mean over the settings, in the order of the sweep."""
-        return {
-            name: self.grid.mean(own) for name, own in self.balanced.groupby(OPTION, sort=False)
-        }
+        options = self.balanced.groupby(OPTION, sort=False)
+        return {name: self.grid.mean(own) for name, own in options}
 
     @cached_property
     def claims(self) -> dict[str, Claim]:

@@ -27,9 +27,8 @@ def comparison_figure(shown: list[tuple[str, Comparison]]) -> "Figure | None":
     has_lines = any(_numeric_key(comparison) for _, comparison in shown)
     rows = max(len(comparison.order) for _, comparison in shown)
     columns = 3 if has_lines and len(shown) != 4 else 2
-    figure, axes = panels(
-        len(shown), columns=columns, height=2.8 if has_lines else 0.8 + 0.32 * rows
-    )
+    height = max(2.8 if has_lines else 0, 0.8 + 0.32 * rows)
+    figure, axes = panels(len(shown), columns=columns, height=height)
     names = list(dict.fromkeys(name for _, comparison in shown for name in comparison.means))
     for ax, (title, comparison) in zip(axes, shown, strict=True):
         if key := _numeric_key(comparison):

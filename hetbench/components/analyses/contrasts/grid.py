@@ -33,9 +33,8 @@ class Grid:
         jobs = [sweep.jobs[job] for job in arms[JOB]]
         labels = [{key: job.labels[key] for key in sweep.varying} for job in jobs]
         cells = pd.DataFrame(labels, arms.index, dtype=object).join(arms)
-        cells[SCORED] = joined.replicates.count().to_numpy() / [
-            j.config["replicates"] for j in jobs
-        ]
+        planned = [job.config["replicates"] for job in jobs]
+        cells[SCORED] = joined.replicates.count().to_numpy() / planned
         numbered = joined.reshaped(lambda table: table.set_axis(cells.index, axis=1))
         return cls(cells[cells[SCORED] > 0], numbered)
 

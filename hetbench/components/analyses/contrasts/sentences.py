@@ -120,9 +120,16 @@ def _scores(comparison: Comparison) -> str:
 
 def _on_the_last(comparison: Comparison) -> str:
     *others, last = comparison.order
-    if len(others) > 1 and all(comparison.lead(n, last).side(comparison.among) for n in others):
+    if len(others) < 2 or not all(comparison.lead(n, last).side(comparison.among) for n in others):
+        return ""
+    below = {name: comparison.ahead_in(last, name) for name in others}
+    rival = max(below, key=lambda name: len(below[name]))
+    if not below[rival]:
         return f"Clearly last: {last}."
-    return ""
+    return (
+        f"Last on average is {last}, although it beats {rival} in "
+        f"{counted(len(below[rival]), 'setting')}{_which(comparison, below[rival])}."
+    )
 
 
 def _on_the_settings(comparison: Comparison, upsets: dict[str, set[int]]) -> str:

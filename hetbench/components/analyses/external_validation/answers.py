@@ -74,7 +74,7 @@ class Frozen:
         best, *others = self.ranked
         how = f"in {counted(sum(map(len, self._patients)), 'patient')}"
         how += f" of {len(self._patients)} studies" if len(self._patients) > 1 else ""
-        how += f", with nothing fitted to their outcomes ({self._model.history})"
+        how += f", to whose outcomes nothing was fitted ({self._model.history})"
         answers = [sentences.on_the_score(self.ranked, self.yardstick, how)]
         if others:
             gaps = [difference(self._model, self.models[own.job]) for own in others]
@@ -112,10 +112,9 @@ class Frozen:
     def _on_clinical_data(self) -> str:
         """Without a frozen clinical model to beat, the adjusted ratio is the whole answer."""
         best, adjusted = self.ranked[0], Claim()
-        if best.job in self.ratios and len(
-            rows := ratio_rows(self.ratios[best.job], PER_SD, "clinical")
-        ):
-            adjusted = Claim.of_row(overall(rows), 1)
+        if best.job in self.ratios:
+            rows = ratio_rows(self.ratios[best.job], PER_SD, "clinical")
+            adjusted = Claim.of_row(overall(rows), 1) if len(rows) else adjusted
         adds, evidence = adjusted.side(len(self.ranked)) > 0, ""
         if adjusted.has_interval:
             evidence = (
@@ -129,9 +128,7 @@ class Frozen:
             return f"{sentences.BEATS} Not tested: no clinical model was scored in these patients."
         if evidence:
             verdict = "does add" if adds else "is not shown to add"
-            evidence = (
-                f"Taken together with the clinical data, it {verdict} information: {evidence}"
-            )
+            evidence = f"It {verdict} to the clinical data: {evidence}"
         clinical = sentences.on_the_clinical_model(self.ranked, self.yardstick)
         return paragraph(sentences.BEATS, clinical, evidence)
 
@@ -174,13 +171,12 @@ class Frozen:
 
     def _worries(self) -> list[str]:
         best, model = self.ranked[0], self._model
-        events = sum(int(study.outcome.event.sum()) for study in model.studies.values())
-        worries = sentences.on_few_events(events, sum(map(len, self._patients)), model.outcome.kind)
+        worries = sentences.on_few_events([study.outcome for study in model.studies.values()])
         worries += coverage_worries(self.sweep, best.job)
         if len(self.ranked) > 1:
             worries.append(
-                f"The best of {len(self.ranked)} scores is flattered by luck. If you choose a model "
-                "by these patients, they no longer validate it."
+                f"The best of {len(self.ranked)} scores is flattered by luck. Patients who choose "
+                "a model no longer validate it."
             )
         return worries + common_worries(self.sweep, best.job)
 
