@@ -1,5 +1,5 @@
-# The answers about a refitted or a frozen model, the tables and figures of an external validation,
-# calibration and risk groups of held-out patients, the study × study matrix, and the final signature.
+# The answers about a refitted or a frozen model, an external validation in detail, calibration
+# and risk groups of held-out patients, the study × study matrix, and the final signature.
 defaults:
   - appraisal@appraisal
   - external_validation@external

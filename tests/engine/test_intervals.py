@@ -190,7 +190,7 @@ def test_genes_add_to_age_only_if_they_are_more_than_its_proxy(run, risk, adds, 
     write_cohort(risk, (400,))
     options = ("analysis=added_value", "metric=integrated_brier", "baselines=[clinical]")
     results = run(*PLAIN, *options, "model.mandatory=[age]", "model.penalty=0.02")
-    assert ("the features add to the clinical data" in results.answer[0]) == adds
+    assert ("add to the clinical data? Yes." in results.answer[0]) == adds
     terms = results.tables["interaction_test"].set_index("term")["p"].lt(0.05)
     assert terms.to_dict() == {"molecular": adds, "clinical × molecular": interacts}
     assert (results.tables["error_differences"]["high"].item() < 0) == adds

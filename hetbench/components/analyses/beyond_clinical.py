@@ -3,7 +3,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.shared import LEAK, add_labels, is_baseline, job_words
-from hetbench.components.analyses.wording import in_full, luck_among, paragraph
+from hetbench.components.analyses.wording import in_full, paragraph, reconciled
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.claims import Claim
@@ -88,5 +88,5 @@ def _answer(recipes: "DataFrame") -> str:
         question,
         verdict,
         f"Their held-out score's correlation with what the clinical model misses is {shown}.",
-        luck_among(claims[strongest[0]], among, "recipes"),
+        reconciled(claims[strongest[0]], among, "recipes"),
     )

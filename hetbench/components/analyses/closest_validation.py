@@ -28,11 +28,11 @@ def closest_validation(sweep: Sweep, errors: dict[int, "DataFrame"], metric: str
     signed, words = Grid.of(sweep, by_job), sweep.words
     absolute = Grid(signed.cells, signed.estimates.reshaped(abs))
     compared = option_keys(list(signed.cells), "validation")
-    distance = f"distance of the estimated {metric} from that in new patients"
-    excess = f"estimated {metric} less that in new patients"
+    distance = f"mean absolute error of the estimated {metric}"
+    excess = f"mean excess of the estimated over the true {metric}"
     leaks = {sweep.jobs[j].labels["validation"]: j for j in by_job if errors[j]["leak"].any()}
     leaking = a_few(words.value("validation", name) for name in leaks)
-    remark = f"Tuning saw the test patients in {leaking}, which is a leak." if leaks else ""
+    remark = f"These leak, since tuning saw their test patients: {leaking}." if leaks else ""
     closest = Comparison(absolute, compared, distance, words, -1, Scale(0))
     biases = Comparison(signed, compared, excess, words, reference=0)
     asked = [

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from hetbench.components.analyses.shared import is_baseline, job_title
+from hetbench.components.analyses.shared import is_baseline, job_title, job_words
 from hetbench.components.scoring.equation import equation_table, equation_text
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis, importances_of
@@ -18,12 +18,13 @@ class Export(Analysis):
         recipes: dict[str, int] = {}
         for index, job in enumerate(sweep.jobs):
             if job.observed and not is_baseline(job) and not _comes_from_a_file(sweep, job):
-                recipes.setdefault(_title(sweep, index), index)
-        for title, index in recipes.items():
+                recipes.setdefault(job_title(sweep, index, _ignored(job)), index)
+        for code, index in recipes.items():
             name = "signature"
             if len(recipes) > 1:
-                name += f"_{re.sub(r'[^A-Za-z0-9.]+', '_', title)}"
+                name += f"_{re.sub(r'[^A-Za-z0-9.]+', '_', code)}"
             model = _final_model(sweep, index, name)
+            title = job_words(sweep, index, _ignored(sweep.jobs[index]))
             yield saved_finding(name, title, model, sweep.jobs[index].frozen)
             if not isinstance(model, str) and (importances := importances_of(model.fit)):
                 yield _importances(name.replace("signature", "importances", 1), title, importances)
@@ -65,12 +66,9 @@ def _importances(name: str, title: str, importances: dict[str, float]) -> Findin
     return Finding(name, f"Important features: {title}", text, table)
 
 
-def _title(sweep: Sweep, index: int) -> str:
+def _ignored(job: Job) -> str | None:
     """Validations that refit a recipe share its final model. Each frozen one has its own."""
-    job = sweep.jobs[index]
-    if job.frozen and job.setting("validation.train"):
-        return job_title(sweep, index)
-    return job_title(sweep, index, "validation")
+    return None if job.frozen and job.setting("validation.train") else "validation"
 
 
 def _comes_from_a_file(sweep: Sweep, job: Job) -> bool:

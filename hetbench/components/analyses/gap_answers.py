@@ -52,7 +52,7 @@ def _answer(gaps: Comparison, scope: str, metric: str) -> str:
         return paragraph(_QUESTION, scope, f"{CANNOT_TELL}: no setting has every scenario.")
     (first, gap), *others = gaps.claims.items()
     obstacle = lack_of_evidence(gaps, gap.note)
-    verdict = {1: "Yes.", -1: "No, they do better."}.get(gap.side(), f"{CANNOT_TELL}.")
+    verdict = {1: "Yes.", -1: "No, they do better."}.get(gap.side(), "No loss is shown.")
     where = f"With {first}, the" if others else "The"
     size = (
         f"{where} loss in {metric} from a model's own study to the others{averaged_over(gaps)} is "

@@ -107,9 +107,9 @@ def check_metric(metric: str, manifest: Manifest) -> None:
         raise SettingError("metric", metric, f"this sweep has no such score. {remedy}")
 
 
-def job_words(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
-    """A job's name for readers, without the labels that begin with `ignoring`."""
-    keys = [key for key in sweep.varying if not key.startswith(ignoring)]
+def job_words(sweep: Sweep, job: int, ignoring: str | None = None) -> str:
+    """A job's name for readers, without the labels of the kind in `ignoring`."""
+    keys = [key for key in sweep.varying if key.partition(".")[0] != ignoring]
     return sweep.words.job(sweep.jobs[job], keys)
 
 
@@ -117,9 +117,9 @@ def panel_title(words: str, width: int = 38) -> str:
     return textwrap.fill(capitalized(words), width)
 
 
-def job_title(sweep: Sweep, job: int, ignoring: str = "\0") -> str:
+def job_title(sweep: Sweep, job: int, ignoring: str | None = None) -> str:
     """The same in code names, for files."""
-    keys = [key for key in sweep.varying if not key.startswith(ignoring)]
+    keys = [key for key in sweep.varying if key.partition(".")[0] != ignoring]
     return ", ".join(_terms(sweep.jobs[job], keys)) or sweep.jobs[job].labels["model"]
 
 

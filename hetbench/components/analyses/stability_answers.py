@@ -44,17 +44,19 @@ def _on_the_first(arm: Selections, row: Any) -> str:
         return f"There is none: no feature was ever selected{where}."
     shares = arm.frequencies
     stable = shares[shares >= STABLE]
-    held = stable.sum() / arm.size
-    verdict = "No." if stable.empty else "Mostly." if held > 0.5 else "Only in part."
+    verdict = "Mostly." if stable.sum() > arm.size / 2 else "Only in part."
+    if stable.sum() < arm.size / 5:
+        verdict = "Hardly." if len(stable) else "No."
     named = a_few(f"{name} ({share:.0%})" for name, share in shares.head(len(stable) or 1).items())
-    which = f"none is selected in {STABLE:.0%} of them; the most frequent is {named}"
+    which = f"None is selected in {STABLE:.0%} of them; the most frequent is {named}."
     if len(stable):
-        which = f"those selected in {STABLE:.0%} or more are {named}"
+        which = f"Stable, that is selected in at least {STABLE:.0%} of them: {named}."
     error = arm.errors.max()
     return paragraph(
         verdict,
         f"A signature has {number(arm.size, 1)} features on average over {arm.fits:,} "
-        f"resamples{where}, and {which}.",
+        f"resamples{where}.",
+        which,
         f"Shares have Monte Carlo errors of up to {100 * error:.1f} points." if error > 0 else "",
         f"The stability index is {number(row['nogueira'], 2)}, where 0 is a random choice and 1 is "
         "always the same one."

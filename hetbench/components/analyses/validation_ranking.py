@@ -7,12 +7,14 @@ from hetbench.components.analyses.shared import (
     check_metric,
     leading_metric,
     method_names,
+    metric_words,
 )
 from hetbench.components.analyses.validation_error import FITTED, error_statistics, paired_errors
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError
-from hetbench.core.plotting import color, label, panels
+from hetbench.core.inference.intervals import margin
+from hetbench.core.plotting import color, panels
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
 if TYPE_CHECKING:
@@ -37,7 +39,17 @@ _ON_TRAINING_DATA = ("apparent", "original")
 # A method counts as being as good as the best only if its RMSE is also within this factor.
 _CLOSE = 1.2
 _ENOUGH_STUDIES = 30
+_MOST_PANELS = 4
 _TRUTHS = {"same_center": "new patients from the same center", "new_center": "a new center"}
+_CAPTION = (
+    "Each simulated study is validated in every way, and its model is then tested on many new "
+    "patients. A validation's error is its estimate minus that test's score. The dot is the mean "
+    "error (the bias) with its 95% interval; the pale bar reaches one standard deviation of the "
+    "errors (the spread) either side. The typical error, the root mean square, combines both and "
+    "sets the rank. The test's own noise adds a little to every method's. One that leaks or scores "
+    "its training data gets no rank: it can come close only by luck, when its optimism offsets "
+    "another bias."
+)
 
 
 @component("analysis", "validation_ranking")
@@ -71,49 +83,43 @@ class ValidationRanking(Analysis):
 
         metric, keys = self.metric or leading_metric(sweep), besides_validation(sweep)
         info, tables, lines = sweep.manifest.metrics[metric], {}, []
+        name = metric_words(sweep, metric, self.time)
         errors = pd.concat(paired_errors(sweep, self.time), ignore_index=True)
         errors = errors[(errors["metric"] == metric) & (errors["against"] == FITTED)]
         errors = errors.assign(method=method_names(errors))
         keys += ["train"] * (errors["train"].nunique() > 1)
         for (*values, truth), own in errors.groupby([*keys, "external"], sort=False, dropna=False):
             case = dict(zip(keys, values, strict=True))
-            title = ", ".join(
-                [_TRUTHS.get(truth, truth), *(f"{k}={label(v)}" for k, v in case.items())]
-            )
+            title = ", ".join([_TRUTHS.get(truth, truth), *filter(None, [sweep.words.arm(case)])])
             job = int(own["job"].iloc[0])
             table = _errors(own, 1 if info.direction == "higher" else -1)
             if obstacle := lack_of_signal(sweep, job) or _lack_of_candidates(table):
                 advice = f"no ranking, since {obstacle}"
             else:
                 table = _ranked(table, own)
-                advice = _in_words(table, info.title, own["target"].mean())
+                advice = _in_words(table, name, own["target"].mean())
                 advice = f"{advice} {stated_signal(sweep, job)}".rstrip()
             tables[title] = pd.DataFrame(case | {"truth": truth}, table.index).join(table)
             lines.append(f"For {title}: {advice}")
+        cut = len(tables) > _MOST_PANELS
         if tables:
             yield Finding(
                 "validation_ranking",
-                f"The error of each validation: {info.title}",
-                "Each simulated study is validated in every way, and its model is then tested on "
-                "many new patients. A validation's error is its estimate minus that test's score. "
-                "The dot is the average error (`bias`) with its 95% interval; the pale bar reaches "
-                "one standard deviation of the errors (`spread`) either side. The typical error, "
-                "`rmse`, combines the two and sets the rank. The test's own noise adds a little "
-                "to every method's. One that leaks or scores its training data gets no rank: it "
-                "can come close only by luck, when its optimism offsets another bias.",
+                f"The error of each validation: {name}",
+                _CAPTION + (f" The figure has the first {_MOST_PANELS}." if cut else ""),
                 pd.concat(tables.values(), ignore_index=True),
-                _figure(tables, info.title),
+                _figure(tables, name),
                 headline=lines,
+                display="first",
             )
 
 
 def _errors(errors: "DataFrame", sign: int) -> "DataFrame":
     """Each method's errors, unranked. `sign` is 1 if too high an estimate flatters the model."""
     import pandas as pd
-    from scipy.special import stdtrit
 
     table = error_statistics(errors, ["method"])
-    table["margin"] = stdtrit(table["n"] - 1, 0.975) * table["bias_mcse"]
+    table["margin"] = margin(table["bias_mcse"], table["n"] - 1)
     biased = table["bias"].abs() > table["margin"]
     leaning = (sign * table["bias"] > 0).map({True: "optimistic", False: "pessimistic"})
     leaks = errors["leak"] | errors["estimator"].isin(_ON_TRAINING_DATA)
@@ -148,13 +154,11 @@ def _lack_of_candidates(table: "DataFrame") -> str:
 
 def _ranked(table: "DataFrame", errors: "DataFrame") -> "DataFrame":
     """The best first, and last those that may not be recommended."""
-    from scipy.special import stdtrit
-
     rank = table["rmse"].where(_candidates(table)).rank(method="first").astype("Int64")
     table = table.assign(rank=rank).sort_values(["rank", "rmse"], ignore_index=True)
     squares = errors.pivot_table(index="replicate", columns="method", values="error") ** 2
     behind = squares.sub(squares[table["method"][0]], axis=0)
-    worse = table["method"].map(behind.mean() > stdtrit(behind.count() - 1, 0.975) * behind.sem())
+    worse = table["method"].map(behind.mean() > margin(behind.sem(), behind.count() - 1))
     close = table["rmse"] <= _CLOSE * table["rmse"][0]
     return table.assign(as_good_as_best=_candidates(table) & close & ~worse, worse_than_best=worse)
 
@@ -162,8 +166,9 @@ def _ranked(table: "DataFrame", errors: "DataFrame") -> "DataFrame":
 def _in_words(table: "DataFrame", title: str, truth: float) -> str:
     best, rest = table.iloc[0], table.iloc[1:]
     text = (
-        f"trust {best['description']} most. Its estimate of the {title[0].lower()}{title[1:]}, "
-        f"which is truly about {truth:.2f}, is typically off by {best['rmse']:.3f}"
+        f"trust {best['description']} most. Its estimate of the {title}, "
+        f"which is truly about {truth:.2f}, is typically off by {best['rmse']:.3f} "
+        f"(Monte Carlo error {best['rmse_mcse']:.3f})"
     )
     if best["leaning"] == "neither":
         text += ", with no clear bias."
@@ -188,6 +193,7 @@ def _with_fault(row: Any) -> str:
 
 
 def _figure(tables: dict[str, "DataFrame"], title: str) -> "Figure":
+    tables = dict(list(tables.items())[:_MOST_PANELS])
     height = 0.7 + 0.24 * max(map(len, tables.values()))
     figure, axes = panels(len(tables), columns=1, height=height, width=8.5, sharex=True)
     for ax, (name, table) in zip(axes, tables.items(), strict=True):

@@ -44,8 +44,12 @@ def in_full(claim: Claim) -> str:
     return figures(claim, "95% interval ")
 
 
-def luck_among(claim: Claim, among: int, noun: str = "comparisons") -> str:
-    """Explains why an interval that excludes its reference gives no verdict, if so."""
+def reconciled(claim: Claim, among: int, noun: str = "comparisons") -> str:
+    """Explains a verdict that the interval alone would not give, if so."""
+    if claim.side_in_each(among):
+        return (
+            f"The mean's interval is wide, but each of the {len(claim.studies)} studies is clear."
+        )
     if claim.side() and not claim.side(among):
         return f"Among {among:,} {noun}, that could be luck."
     return ""

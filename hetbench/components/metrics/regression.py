@@ -66,7 +66,7 @@ class Correlation(Metric):
 
 @component("metric", "successful_validation")
 class SuccessfulValidation(Metric):
-    """Successful validation
+    """Chance of a successful validation
 
     1 if a one-sided test finds the correlation of prediction and outcome positive, else 0.
     """

@@ -18,9 +18,9 @@ from hetbench.components.analyses.shared import metric_words
 from hetbench.components.analyses.wording import (
     CANNOT_TELL,
     figures,
-    luck_among,
     paragraph,
     point,
+    reconciled,
 )
 from hetbench.core.inference.claims import Claim
 from hetbench.core.sweep import Sweep
@@ -98,7 +98,7 @@ class Refitted:
         return paragraph(
             f"The features {verdict} to the clinical data: the correlation of their score with "
             f"what the clinical model misses is {figures(claim)}.",
-            luck_among(claim, len(self.ranked), "models"),
+            reconciled(claim, len(self.ranked), "models"),
         )
 
     def _on_transfer(self) -> str:
@@ -123,7 +123,7 @@ class Refitted:
         return paragraph(
             self._transfer_verdict(elsewhere.score, self._sign * change.side(among) < 0, wrong),
             f"{text}.",
-            luck_among(elsewhere.score, among, "models") if recipes.chance else "",
+            reconciled(elsewhere.score, among, "models") if recipes.chance else "",
             f"The change from {recipes.how(within)} is {figures(change)}." if within else "",
             spread,
         )

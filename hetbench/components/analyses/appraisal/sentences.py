@@ -8,10 +8,10 @@ from hetbench.components.analyses.wording import (
     a_few,
     figures,
     in_full,
-    luck_among,
     number,
     paragraph,
     point,
+    reconciled,
 )
 from hetbench.core.cohort import Outcome
 from hetbench.core.errors import counted
@@ -46,7 +46,7 @@ def on_the_score(ranked: list[Contender], yardstick: Yardstick, how: str) -> str
         PREDICTS,
         verdict,
         f"The {yardstick.name} of {subject} is {in_full(best.score)} {how}.",
-        luck_among(best.score, among, "models") if yardstick.chance is not None else "",
+        reconciled(best.score, among, "models") if yardstick.chance is not None else "",
         yardstick.meaning,
     )
 
@@ -66,7 +66,7 @@ def on_the_models(ranked: list[Contender], gaps: list[Claim], yardstick: Yardsti
         verdict,
         f"The next is {others[0].name}, at {point(others[0].score)}: a difference of "
         f"{figures(gaps[0])}.",
-        luck_among(gaps[0], pairs),
+        reconciled(gaps[0], pairs),
         f"The answers below are about {best.name}, and allow for its being one of {len(ranked)}.",
     )
 
@@ -85,7 +85,7 @@ def on_the_clinical_model(ranked: list[Contender], yardstick: Yardstick) -> str:
         verdict if best.lead.has_interval else without_interval(best.lead),
         f"In the same patients the clinical model has {point(best.clinical)}, so the difference is "
         f"{figures(best.lead)}.",
-        luck_among(best.lead, among, "models"),
+        reconciled(best.lead, among, "models"),
         f"The clinical model is clearly beaten by {a_few(winners)}." if winners else "",
     )
 

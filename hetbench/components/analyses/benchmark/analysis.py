@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +14,14 @@ from hetbench.components.analyses.benchmark.figures import critical_difference_p
 from hetbench.components.analyses.benchmark.scores import FAILED, cohort_scores, cohorts_and_methods
 from hetbench.components.analyses.contests import MOST_FAILED
 from hetbench.components.analyses.shared import check_metric
+from hetbench.components.analyses.wording import CANNOT_TELL, figures
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError, counted, some
+from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.ranks import Ranking, rank_methods
 from hetbench.core.sweep import Finding, Manifest, Sweep
+from hetbench.core.words import Words
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,31 +47,35 @@ class Benchmark(Analysis):
         metrics = {name: info for name, info in sweep.manifest.metrics.items() if info.direction}
         metric, scores = self.metric or next(iter(metrics)), cohort_scores(sweep)
         ranks = cohort_ranks(scores, metric, sign_of(metrics[metric]))
+        name = partial(sweep.words.value, "model")
         if scores["method"].nunique() > 1:
-            yield _rank_finding(scores, ranks, metric)
+            yield _rank_finding(scores, ranks, sweep.words.metric(metric), name)
             gaps = differences(scores, metrics)
             yield Finding(
                 "benchmark_differences",
                 "Differences over cohorts",
                 "Second minus first, in the cohorts where both have a score. The 95% interval is "
-                "for the mean over cohorts like these. `better` names a method only if Holm's "
+                "for the mean over cohorts like these. A method is called better only if Holm's "
                 "correction for the whole table allows it.",
                 gaps,
-                headline=list(_clear_differences(gaps)),
+                headline=list(_clear_differences(gaps, sweep.words)),
             )
         places = ranks.reset_index().melt("cohort", value_name="rank")
         yield Finding(
             "benchmark_scores",
             "Scores in each cohort",
-            f"Means over the held-out patients. A method has `failed` in a cohort if more than "
+            f"Means over the held-out patients. A method has failed in a cohort if more than "
             f"{MOST_FAILED:.0%} of its fits did. The seconds are a fit's median, with its "
             "preprocessing.",
             scores.merge(places, "left", ["cohort", "method"]),
-            score_plot(by_cohort(scores, metric), metrics[metric].title),
+            score_plot(by_cohort(scores, metric).rename(columns=name), metrics[metric].title),
         )
 
 
-def _rank_finding(scores: "DataFrame", ranks: "DataFrame", metric: str) -> Finding:
+def _rank_finding(
+    scores: "DataFrame", ranks: "DataFrame", metric: str, name: Callable[[str], str]
+) -> Finding:
+    """`metric` is in words, and `name` puts a method into words."""
     import pandas as pd
 
     failures = by_cohort(scores, "state") == FAILED
@@ -79,11 +87,12 @@ def _rank_finding(scores: "DataFrame", ranks: "DataFrame", metric: str) -> Findi
             "seconds_per_fit": by_cohort(scores, "seconds_per_fit").median(),
         }
     )
-    headline, figure = list(_exceptions(failures, ranks, metric)), None
+    headline, figure = list(_exceptions(failures.rename(columns=name), ranks, metric)), None
+    methods = list(map(name, ranks.columns))
     if len(ranks):
         ranking = rank_methods(ranks.to_numpy())
-        headline.insert(0, _conclusion(ranking, list(ranks.columns), len(ranks), metric))
-        figure = critical_difference_plot(ranking, list(ranks.columns))
+        headline.insert(0, _conclusion(ranking, methods, len(ranks), metric))
+        figure = critical_difference_plot(ranking, methods)
         table["critical_difference"] = ranking.critical_difference
     return Finding(
         "benchmark_ranks",
@@ -99,23 +108,34 @@ def _rank_finding(scores: "DataFrame", ranks: "DataFrame", metric: str) -> Findi
 
 def _conclusion(ranking: Ranking, methods: list[str], cohorts: int, metric: str) -> str:
     order = np.argsort(ranking.mean_ranks, kind="stable")
-    listed = some(f"{methods[k]} {ranking.mean_ranks[k]:.2f}" for k in order)
-    text = f"Mean ranks by {metric} over {counted(cohorts, 'cohort')}, where 1 is best: {listed}."
+    ranks = some(f"{methods[k]} {ranking.mean_ranks[k]:.2f}" for k in order)
+    verdict = f"{CANNOT_TELL}. Luck alone could give such ranks (p = {ranking.p:.2g})."
     if behind := [methods[k] for k in order if ranking.differ(order[0], k)]:
-        return f"{text} {methods[order[0]]} ranks ahead of {some(behind)} by more than luck."
-    return f"{text} Luck alone could give such ranks (p = {ranking.p:.2g})."
+        verdict = f"By more than luck, {methods[order[0]]} ranks ahead of {some(behind)}."
+    return (
+        f"Which method is best? {verdict} The mean ranks by {metric} over "
+        f"{counted(cohorts, 'cohort')}, where 1 is best, are: {ranks}."
+    )
 
 
-def _clear_differences(gaps: "DataFrame") -> Iterator[str]:
+def _clear_differences(gaps: "DataFrame", words: Words) -> Iterator[str]:
     clear = gaps[gaps["better"] != ""]
-    worse = clear["first"].where(clear["better"] == clear["second"], clear["second"])
-    for (metric, better), others in worse.groupby([clear["metric"], clear["better"]], sort=False):
-        yield f"By mean {metric} where both have a score, {better} is better than {some(others)}."
+    for (metric, better), rows in clear.groupby(["metric", "better"], sort=False):
+        leads = []
+        for row in rows.itertuples():
+            gap = Claim(row.difference, row.low, row.high)
+            worse = row.first if better == row.second else row.second
+            size = figures(gap if gap.estimate > 0 else gap.negated())
+            leads.append(f"{words.value('model', worse)} by {size}")
+        yield (
+            f"By mean {words.metric(metric)} where both have a score, "
+            f"{words.value('model', better)} is better than {some(leads, 3)}."
+        )
 
 
 def _exceptions(failures: "DataFrame", ranks: "DataFrame", metric: str) -> Iterator[str]:
     for method, failed in failures.items():
         if failed.any():
-            yield f"{method} failed in {some(failures.index[failed])}. A failure ranks last."
+            yield f"A failure ranks last, and {method} failed in {some(failures.index[failed])}."
     if unranked := [cohort for cohort in failures.index if cohort not in ranks.index]:
         yield f"Not ranked, since some method does not apply or has no {metric}: {some(unranked)}."

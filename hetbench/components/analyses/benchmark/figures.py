@@ -44,7 +44,7 @@ def critical_difference_plot(ranking: Ranking, methods: list[str]) -> "Figure":
 
 def score_plot(values: "DataFrame", title: str) -> "Figure":
     """`values` has a row per cohort and a column per method."""
-    figure, (ax,) = panels(height=0.7 + 0.28 * len(values))
+    figure, (ax,) = panels(height=min(0.7 + 0.28 * len(values), 11))
     offsets = np.linspace(-0.25, 0.25, len(values.columns) + 2)[1:-1]
     for index, (method, offset) in enumerate(zip(values.columns, offsets, strict=True)):
         y, marker = np.arange(len(values)) + offset, _MARKERS[index % len(_MARKERS)]

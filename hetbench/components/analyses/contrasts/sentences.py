@@ -12,10 +12,10 @@ from hetbench.components.analyses.wording import (
     a_few,
     figures,
     in_full,
-    luck_among,
     number,
     paragraph,
     point,
+    reconciled,
 )
 from hetbench.core.errors import counted
 from hetbench.core.sweep import OWN_STEPS_LABEL
@@ -40,7 +40,7 @@ def which_is_best(comparison: Comparison) -> str:
         _verdict(order, tied, bool(upsets)),
         scores,
         f"The {'two' if len(order) == 2 else 'first two'} differ by {in_full(lead)}.",
-        luck_among(lead, comparison.among),
+        reconciled(lead, comparison.among),
         _on_the_last(comparison),
         _on_the_settings(comparison, upsets),
         _on_gaps(comparison),
@@ -114,7 +114,7 @@ def _verdict(order: list[str], tied: list[str], has_upsets: bool) -> str:
 def _scores(comparison: Comparison) -> str:
     scores = [f"{point(comparison.claims[name])} for {name}" for name in comparison.order]
     if len(scores) > _MOST_NAMED:
-        scores = [*scores[:3], f"at worst {scores[-1]}"]
+        scores = [*scores[:3], f"at the other end {scores[-1]}"]
     return f"The {comparison.quantity}{averaged_over(comparison)} is {listed(scores)}."
 
 
@@ -139,14 +139,13 @@ def _on_the_settings(comparison: Comparison, upsets: dict[str, set[int]]) -> str
     wins = set.intersection(*(comparison.ahead_in(best, name) for name in others))
     if not wins and not upsets:
         return ""
-    text = f"Taken singly, {len(wins)} of the {count} settings clearly favor {best}"
+    text = f"Setting by setting, the lead is clear in {len(wins)} of {count} for {best}"
     text += " over all others" if len(others) > 1 else ""
     text += _which(comparison, wins) if upsets else ""
     over = " over it" if len(others) > 1 else ""
     for name in sorted(upsets, key=lambda name: -len(upsets[name]))[:2]:
         found = upsets[name]
-        verb = "favors" if len(found) == 1 else "favor"
-        text += f"; {len(found)} {verb} {name}{over}{_which(comparison, found)}"
+        text += f"; in {len(found)} for {name}{over}{_which(comparison, found)}"
     return f"{text}."
 
 

@@ -22,6 +22,7 @@ def score_plot(table: "DataFrame", labels: list[str], axis: str, chance: float |
     ax.scatter(table["estimate"], rows, 30, shades, zorder=3)
     if chance is not None:
         ax.axvline(chance, color="#555555", lw=0.8)
+        ax.set_xlim(np.clip(ax.get_xlim(), 0, 1))
     ax.set_yticks(rows, labels)
     ax.set_ylim(len(table) - 0.4, -0.6)
     ax.set_xlabel(f"{axis}, with 95% intervals")
@@ -63,7 +64,7 @@ def stability_plot(genes: "DataFrame") -> "Figure":
     if "same_sign" in shown:
         ax.barh(rows, shown["same_sign"], 0.7, color=color(0), label="selected, with the same sign")
     ax.set_yticks(rows, shown["feature"])
-    ax.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="share of the refits")
+    ax.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Share of the refits")
     ax.grid(False, axis="y")
     legend(figure)
     return figure

@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetbench.components.analyses.appraisal.sentences import BEATS
 from hetbench.components.analyses.discovery import figures
 from hetbench.components.analyses.discovery.evidence import SUBSAMPLE, Evidence
+from hetbench.components.analyses.wording import CANNOT_TELL, in_full, paragraph, point
 from hetbench.components.metrics.concordance import Ranking
 from hetbench.components.models.choosing.contest import Contest
 from hetbench.core.errors import counted, some
+from hetbench.core.inference.claims import Claim
 from hetbench.core.sweep import Finding
+from hetbench.core.words import in_sentence
 
+_PREDICTS = "Does the chosen recipe predict the outcome?"
 _MOSTLY = 0.5
 # The columns of recipes.csv that are no study.
 _OWN = ("recipe", "overall", "features", "failed", "tied_with_best")
@@ -60,7 +65,8 @@ class Discovered:
         )
         figure = figures.score_plot(table, labels.tolist(), self.metric_title, self.chance)
         headline = [*self._on_the_score(), *self._on_the_clinical_model(), self._on_the_winner()]
-        return Finding("discovery", "The honest score", text, table, figure, headline=headline)
+        title = "The honest score"
+        return Finding("discovery", title, text, table, figure, headline=headline, display="first")
 
     def recipes(self) -> Finding:
         contest, external = self.contest, self.evidence.external
@@ -114,38 +120,40 @@ class Discovered:
             f"{counted(len(self.contest.names), 'recipe')} in the patients who chose it"
         )
         if self.honest.empty:
-            return [f"There is no honest score: see the problems below. {flattering}."]
+            return [f"{_PREDICTS} There is no honest score: see the problems below. {flattering}."]
         overall = self.honest.iloc[-1]
-        where = f" in the external data ({overall['scope']})" if self.external else ""
+        where = f"the external data ({overall['scope']})" if self.external else "held-out patients"
         verdict = ""
         if self.chance is not None and not math.isnan(overall["ci_low"]):
-            verdict = " It cannot be told from chance, so do not rely on the winner."
+            verdict = "It cannot be told from chance, so do not rely on the winner."
             if overall["ci_low"] > self.chance:
-                verdict = " That is better than chance."
+                verdict = "Yes, better than chance."
             elif overall["ci_high"] < self.chance:
-                verdict = " That is no better than chance, so do not rely on the winner."
-        return [
-            f"{self.metric_title} of the whole choice{where}: {_with_interval(overall)}. "
-            f"This is the honest score, and the one to report.{verdict} {flattering}."
-        ]
+                verdict = "No better than chance, so do not rely on the winner."
+        honest = (
+            f"In {where}, the whole choice has a {in_sentence(self.metric_title)} of "
+            f"{_with_interval(overall)}. This is the honest score, and the one to report."
+        )
+        return [paragraph(_PREDICTS, verdict, honest, f"{flattering}.")]
 
     def _on_the_clinical_model(self) -> list[str]:
         if self.clinical.empty or self.lead.empty:
             return []
-        lead, verdict = self.lead.iloc[-1], ""
+        lead, verdict = self.lead.iloc[-1], f"{CANNOT_TELL} without an interval."
         if lead["ci_low"] > 0 or lead["ci_high"] < 0:
             ahead = (lead["estimate"] > 0) == (self.contest.metric.direction == "higher")
-            verdict = f", so the {'choice' if ahead else 'clinical model'} does better"
+            verdict = "Yes." if ahead else "No, it does worse."
         elif not math.isnan(lead["ci_low"]):
-            verdict = ", so the two cannot be told apart"
+            verdict = "The two cannot be told apart."
         return [
-            f"The clinical model scores {_with_interval(self.clinical.iloc[-1])}. The choice less "
-            f"the clinical model is {_with_interval(lead)}{verdict}."
+            f"{BEATS} {verdict} The clinical model scores "
+            f"{_with_interval(self.clinical.iloc[-1])}, and the difference is "
+            f"{_with_interval(lead)}."
         ]
 
     def _on_the_winner(self) -> str:
         contest, evidence, genes = self.contest, self.evidence, self.evidence.genes
-        text = f"The winner is {evidence.winner}, with {counted(len(genes), 'feature')}"
+        text = f"Which recipe won? {evidence.winner}, with {counted(len(genes), 'feature')}"
         text += f": {some(genes['feature'], 5)}." if len(genes) else "."
         if "selected" in genes and evidence.refits and len(genes) < evidence.offered:
             steady = (genes["selected"] > _MOSTLY).sum()
@@ -170,6 +178,5 @@ def _by_study(contest: Contest) -> dict[str, Any]:
 
 
 def _with_interval(row: pd.Series) -> str:
-    if math.isnan(row["ci_low"]):
-        return f"{row['estimate']:.3f} (no interval)"
-    return f"{row['estimate']:.3f} (95% interval {row['ci_low']:.3f} to {row['ci_high']:.3f})"
+    claim = Claim(row["estimate"], row["ci_low"], row["ci_high"])
+    return in_full(claim) if claim.has_interval else f"{point(claim)} (no interval)"

@@ -29,7 +29,7 @@ from hetbench.components.analyses.external_validation.performance import (
 from hetbench.components.analyses.external_validation.validated import Validated
 from hetbench.components.analyses.shared import clinical_job, recipe_names
 from hetbench.components.analyses.signature_coverage import coverage_worries
-from hetbench.components.analyses.wording import CANNOT_TELL, figures, number, paragraph
+from hetbench.components.analyses.wording import CANNOT_TELL, figures, number, paragraph, reconciled
 from hetbench.core.errors import counted
 from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.frozen import POOLED, across_studies
@@ -100,7 +100,7 @@ class Frozen:
         return rows_of(self.scores[self.ranked[0].job if job is None else job], metric)
 
     def _score(self, job: int) -> Claim:
-        return Claim.of_row(overall(self._rows(leading(self.models[job]), job)), _CHANCE)
+        return Claim.pooled(self._rows(leading(self.models[job]), job), _CHANCE)
 
     def _contender(self, name: str, job: int) -> Contender:
         rival = clinical_job(self.sweep, job)
@@ -114,13 +114,14 @@ class Frozen:
         best, adjusted = self.ranked[0], Claim()
         if best.job in self.ratios:
             rows = ratio_rows(self.ratios[best.job], PER_SD, "clinical")
-            adjusted = Claim.of_row(overall(rows), 1) if len(rows) else adjusted
+            adjusted = Claim.pooled(rows, 1) if len(rows) else adjusted
         adds, evidence = adjusted.side(len(self.ranked)) > 0, ""
         if adjusted.has_interval:
             evidence = (
                 f"adjusted for them, the {RATIOS[self._model.outcome.kind]} per standard deviation "
                 f"of the score is {figures(adjusted)}, where 1 means no effect."
             )
+            evidence = paragraph(evidence, reconciled(adjusted, len(self.ranked), "models"))
         if best.lead is None and evidence:
             verdict = "Yes" if adds else "That is not shown"
             return f"Does it add to the clinical data? {verdict}: {evidence}"
@@ -162,7 +163,7 @@ class Frozen:
         by_study = {name: Gauge(own, close) for name, own in _by_study(levels, ideal).items()}
         found = Calibration(
             slope=Gauge(_slope(self._rows("calibration_slope"))),
-            level=Gauge(Claim.of_row(overall(levels), ideal), close),
+            level=Gauge(Claim.pooled(levels, ideal), close),
             by_study=by_study if len(by_study) > 1 else {},
             continuous=continuous,
             when=f" by {model.when(model.times[-1])}" if model.times else "",
@@ -190,8 +191,8 @@ def _slope(rows: pd.DataFrame) -> Claim:
     """Pooled again less 1, so that the p-value is for the ideal slope."""
     own = rows[rows["study"] != POOLED]
     gaps, errors = own["estimate"].to_numpy() - 1, own["se"].to_numpy()
-    pooled = overall(across_studies(own["study"].tolist(), gaps, errors, Scale()))
-    return Claim.of_row(pooled).mapped(lambda gap: gap + 1)
+    table = across_studies(own["study"].tolist(), gaps, errors, Scale())
+    return Claim.pooled(table).mapped(lambda gap: gap + 1)
 
 
 def _mean_errors(model: Validated) -> pd.DataFrame:

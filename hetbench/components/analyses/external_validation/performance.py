@@ -63,7 +63,7 @@ def difference(first: Validated, second: Validated) -> Claim:
     if not gaps:
         return Claim(note="no study was scored by both")
     estimates, errors = np.transpose(list(gaps.values()))
-    return Claim.of_row(overall(across_studies(list(gaps), estimates, errors, Scale())))
+    return Claim.pooled(across_studies(list(gaps), estimates, errors, Scale()))
 
 
 def by_study(

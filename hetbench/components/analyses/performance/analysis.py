@@ -5,10 +5,11 @@ import numpy as np
 
 from hetbench.components.analyses.performance.arms import Arm, arms_of
 from hetbench.components.analyses.performance.verdicts import verdicts
-from hetbench.components.analyses.shared import add_labels, job_title
+from hetbench.components.analyses.shared import add_labels, job_words
 from hetbench.core.component import Fraction, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError, counted, some
+from hetbench.core.inference.intervals import margin
 from hetbench.core.plotting import color, legend, panels
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
@@ -53,20 +54,22 @@ class Performance(Analysis):
             headline.append(f"performance.csv has {counted(len(arms) - _MOST_ARMS, 'more job')}.")
         lacking = [k for k, job in enumerate(sweep.jobs) if "estimates" not in job.records]
         if lacking:
-            titles = some((f"({job_title(sweep, job)})" for job in lacking), 3)
+            titles = some((f"({job_words(sweep, job)})" for job in lacking), 3)
             headline.append(f"Left out: {titles}. The measures need {_NEEDS}.")
         tables = [add_labels(_with_cohort(arm), sweep, arm.job) for arm in arms if len(arm.table)]
         shown = [arm for arm in arms if len(arm.usable)][:_MOST_ARMS]
         yield Finding(
             "performance",
             "Bias, coverage and power of the estimates",
-            "Each replicate's first fit is compared with the truth, in the data's own units. A "
-            "column ending in mcse is a Monte Carlo standard error, and the figure's lines are 95% "
-            "Monte Carlo intervals. Where the truth is zero, power is the type I error. The figure "
+            "Each replicate's first fit is compared with the truth, in the data's own units. Bias "
+            "is the mean error, coverage the share of intervals that hold the truth, and power "
+            "the share that exclude zero; where the truth is zero, that is the type I error. The "
+            "lines are 95% Monte Carlo intervals, and each name has its true value. The figure "
             f"shows up to {_MOST_PARAMETERS} parameters and {_MOST_ARMS} jobs.",
             pd.concat(tables, ignore_index=True) if tables else None,
             _figure(shown, self.level) if shown else None,
             headline=headline,
+            display="first",
         )
 
 
@@ -81,20 +84,22 @@ def _figure(arms: list[Arm], level: float) -> "Figure":
     every = pd.concat([arm.table[arm.table["n"] > 0] for arm in arms])
     every = every.assign(size=every["true"].abs()).sort_values(["n", "size"], ascending=False)
     names = list(every["parameter"].unique()[:_MOST_PARAMETERS])
-    height = 0.9 + len(names) * (0.14 + 0.08 * len(arms))
+    height = 0.9 + len(names) * (0.14 + 0.06 * len(arms))
     figure, axes = panels(3, height=height, sharey=True)
     for index, arm in enumerate(arms):
         rows = arm.table.set_index("parameter").reindex(names)
         y = np.arange(len(names)) + 0.7 * ((index + 0.5) / len(arms) - 0.5)
         for ax, measure in zip(axes, ("bias", "coverage", "power"), strict=True):
-            reach = 1.96 * rows[f"{measure}_mcse"]
+            reach = margin(rows[f"{measure}_mcse"], rows["n"] - 1)
             ends = np.array([rows[measure] - reach, rows[measure] + reach])
             ax.hlines(y, *(ends if measure == "bias" else ends.clip(0, 1)), color(index), lw=1.3)
-            ax.scatter(rows[measure], y, 14, color(index), zorder=3, label=arm.title)
+            ax.scatter(rows[measure], y, 14, color(index), zorder=3, clip_on=False, label=arm.title)
     titles = ("Bias", f"Coverage of {100 * level:g}% intervals", "Power")
     for ax, title, reference in zip(axes, titles, (0, level, 1 - level), strict=True):
         ax.axvline(reference, color="#555555", lw=0.8)
         ax.set_xlabel(title)
+        if ax is not axes[0]:
+            ax.set_xlim(np.clip(ax.get_xlim(), 0, 1))
         ax.grid(False, axis="y")
     true = every.groupby("parameter")["true"].agg(["min", "max"])
     labels = [

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetbench.components.analyses.shared import job_title
+from hetbench.components.analyses.shared import job_words
 from hetbench.core.inference.performance import performance
 from hetbench.core.sweep import Sweep
 
@@ -82,5 +82,5 @@ def arms_of(sweep: Sweep, level: float) -> Iterator[Arm]:
         for train, own in cohorts:
             firsts = own.groupby("replicate", as_index=False)["split"].min()
             records = recorded.get(job, nothing).merge(firsts)
-            title = job_title(sweep, job) + (f", trained on {train}" if len(cohorts) > 1 else "")
+            title = job_words(sweep, job) + (f", trained on {train}" if len(cohorts) > 1 else "")
             yield Arm(job, str(train), title, len(firsts), records, level)

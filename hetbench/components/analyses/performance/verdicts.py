@@ -1,10 +1,13 @@
 """What the measures say, in words. A fault is named only if chance cannot explain it."""
 
+from itertools import islice
+
 import numpy as np
 
 from hetbench.components.analyses.performance.arms import Arm
 from hetbench.core.errors import counted, some
 from hetbench.core.inference.performance import is_within, mean
+from hetbench.core.words import capitalized, listed
 
 # The chance of naming a fault that is not there, over the whole sweep.
 _FALSE_ALARM = 0.05
@@ -19,7 +22,8 @@ def verdicts(arms: list[Arm]) -> list[str]:
 
 
 def _verdict(arm: Arm, alpha: float) -> str:
-    opening = f"{arm.title}: {arm.failures:,} of {counted(arm.attempts, 'fit')} failed"
+    title = capitalized(arm.title)
+    opening = f"{title}: {arm.failures:,} of {counted(arm.attempts, 'fit')} failed"
     if arm.failures == arm.attempts:
         undetermined = " A fit also fails if it does not converge, or if its columns are collinear."
         return f"{opening}, so nothing was estimated.{undetermined if len(arm.records) else ''}"
@@ -28,7 +32,7 @@ def _verdict(arm: Arm, alpha: float) -> str:
             f"{opening}, but none estimates a true parameter. A fit's estimates must have the "
             "names of the generator's parameters."
         )
-    sentences = [opening + (", and the measures leave them out." if arm.failures else ".")]
+    sentences = [f"{opening}, and the measures leave them out." if arm.failures else f"{title}:"]
     if (arm.table["n"] >= _FEWEST_FITS).any():
         sentences += [_on_bias(arm, alpha), _on_coverage(arm, alpha)]
     elif len(arm.usable):
@@ -53,12 +57,15 @@ def _on_bias(arm: Arm, alpha: float) -> str:
     rows = rows.assign(t=rows["bias"].abs() / rows["bias_mcse"]).sort_values("t", ascending=False)
     clear = rows[rows["t"] > stdtrit(rows["n"] - 1, 1 - alpha / 2)]
     if clear.empty:
-        return f"No bias is clear in {counted(len(rows), 'parameter')}."
+        return f"None of the {counted(len(rows), 'parameter')} has a clear bias."
     named = (
-        f"{name} ({bias:+.2g} ± {mcse:.2g} on a true {true:.3g})"
+        f"{name} (by {bias:+.2g} ± {mcse:.1g} on a true {true:.3g})"
         for name, bias, mcse, true in clear[["parameter", "bias", "bias_mcse", "true"]].to_numpy()
     )
-    return f"Clearly biased, of {counted(len(rows), 'parameter')}: {some(named, _MOST_NAMED)}."
+    return (
+        f"Clearly biased: {len(clear)} of {counted(len(rows), 'parameter')}, led by "
+        f"{listed(islice(named, _MOST_NAMED))}, where ± is the Monte Carlo error."
+    )
 
 
 def _on_coverage(arm: Arm, alpha: float) -> str:

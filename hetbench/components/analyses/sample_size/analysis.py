@@ -23,7 +23,7 @@ from hetbench.components.analyses.sample_size.search import (
     Searches,
     Trial,
 )
-from hetbench.components.analyses.shared import at_horizon, check_metric
+from hetbench.components.analyses.shared import at_horizon, check_metric, metric_words
 from hetbench.core.component import Count, Fraction, NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import SettingError, UserError, counted
@@ -95,19 +95,19 @@ class SampleSize(Analysis):
                 answer, supported[case] = self._answer(sweep, search), search
                 line = f"{self._in_words(answer, search)} {_basis(sweep, search)}".rstrip()
             answers.append(dict(case) | answer)
-            lines.append(prefix(case) + line)
+            lines.append(prefix(case, sweep.words) + line)
         yield Finding(
             "sample_size",
             "The smallest design that meets the goal",
-            "`chance` is the share of fresh simulated studies that met the goal. The smallest "
-            "sufficient number of patients lies between `patients_low` and `patients_high`. Both "
-            "are 95% intervals, and cover the luck of the simulation but not its assumptions. "
-            "`events_low` to `events_high` is what 95% of such studies would observe.",
+            "The chance is the share of fresh simulated studies that met the goal. The range of "
+            "patients holds the smallest sufficient number. Both are 95% intervals, and cover the "
+            "luck of the simulation but not its assumptions. The range of events is what 95% of "
+            "such studies would observe.",
             pd.DataFrame(answers),
             headline=[f"Goal: {self._goal(sweep)}.", *lines],
         )
         if supported:
-            yield from curve_findings(supported, self.chance)
+            yield from curve_findings(supported, self.chance, sweep.words)
 
     def _searches(self, sweep: Sweep) -> Searches:
         """One search for each combination of the sweep's other factors."""
@@ -148,8 +148,9 @@ class SampleSize(Analysis):
         # A score of the fit itself is the same in every test cohort.
         of_fit = rows["test"].nunique() > 1 == rows.groupby("job")["mean"].nunique().max()
         bound = "at least" if info.direction == "higher" else "at most"
+        name = metric_words(sweep, self.metric, self.time)
         return (
-            f"a chance of {100 * self.chance:g}% that the {info.title[0].lower()}{info.title[1:]} "
+            f"a chance of {100 * self.chance:g}% that the {name} "
             f"is {bound} {self.target:g}{'' if of_fit else place}"
         )
 

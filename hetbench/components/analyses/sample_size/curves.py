@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from hetbench.components.analyses.sample_size.search import CONFIRMATION, Search, Searches, Trial
 from hetbench.core.errors import counted
-from hetbench.core.plotting import color, label, legend, panels, plain_log_axis
+from hetbench.core.plotting import color, legend, panels, plain_log_axis
 from hetbench.core.sweep import Finding
+from hetbench.core.words import Words, capitalized
 from hetbench.numerics.crossing import wilson_interval
 
 if TYPE_CHECKING:
@@ -15,14 +16,15 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def curve_findings(searches: Searches, chance: float) -> Iterator[Finding]:
+def curve_findings(searches: Searches, chance: float, words: Words) -> Iterator[Finding]:
     yield Finding(
         "sample_size_curves",
         "Chance of meeting the goal",
         "Each dot is the share of simulated studies that met the goal, with its 95% interval. "
         "Stars are confirmations on fresh seeds, and the dashed line is the chance asked for.",
         _table(searches, lambda search: map(_trial_row, search.trials)),
-        _figure(searches, chance),
+        _figure(searches, chance, words),
+        display="first",
     )
     yield Finding(
         "sample_size_by_centers",
@@ -33,7 +35,7 @@ def curve_findings(searches: Searches, chance: float) -> Iterator[Finding]:
     )
 
 
-def _figure(searches: Searches, chance: float) -> "Figure":
+def _figure(searches: Searches, chance: float, words: Words) -> "Figure":
     figure, axes = panels(len(searches), height=3.4, sharey=True)
     for ax, (case, search) in zip(axes, searches.items(), strict=True):
         for position, (centers, trials) in enumerate(search.by_centers.items()):
@@ -51,16 +53,15 @@ def _figure(searches: Searches, chance: float) -> "Figure":
                 if trial not in swept:
                     ax.plot(trial.n, trial.chance, "*", c=shade, mec="k", mew=0.5, ms=12)
         ax.axhline(chance, color="#555555", ls="--", lw=0.9)
-        ax.set(title=prefix(case).rstrip(": "), xlabel="Patients", ylim=(-0.03, 1.03))
+        ax.set(title=prefix(case, words).rstrip(": "), xlabel="Patients", ylim=(-0.03, 1.03))
         plain_log_axis(ax, [trial.n for trial in search.trials])
     axes[0].set_ylabel("Chance of meeting the goal")
     legend(figure)
     return figure
 
 
-def prefix(case: tuple[Any, ...]) -> str:
-    settings = ", ".join(f"{key}={label(value)}" for key, value in case)
-    return f"{settings}: " if case else ""
+def prefix(case: tuple[Any, ...], words: Words) -> str:
+    return f"{capitalized(words.arm(dict(case)))}: " if case else ""
 
 
 def chance_of(trial: Trial) -> dict[str, float]:

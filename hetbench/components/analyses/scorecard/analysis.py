@@ -11,10 +11,12 @@ from hetbench.components.analyses.scorecard.tables import (
     against_the_best,
     pair_tables,
 )
+from hetbench.components.analyses.wording import number
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError
 from hetbench.core.sweep import SCORECARD, Finding, Manifest, Sweep
+from hetbench.core.words import Words, listed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,11 +34,11 @@ _AT_A_GLANCE = [
     "seconds_per_fit", "baseline_seconds_per_fit",
 ]  # fmt: skip
 _RULE = (
-    "A win beats every baseline, and a loss is to at least one; `baseline` is the one against "
-    "which the method fares worst. A tie says only that no difference was shown. `difference` is "
-    "the method minus that baseline, and `se` its standard error. `failed` is the share of the "
-    f"method's fits; if that is {100 * MOST_FAILED:.0f} points above the baseline's, the verdict "
-    "is `failed`. The last two columns are the seconds per fit, with preprocessing."
+    "A win beats every baseline, and a loss is to at least one. The baseline shown is the one "
+    "against which the method fares worst, and the difference is the method minus that baseline. "
+    f"If the share of the method's fits that failed is {100 * MOST_FAILED:.0f} points above the "
+    "baseline's, that is the verdict. The last two columns are the seconds per fit, with "
+    "preprocessing."
 )
 _ERRORS = (
     " A validation's score is its mean absolute error: how far its estimate of the metric lies "
@@ -77,9 +79,8 @@ class Scorecard(Analysis):
             "Where it wins, ties and loses",
             _RULE + (_ERRORS if by_error else ""),
             _glance(scored),
-            display="first",
             headline=[
-                *_tallies(scored),
+                *_tallies(scored, sweep.words),
                 *(f"Does not fit {k}: {v}" for k, v in self.unfit.items()),
             ],
         )
@@ -94,7 +95,8 @@ class Scorecard(Analysis):
             "The errors are those of the simulation or, in a design with one cohort, those "
             "of the sampling of its patients.",
             pairs,
-            lead_panels(compared, signs) if len(compared) else None,
+            lead_panels(compared, signs, sweep.words) if len(compared) else None,
+            display="first",
         )
         yield Finding(SCORECARD, "The verdicts with every column", table=card, display="folded")
         yield Finding(
@@ -113,23 +115,34 @@ def _glance(card: "DataFrame") -> "DataFrame":
     return table.drop(columns="method") if table["method"].nunique() == 1 else table
 
 
-def _tallies(card: "DataFrame") -> Iterator[str]:
+def _tallies(card: "DataFrame", words: Words) -> Iterator[str]:
     for method, rows in card.groupby("method", sort=False):
         counts = rows["verdict"].value_counts()
         failures = f" It fails in {counts[FAILED]} more." if FAILED in counts else ""
         yield (
-            f"Against the best of each paper's methods, {method} wins {counts.get(WIN, 0)}, ties "
-            f"{counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)}.{failures}"
+            f"How does {method} fare? Against the best of each paper's methods, {method} wins "
+            f"{counts.get(WIN, 0)}, ties {counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)} "
+            f"comparisons.{failures} The chance of any false win or loss is 5%, and a tie means "
+            "only that no difference was shown."
         )
         for verdict, heading in _HEADINGS.items():
             own = rows[rows["verdict"] == verdict]
             places = [
-                f"{design} ({', '.join(_mention(row) for row in found.itertuples())})"
-                for design, found in own.groupby("design", sort=False)
+                _place(design, found, words) for design, found in own.groupby("design", sort=False)
             ]
             if places:
-                yield f"{heading} in {'; '.join(places)}."
+                yield f"{heading}: {'; '.join(places)}."
 
 
-def _mention(row: Any) -> str:
-    return f"{row.metric} to {row.baseline}" if row.verdict == LOSS else row.metric
+def _place(design: Any, rows: "DataFrame", words: Words) -> str:
+    metrics = listed(_mention(row, words) for row in rows.itertuples())
+    return f"{design.replace('_', ' ')} design, by {metrics}"
+
+
+def _mention(row: Any, words: Words) -> str:
+    metric = words.metric(row.metric)
+    if row.verdict not in (WIN, LOSS):
+        return metric
+    gap = f"{number(abs(row.difference))} ± {number(row.se)}"
+    rival = words.value("model", row.baseline)
+    return f"{metric} ({gap} {'behind' if row.verdict == LOSS else 'ahead of'} {rival})"

@@ -1,10 +1,13 @@
 """The scorecard's differences, a panel for each design and metric."""
 
 from collections.abc import Mapping
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.contests import LOSS, WIN
+from hetbench.components.analyses.shared import panel_title
 from hetbench.core.plotting import MOST_PANELS, color, panels
+from hetbench.core.words import Words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,7 +17,7 @@ _COLORS = {WIN: color(2), LOSS: color(1)}
 _GRAY = "#777777"
 
 
-def lead_panels(pairs: "DataFrame", signs: Mapping[str, int]) -> "Figure":
+def lead_panels(pairs: "DataFrame", signs: Mapping[str, int], words: Words) -> "Figure":
     """The method's lead over each baseline, so that right is better in every panel."""
     keys = ["method", "design", "metric"] if pairs["method"].nunique() > 1 else ["design", "metric"]
     groups = list(pairs.groupby(keys, sort=False))[:MOST_PANELS]
@@ -26,10 +29,13 @@ def lead_panels(pairs: "DataFrame", signs: Mapping[str, int]) -> "Figure":
         ax.axvline(0, color="#555555", lw=0.8)
         ax.hlines(y, sign * rows["low"], sign * rows["high"], colors, lw=1.6)
         ax.scatter(sign * rows["difference"], y, 22, colors, zorder=3)
-        ax.set_yticks(y, [name.replace(" ", "\n", 1) for name in rows["baseline"]], fontsize=8)
+        ax.set_yticks(
+            y, [fill(words.value("model", name), 20) for name in rows["baseline"]], fontsize=8
+        )
         ax.set_ylim(len(rows) - 0.4, -0.6)
         ax.locator_params(axis="x", nbins=3)
         ax.grid(False, axis="y")
-        ax.set_title(f"{', '.join(names[:-1])}\n{names[-1]}")
+        design = ", ".join(names[:-1]).replace("_", " ")
+        ax.set_title(panel_title(f"{design}: {words.metric(names[-1])}", 26))
     figure.supxlabel("← the baseline is better · the method is better →", fontsize=9)
     return figure

@@ -1,0 +1,139 @@
+"""The answers of `evaluate` and `validate`: a planted truth is found, and noise gives no claim."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+EVALUATE = ("experiment=evaluate", "data=files", "data.path=cohort.csv", "replicates=1")
+RIDGE = ("model=ridge", "model.penalty=0.01", "preprocessor=none", "metric=concordance")
+PLAIN = (*EVALUATE, *RIDGE, "baselines=[clinical]")
+REFITTED = (*PLAIN, "analysis=appraisal", "interval_splits=6", "validation=leave_one_study_out")
+FOLDS = (*REFITTED, "validation=kfold", "validation.folds=3")
+FROZEN = (*PLAIN, "analysis=external_validation", "validation=external", "validation.train=[A]")
+UNKNOWN = "The data cannot tell"
+# Each way to score is tried on each kind of outcome only in an exhaustive run.
+slow = pytest.mark.exhaustive
+KINDS = [
+    (REFITTED, "survival"),
+    (FROZEN, "binary"),
+    (FROZEN, "continuous"),
+    pytest.param(FROZEN, "survival", marks=slow),
+    pytest.param(FROZEN, "competing", marks=slow),
+    pytest.param(REFITTED, "competing", marks=slow),
+    pytest.param(REFITTED, "binary", marks=slow),
+    pytest.param(REFITTED, "continuous", marks=slow),
+]
+
+
+def write(risk, kind="survival", sizes=(250, 250, 250), genes=4, age=True, seed=0):
+    rng, n = np.random.default_rng(seed), sum(sizes)
+    table = pd.DataFrame(rng.standard_normal((n, genes))).add_prefix("g")
+    table["age"] = rng.normal(60, 10, n)
+    table["study"] = np.repeat(list("ABCD"[: len(sizes)]), sizes)
+    predictor = risk(table) + np.zeros(n)
+    if kind == "continuous":
+        table["outcome"] = predictor + rng.standard_normal(n)
+    elif kind == "binary":
+        table["outcome"] = 1 * (predictor > rng.logistic(size=n))
+    else:
+        other = rng.exponential(4, n) if kind == "competing" else np.full(n, np.inf)
+        times = np.array([rng.uniform(1, 3, n), rng.exponential(np.exp(-predictor)), other])
+        table = table.assign(time=times.min(axis=0), event=times.argmin(axis=0))
+    table.drop(columns=[] if age else ["age"]).to_csv("cohort.csv", index=False)
+    return ("data.event_values=[1]", "data.competing_values=[2]") if kind == "competing" else ()
+
+
+def answers(results):
+    """By a word of each question."""
+    assert not results.errors
+    words = ("predict", "best", "beat", "add", "transfer", "calibrated", "worry")
+    parts = [line.partition("? ") for line in results.answer]
+    return {word: answer for question, _, answer in parts for word in words if word in question}
+
+
+@pytest.mark.parametrize(("way", "kind"), KINDS)
+def test_a_gene_that_works_everywhere_gets_every_yes(run, way, kind):
+    coding = write(lambda table: table["g0"], kind)
+    found = answers(run(*way, *coding))
+    assert all(found[word].startswith("Yes") for word in ("predict", "beat", "transfer"))
+    assert "not shown to add" not in found["beat"]
+    assert not found["calibrated"].startswith("No")
+    assert found["worry"].startswith("None of the checks")
+
+
+@pytest.mark.parametrize(("way", "kind"), KINDS)
+def test_noise_gets_no_yes(run, way, kind):
+    coding = write(lambda _: 0, kind, (50, 50, 50))
+    found = answers(run(*way, *coding))
+    assert all(found[word].startswith(UNKNOWN) for word in ("predict", "beat", "transfer"))
+    assert "not shown to add" in found["beat"] or (way, kind) == (FROZEN, "continuous")
+    assert not found["calibrated"].startswith("Yes")
+
+
+@pytest.mark.parametrize("way", [REFITTED, FROZEN])
+def test_a_better_clinical_model_and_a_study_with_another_risk(run, way):
+    write(
+        lambda t: 0.4 * t["g0"] + (t["age"] - 60) / 8 - 1 - 2 * (t["study"] == "B"),
+        sizes=(400,) * 2,
+    )
+    found = answers(run(*way))
+    assert found["beat"].startswith("No, it does worse.")
+    assert "not shown to add" not in found["beat"]
+    assert found["calibrated"].startswith("No: ")
+    assert ("too high" if way == FROZEN else "off in 2 of 2 studies") in found["calibrated"]
+
+
+@pytest.mark.parametrize("way", [REFITTED, FROZEN])
+def test_a_study_in_which_it_fails_is_not_averaged_away(run, way):
+    write(lambda t: t["g0"] * np.where(t["study"] == "D", -1, 1), sizes=(150,) * 4, age=False)
+    found = answers(run(*way))
+    assert found["transfer"].startswith("Not to all of them.")
+    assert "clearly worse than chance in D." in found["transfer"]
+    assert found["beat"].startswith("Not tested")
+
+
+def test_an_overfitted_model_in_one_small_study(run):
+    write(lambda table: table["g0"], sizes=(120,), genes=40)
+    found = answers(run(*FOLDS))
+    assert "predicted risks are too extreme" in found["calibrated"]
+    assert "all patients come from one study" in found["transfer"]
+    assert "The scores rest on only" in found["worry"]
+
+
+def test_a_true_model_in_a_large_study_is_calibrated(run):
+    write(lambda table: table["g0"], "binary", (3000,), age=False)
+    assert answers(run(*FOLDS, "model.penalty=0.001"))["calibrated"].startswith("Yes.")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [("interval_splits=0", "interval_splits"), ("validation.tune=once", "tune")],
+)
+def test_no_verdict_without_an_honest_interval(run, change, reason):
+    write(lambda table: table["g0"], sizes=(100, 100))
+    tuned = [word for word in FOLDS if not word.startswith("model.penalty")]
+    found = answers(run(*tuned, "interval_splits=1", change))
+    for word in ("predict", "beat", "calibrated"):
+        assert found[word].startswith(f"{UNKNOWN} without an interval")
+    assert reason in found["predict"]
+    assert found["transfer"].startswith("Not tested")
+
+
+TWO_MODELS = ("preprocessor=univariate_screen", "preprocessor.keep=1,2")
+
+
+@pytest.mark.parametrize("way", [FOLDS, FROZEN])
+def test_the_better_of_two_models_is_found(run, way):
+    write(lambda table: table["g0"] + table["g1"], sizes=(200, 200), age=False)
+    found = answers(run(*way, *TWO_MODELS))
+    assert found["best"].startswith("Ridge regression (keep: 2), clearly")
+    assert "The best of 2 scores is flattered" in found["worry"]
+
+
+@pytest.mark.parametrize("way", [pytest.param(FOLDS, marks=slow), FROZEN])
+def test_noise_rarely_gives_a_best_model(run, way):
+    claims = 0
+    for seed in range(4):  # one cohort in twenty may
+        write(lambda _: 0, sizes=(200, 200), age=False, seed=seed)
+        claims += not answers(run(*way, *TWO_MODELS))["best"].startswith(UNKNOWN)
+    assert claims <= 1
