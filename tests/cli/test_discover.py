@@ -48,7 +48,7 @@ def test_a_planted_signal_is_found_reported_and_saved(run):
     assert honest > 0.7
     assert f"{honest:.3f}" in answer
     assert "better than chance" in answer
-    assert "the choice does better" in answer
+    assert "clinical model? Yes." in answer
     recipes = results.tables["recipes"]
     assert recipes["recipe"].tolist() == ["none + gradient_boosting", "none + mas_o_menos"]
     assert {"A", "B", "C"} < set(recipes)

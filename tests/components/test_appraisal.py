@@ -16,13 +16,14 @@ slow = pytest.mark.exhaustive
 KINDS = [
     (REFITTED, "survival"),
     (FROZEN, "binary"),
-    (FROZEN, "continuous"),
+    pytest.param(FROZEN, "continuous", marks=slow),
     pytest.param(FROZEN, "survival", marks=slow),
     pytest.param(FROZEN, "competing", marks=slow),
     pytest.param(REFITTED, "competing", marks=slow),
     pytest.param(REFITTED, "binary", marks=slow),
     pytest.param(REFITTED, "continuous", marks=slow),
 ]
+BOTH = [REFITTED, pytest.param(FROZEN, marks=slow)]
 
 
 def write(risk, kind="survival", sizes=(250, 250, 250), genes=4, age=True, seed=0):
@@ -70,7 +71,7 @@ def test_noise_gets_no_yes(run, way, kind):
     assert not found["calibrated"].startswith("Yes")
 
 
-@pytest.mark.parametrize("way", [REFITTED, FROZEN])
+@pytest.mark.parametrize("way", BOTH)
 def test_a_better_clinical_model_and_a_study_with_another_risk(run, way):
     write(
         lambda t: 0.4 * t["g0"] + (t["age"] - 60) / 8 - 1 - 2 * (t["study"] == "B"),
@@ -83,7 +84,7 @@ def test_a_better_clinical_model_and_a_study_with_another_risk(run, way):
     assert ("too high" if way == FROZEN else "off in 2 of 2 studies") in found["calibrated"]
 
 
-@pytest.mark.parametrize("way", [REFITTED, FROZEN])
+@pytest.mark.parametrize("way", BOTH)
 def test_a_study_in_which_it_fails_is_not_averaged_away(run, way):
     write(lambda t: t["g0"] * np.where(t["study"] == "D", -1, 1), sizes=(150,) * 4, age=False)
     found = answers(run(*way))
@@ -122,7 +123,7 @@ def test_no_verdict_without_an_honest_interval(run, change, reason):
 TWO_MODELS = ("preprocessor=univariate_screen", "preprocessor.keep=1,2")
 
 
-@pytest.mark.parametrize("way", [FOLDS, FROZEN])
+@pytest.mark.parametrize("way", [pytest.param(FOLDS, marks=slow), FROZEN])
 def test_the_better_of_two_models_is_found(run, way):
     write(lambda table: table["g0"] + table["g1"], sizes=(200, 200), age=False)
     found = answers(run(*way, *TWO_MODELS))

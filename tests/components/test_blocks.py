@@ -148,6 +148,8 @@ def test_a_planted_block_is_found_and_noise_is_not(run):
         "rna": {"yes"},
         "cnv": {"not shown"},
     }
+    assert "rna adds" in results.answer[0]
+    assert "cnv is not shown to add" in results.answer[0]
 
 
 def test_blocks_are_judged_in_an_external_study(run):

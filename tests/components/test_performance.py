@@ -35,7 +35,7 @@ def test_the_manuals_example_finds_the_bias_that_it_plants(run, tmp_path):
     halved = table.set_index(["generator.error", "parameter"]).loc[1, "a"]
     assert halved["bias"] == pytest.approx(-halved["true"] / 2, abs=0.04)
     assert "learly" not in exact
-    assert "Clearly biased, of 2 parameters: a (" in noisy
+    assert "Clearly biased: 1 of 2 parameters, above all a (" in noisy
     assert "clearly too rarely for a (" in noisy
     check_component(runpy.run_path("my_study.py")["least_squares"]())
 
@@ -54,7 +54,7 @@ def test_jobs_without_estimates_say_why(run):
     results = run(*ESTIMANDS, "replicates=2", "generator.n=6,60", "model=cox,no_covariates")
     headline = " ".join(outcome_of(results)[1])
     assert "2 of 2 fits failed, so nothing was estimated" in headline
-    assert "Left out: (no_covariates" in headline.replace("n=6, ", "")
+    assert "Left out: (no predictors" in headline.replace("patients: 6, ", "")
 
 
 def test_a_change_of_units_is_no_bias(run):

@@ -47,8 +47,8 @@ def test_a_better_method_is_found_with_cohorts_as_the_units(run):
     ranks = results.tables["benchmark_ranks"]
     good, poor = "one_gene gene=0", "one_gene gene=1"
     assert ranks[["method", "mean_rank"]].to_numpy().tolist() == [[good, 1], [poor, 2]]
-    assert f"{good} ranks ahead of {poor}" in results.answer[0]
-    assert f"{good} is better than {poor}" in results.answer[1]
+    assert "one gene gene=0 ranks ahead of one gene gene=1" in results.answer[0]
+    assert "gene=0 is better than one gene gene=1 by" in results.answer[1]
     assert (results.folder / "figures" / "benchmark_ranks.svg").exists()
     scores = results.tables["benchmark_scores"].pivot(index="cohort", columns="method")
     expected = ttest_rel(scores["concordance", poor], scores["concordance", good])
@@ -74,7 +74,7 @@ def test_a_failure_ranks_last_and_a_cohort_that_does_not_suit_a_method_is_not_ra
     scores = results.tables["benchmark_scores"].query("method == 'one_gene'").set_index("cohort")
     assert scores.loc["c3.csv", ["state", "rank"]].tolist() == ["failed", 2]
     assert np.isnan(scores.loc["c1.csv", "rank"])
-    assert "one_gene failed in c3.csv" in results.answer[1]
+    assert "one gene failed in c3.csv" in results.answer[1]
     assert results.tables["benchmark_differences"]["cohorts"].tolist() == [2]
 
 

@@ -158,7 +158,7 @@ def with_the_same_patients(sweep: Sweep, jobs: list[int], *also: str) -> dict[st
 
 def titled_answers(groups: Mapping[str, Any], table: str) -> list[str]:
     """The `answers()` of the first few groups, each under its title if it has one."""
-    lines = []
+    lines: list[str] = []
     for title, group in list(groups.items())[:_MOST_GROUPS]:
         lines += [f"{capitalized(title)}:", *group.answers()] if title else group.answers()
     if len(groups) > _MOST_GROUPS:

@@ -17,12 +17,13 @@ def number(value: float, decimals: int | None = None) -> str:
 
 
 def decimals_of(claim: Claim) -> int | None:
-    """As many as its interval calls for."""
+    """As many as its interval calls for, but at least three for a share or a concordance."""
     reach = (claim.high - claim.low) / 2
     if not 1e-9 < reach < math.inf:
         return None
     first_digit = -math.floor(math.log10(reach))
-    return max(first_digit + 1 if first_digit < 3 else first_digit, 0)
+    is_small = max(abs(claim.low), abs(claim.high)) <= 1
+    return max(first_digit, 3) if is_small or first_digit >= 3 else max(first_digit + 1, 0)
 
 
 def point(claim: Claim) -> str:

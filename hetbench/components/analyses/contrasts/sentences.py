@@ -56,7 +56,7 @@ def which_depart(comparison: Comparison) -> str:
     reference = comparison.reference or 0.0
     furthest = sorted(claims, key=lambda name: -abs(claims[name].estimate - reference))
     sides = {name: claims[name].side(len(claims)) for name in furthest}
-    sentences = []
+    sentences: list[str] = []
     for side, word in ((1, "above"), (-1, "below")):
         if names := [name for name in furthest if sides[name] == side]:
             subject = "It" if sentences else f"The {comparison.quantity}{averaged_over(comparison)}"

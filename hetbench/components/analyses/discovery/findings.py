@@ -153,7 +153,7 @@ class Discovered:
 
     def _on_the_winner(self) -> str:
         contest, evidence, genes = self.contest, self.evidence, self.evidence.genes
-        text = f"Which recipe won? {evidence.winner}, with {counted(len(genes), 'feature')}"
+        text = f"Which recipe won? It is “{evidence.winner}”, with {counted(len(genes), 'feature')}"
         text += f": {some(genes['feature'], 5)}." if len(genes) else "."
         if "selected" in genes and evidence.refits and len(genes) < evidence.offered:
             steady = (genes["selected"] > _MOSTLY).sum()

@@ -22,8 +22,8 @@ def verdicts(arms: list[Arm]) -> list[str]:
 
 
 def _verdict(arm: Arm, alpha: float) -> str:
-    title = capitalized(arm.title)
-    opening = f"{title}: {arm.failures:,} of {counted(arm.attempts, 'fit')} failed"
+    question = f"Are the estimates right? ({capitalized(arm.title)}.)"
+    opening = f"{question} {arm.failures:,} of {counted(arm.attempts, 'fit')} failed"
     if arm.failures == arm.attempts:
         undetermined = " A fit also fails if it does not converge, or if its columns are collinear."
         return f"{opening}, so nothing was estimated.{undetermined if len(arm.records) else ''}"
@@ -32,7 +32,7 @@ def _verdict(arm: Arm, alpha: float) -> str:
             f"{opening}, but none estimates a true parameter. A fit's estimates must have the "
             "names of the generator's parameters."
         )
-    sentences = [f"{opening}, and the measures leave them out." if arm.failures else f"{title}:"]
+    sentences = [f"{opening}, and the measures leave them out." if arm.failures else question]
     if (arm.table["n"] >= _FEWEST_FITS).any():
         sentences += [_on_bias(arm, alpha), _on_coverage(arm, alpha)]
     elif len(arm.usable):
@@ -63,7 +63,7 @@ def _on_bias(arm: Arm, alpha: float) -> str:
         for name, bias, mcse, true in clear[["parameter", "bias", "bias_mcse", "true"]].to_numpy()
     )
     return (
-        f"Clearly biased: {len(clear)} of {counted(len(rows), 'parameter')}, led by "
+        f"Clearly biased: {len(clear)} of {counted(len(rows), 'parameter')}, above all "
         f"{listed(islice(named, _MOST_NAMED))}, where ± is the Monte Carlo error."
     )
 
