@@ -8,9 +8,9 @@ defaults:
 
 title: How well the model predicts in these patients
 description: >-
-  Every score comes from patients whose outcomes had no part in preprocessing, tuning or fitting the
-  model. With several studies, patients are compared only within their study, so that telling the
-  studies apart cannot pass for signal.
+  The model is tested in patients that it was not built from, whether they were held out in turn or
+  belong to external studies. With several studies, patients are compared only within their own, so
+  that telling the studies apart cannot pass for signal.
 replicates: auto  # 10, or fewer on a large cohort
 baselines: [clinical, no_covariates]
 

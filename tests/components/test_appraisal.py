@@ -59,7 +59,7 @@ def test_a_gene_that_works_everywhere_gets_every_yes(run, way, kind):
     assert all(found[word].startswith("Yes") for word in ("predict", "beat", "transfer"))
     assert "not shown to add" not in found["beat"]
     assert not found["calibrated"].startswith("No")
-    assert found["worry"].startswith("None of the checks")
+    assert found["worry"].startswith("Beyond the answers above, none")
 
 
 @pytest.mark.parametrize(("way", "kind"), KINDS)
@@ -69,6 +69,7 @@ def test_noise_gets_no_yes(run, way, kind):
     assert all(found[word].startswith(UNKNOWN) for word in ("predict", "beat", "transfer"))
     assert "not shown to add" in found["beat"] or (way, kind) == (FROZEN, "continuous")
     assert not found["calibrated"].startswith("Yes")
+    assert found["worry"].startswith("Do not rely on this model")
 
 
 @pytest.mark.parametrize("way", BOTH)
@@ -81,6 +82,7 @@ def test_a_better_clinical_model_and_a_study_with_another_risk(run, way):
     assert found["beat"].startswith("No, it does worse.")
     assert "not shown to add" not in found["beat"]
     assert found["calibrated"].startswith("No: ")
+    assert "need recalibration" in found["worry"]
     assert ("too high" if way == FROZEN else "off in 2 of 2 studies") in found["calibrated"]
 
 

@@ -175,7 +175,8 @@ def recipe_names(sweep: Sweep, jobs: list[int]) -> dict[int, str]:
         labels = {"model": job.labels["model"]} | {key: job.labels[key] for key in keys}
         if signature := job.setting("model.signature"):
             labels = {"signature": signature} | labels | {"model": None, "model.signature": None}
-        names[index] = option_name(sweep.words, labels)
+        name = option_name(sweep.words, labels)
+        names[index] = f"the {name}" if name.endswith((" model", " signature")) else name
     return names
 
 

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 _SLOPE, _LEVEL = "slope", "level"
 
 
-def held_out_calibration(sweep: Sweep, job: int, rows: "DataFrame") -> Calibration | None:
-    """`rows` are the job's predictions. None if they hold no risks."""
+def held_out_calibration(sweep: Sweep, job: int) -> Calibration | None:
+    """None if the job's predictions hold no risks."""
+    rows = sweep.table("predictions", job=job)
     if rows["expected"].isna().all():
         return None
     kind, horizon = outcome_of(rows).kind, rows["horizon"].iloc[0]

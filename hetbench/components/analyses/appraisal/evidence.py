@@ -56,6 +56,13 @@ class Calibration(NamedTuple):
     continuous: bool
     when: str = ""
 
+    def comparisons(self, models: int) -> int:
+        return models * (2 + len(self.by_study))
+
+    def is_off(self, models: int) -> bool:
+        gauges = (self.slope, self.level, *self.by_study.values())
+        return any(gauge.fault(self.comparisons(models)) for gauge in gauges)
+
 
 def ranking_yardstick(name: str, outcome: str) -> Yardstick:
     """For a concordance, and this kind of outcome."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from hetbench.components.analyses.appraisal import sentences
 from hetbench.components.analyses.appraisal.calibration import held_out_calibration
 from hetbench.components.analyses.appraisal.evidence import (
+    Calibration,
     Contender,
     Yardstick,
     ranking_yardstick,
@@ -140,23 +141,32 @@ class Refitted:
             return "Partly: it does worse there." if side else "Poorly: it does worse there."
         return "Yes, on average over these studies." if side else f"{CANNOT_TELL}."
 
-    def _on_calibration(self) -> str:
+    @cached_property
+    def _calibration(self) -> tuple[Arm, Calibration | None]:
         """In studies that were left out if possible, which is the harder test."""
         for arm in dict.fromkeys(filter(None, [self._across, self._main])):
             if self.sweep.jobs[arm.job].leak:
-                return sentences.without_interval(self.recipes.score(arm))
-            rows = self.sweep.table("predictions", job=arm.job)
-            if found := held_out_calibration(self.sweep, arm.job, rows):
-                where = "This is in studies that it was not trained on."
-                if arm != self._across:
-                    where = "In other patients than these, the overall level may well be off."
-                return paragraph(sentences.on_calibration(found, len(self.ranked)), where)
-        return "Not tested: the model ranks patients, but predicts no risks."
+                continue
+            if found := held_out_calibration(self.sweep, arm.job):
+                return arm, found
+        return self._main, None
+
+    def _on_calibration(self) -> str:
+        arm, found = self._calibration
+        if self.sweep.jobs[arm.job].leak:
+            return sentences.without_interval(self.recipes.score(arm))
+        if found is None:
+            return "Not tested: the model ranks patients, but predicts no risks."
+        where = "This is in studies that it was not trained on."
+        if arm != self._across:
+            where = "In patients from elsewhere, the mean prediction may well be off."
+        return paragraph(sentences.on_calibration(found, len(self.ranked)), where)
 
     def _worries(self) -> list[str]:
         rows, job = self._predictions, self._main.job
         outcome = outcome_of(rows.drop_duplicates("sample"))
-        worries = sentences.on_few_events([outcome])
+        worries = sentences.on_its_use(self.ranked, self.yardstick, self._calibration[1])
+        worries += sentences.on_few_events([outcome])
         scores = rows.groupby(TEST_SET)["score"]
         if (blind := (scores.nunique() == 1)[scores.size() > 1].mean()) >= _OFTEN:
             worries.append(
@@ -165,8 +175,6 @@ class Refitted:
             )
         if self.sweep.jobs[job].leak:
             worries.append("It was tuned on the test patients too, which flatters every score.")
-        elif not self.ranked[0].score.has_interval:
-            worries.append("Without an interval, the score may be luck.")
         if len(self.ranked) > 1:
             worries.append(
                 f"The best of {len(self.ranked)} scores is flattered by luck; "

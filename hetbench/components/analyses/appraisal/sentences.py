@@ -83,8 +83,8 @@ def on_the_clinical_model(ranked: list[Contender], yardstick: Yardstick) -> str:
     ]
     return paragraph(
         verdict if best.lead.has_interval else without_interval(best.lead),
-        f"In the same patients the clinical model has {point(best.clinical)}, so the difference is "
-        f"{figures(best.lead)}.",
+        f"In the same patients the clinical model has {point(best.clinical)}, and the paired "
+        f"difference is {figures(best.lead)}.",
         reconciled(best.lead, among, "models"),
         f"The clinical model is clearly beaten by {a_few(winners)}." if winners else "",
     )
@@ -108,7 +108,7 @@ def on_the_studies(scores: dict[str, Claim], yardstick: Yardstick) -> tuple[str,
 
 def on_calibration(found: Calibration, models: int) -> str:
     slope, level, by_study = found.slope, found.level, found.by_study
-    among = models * (2 + len(by_study))
+    among = found.comparisons(models)
     what = "predictions" if found.continuous else "predicted risks"
     faults = [
         {1: f"its {what} are too low", -1: f"its {what} are too high"}.get(level.fault(among)),
@@ -117,7 +117,7 @@ def on_calibration(found: Calibration, models: int) -> str:
     if faults[1] and not faults[0]:
         faults[1] = faults[1].replace("they", f"its {what}")
     if off := [name for name, gauge in by_study.items() if gauge.fault(among)]:
-        faults.append(f"the level is off in {len(off)} of {len(by_study)} studies")
+        faults.append(f"its mean prediction is off in {len(off)} of {len(by_study)} studies")
     if any(faults):
         verdict = f"No: {listed(filter(None, faults))}."
     elif slope.is_close and level.is_close:
@@ -130,8 +130,28 @@ def on_calibration(found: Calibration, models: int) -> str:
 
 
 def on_the_worries(worries: list[str]) -> str:
-    nothing = "None of the checks raised a concern, but they cannot see how patients were chosen."
+    nothing = (
+        "Beyond the answers above, none of the checks raised a concern. They cannot see how the "
+        "patients were chosen."
+    )
     return paragraph(WORRIES, *(worries or [nothing]))
+
+
+def on_its_use(
+    ranked: list[Contender], yardstick: Yardstick, found: Calibration | None
+) -> list[str]:
+    """What the other answers mean for using the best model."""
+    best, among = ranked[0], len(ranked)
+    if not best.score.has_interval:
+        return ["Without an interval, the score may be luck."]
+    if yardstick.chance is not None and best.score.side(among) <= 0:
+        return ["Do not rely on this model: it is not shown to do better than chance."]
+    worries = []
+    if best.lead and best.lead.side(among) != yardstick.sign:
+        worries.append("It is not shown to be better than the clinical data alone.")
+    if found and found.is_off(among):
+        worries.append("Its predictions need recalibration before one is quoted to a patient.")
+    return worries
 
 
 def on_few_events(outcomes: list[Outcome]) -> list[str]:
@@ -158,7 +178,8 @@ def without_interval(claim: Claim) -> str:
 def _on_the_level(found: Calibration, off: list[str]) -> str:
     if math.isnan((claim := found.level.claim).estimate):
         return ""
-    text = f"The observed risk{found.when} is {figures(claim)} times the predicted one"
+    when = found.when + (" (in the data's own unit)" if found.when.startswith(" by time") else "")
+    text = f"The observed risk{when} is {figures(claim)} times the predicted one"
     if found.continuous:
         text = f"The observed less the predicted outcome is {figures(claim)} on average"
     if off:

@@ -151,28 +151,34 @@ class Frozen:
         return f"{verdict} {spread} In a new study, expect {ends} (95% prediction interval)."
 
     def _on_calibration(self) -> str:
+        if self._calibration is None:
+            return "Not tested: the model ranks patients, but predicts no risks for these studies."
+        return sentences.on_calibration(self._calibration, len(self.ranked))
+
+    @cached_property
+    def _calibration(self) -> Calibration | None:
         model = self._model
         continuous = model.outcome.kind == "continuous"
         if not (continuous or model.predicts_risk):
-            return "Not tested: the model ranks patients, but predicts no risks for these studies."
+            return None
         levels, ideal, close = self._rows("observed_expected"), 1, CLOSE
         if continuous:
             values = np.concatenate([study.outcome.value for study in model.studies.values()])
             reach = CLOSE_IN_SD * values.std()
             levels, ideal, close = _mean_errors(model), 0, (-reach, reach)
         by_study = {name: Gauge(own, close) for name, own in _by_study(levels, ideal).items()}
-        found = Calibration(
+        return Calibration(
             slope=Gauge(_slope(self._rows("calibration_slope"))),
             level=Gauge(Claim.pooled(levels, ideal), close),
             by_study=by_study if len(by_study) > 1 else {},
             continuous=continuous,
             when=f" by {model.when(model.times[-1])}" if model.times else "",
         )
-        return sentences.on_calibration(found, len(self.ranked))
 
     def _worries(self) -> list[str]:
         best, model = self.ranked[0], self._model
-        worries = sentences.on_few_events([study.outcome for study in model.studies.values()])
+        worries = sentences.on_its_use(self.ranked, self.yardstick, self._calibration)
+        worries += sentences.on_few_events([study.outcome for study in model.studies.values()])
         worries += coverage_worries(self.sweep, best.job)
         if len(self.ranked) > 1:
             worries.append(
