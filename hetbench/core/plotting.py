@@ -121,9 +121,13 @@ def facets(
     figure, axes = panels(len(shown), columns=columns, height=height, **options)
     for ax, (values, _) in zip(axes, shown, strict=True):
         title = capitalized((words or Words()).arm(dict(zip(keys, values, strict=True))))
-        ax.set_title(textwrap.fill(title, 90 // min(columns, len(shown)), break_long_words=False))
+        ax.set_title(
+            textwrap.fill(
+                title.replace(": ", ":\xa0"), 90 // min(columns, len(shown)), break_long_words=False
+            )
+        )
     if len(shown) < len(groups):
-        figure.suptitle(f"The first {len(shown)} of {len(groups)} panels; the table has all")
+        figure.text(0.995, 0.005, f"The first {len(shown)} of {len(groups)} panels", ha="right")
     return figure, [(ax, own) for ax, (_, own) in zip(axes, shown, strict=True)]
 
 
@@ -138,6 +142,8 @@ def dot_panels(
     `q975`. Rows take their color from the column `shade`, or else from their first word."""
     names = list(points["row"].unique())
     points = points if "shade" in points else points.assign(shade=points["row"].str.split().str[0])
+    if points["shade"].nunique() > len(COLORS):  # colors that repeat would suggest groups
+        points = points.assign(shade="")
     shades = list(points["shade"].unique())
     figure, cells = facets(
         points, keys, height=0.3 + 0.2 * len(names) + 0.3 * bool(keys), words=words

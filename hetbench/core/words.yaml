@@ -175,5 +175,6 @@ values:
     out_of_bag: out-of-bag
     within: within a study
   train:
+    pooled: the studies, pooled
     single_center: one center
     multi_center: several centers

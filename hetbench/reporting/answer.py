@@ -10,7 +10,8 @@ from hetbench.core.errors import counted, some
 from hetbench.core.inference.intervals import margin
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.core.words import capitalized, listed
-from hetbench.reporting.contests import Arm, Contest, contests, main_rows
+from hetbench.reporting.contests import Contest, contests, main_rows
+from hetbench.reporting.gaps import Arm
 from hetbench.reporting.tables import at_precision, number
 
 LEADERS = "leaders"
@@ -63,18 +64,18 @@ class _Telling:
         self.extreme = "lowest" if self.info.direction == "lower" else "highest"
 
     def paragraph(self, contest: Contest) -> str:
-        setting = self.words.arm(contest.setting).replace(": ", " = ")  # a colon follows
+        setting = self._setting(contest)
         text = self._result(contest) if contest.gaps else self._lone(contest.leader)
         return f"{capitalized(setting)}: {text}" if setting else capitalized(text)
 
     def tally(self, held: list[Contest]) -> list[str]:
         clear = [contest for contest in held if contest.is_clear]
         if not clear:
-            widest = max(held, key=lambda contest: contest.lead.size if contest.gaps else 0)
+            name, count = Counter(self._name(own.leader) for own in held).most_common(1)[0]
             return [
                 f"In none of the {len(held)} settings can the data tell which has the "
-                f"{self.extreme} {self.measure}, allowing for their number.",
-                f"The widest lead, which may be luck, is this. {self.paragraph(widest)}",
+                f"{self.extreme} {self.measure}, allowing for their number. {capitalized(name)} is "
+                f"ahead most often, in {count}, which may be luck."
             ]
         wins = Counter(self._name(contest.leader) for contest in clear).most_common()
         text = (
@@ -84,7 +85,7 @@ class _Telling:
         if len(clear) < len(held):
             text += f" In the other {len(held) - len(clear)}, the data cannot tell."
         widest = max(clear, key=lambda contest: contest.lead.size)
-        return [text, f"The widest lead is this. {self.paragraph(widest)}"]
+        return [text, f"The widest lead ({self._setting(widest)}): {self._result(widest)}"]
 
     def span(self, held: list[Contest]) -> str:
         """Where nothing can be called best."""
@@ -125,7 +126,7 @@ class _Telling:
         width = min(lead.high - lead.low, abs(leader.mean))
         own, other = at_precision([leader.mean, lead.rival.mean], width)
         difference = f"a difference of {size}" + (f" ({interval})" if interval else "")
-        if leader.mean == lead.rival.mean:
+        if math.isclose(leader.mean, lead.rival.mean):
             return f"{first} and {second} have the same {self.measure}, {own}."
         if contest.is_clear:
             rival = f"{second}, which comes next" if len(contest.gaps) > 1 else second
@@ -151,6 +152,9 @@ class _Telling:
         if self.sweep.jobs[0].observed:
             return "There is no interval, so this could be far off in other patients."
         return "The replicates are too few or too alike to give an interval."
+
+    def _setting(self, contest: Contest) -> str:
+        return self.words.arm(contest.setting).replace(": ", " = ")  # since a colon follows
 
     def _name(self, arm: Arm) -> str:
         name = self.words.arm(arm.labels)

@@ -104,17 +104,24 @@ def _arrangement(rows: pd.DataFrame, keys: list[str]) -> tuple[str | None, list[
     numeric = [
         k for k in keys if rows[k].dtype.kind in "fi" and rows[k].notna().all() and k != "seed"
     ]
+    inside, outside = _dot_arrangement(rows, keys)
     if x := max(numeric, key=lambda key: rows[key].nunique(), default=None):
-        inside, outside = divide(rows, [key for key in keys if key != x], most_series=4)
-        if _count(rows, inside) <= _MOST_LINES:
-            return x, inside or ["model"], outside
+        lines, panels = divide(rows, [key for key in keys if key != x], most_series=4)
+        most_panels = max(_MOST_PANELS_AT_A_GLANCE, _count(rows, outside))
+        if _count(rows, lines) <= _MOST_LINES and _count(rows, panels) <= most_panels:
+            return x, lines or ["model"], panels
+    return None, inside or ["model"], outside
+
+
+def _dot_arrangement(rows: pd.DataFrame, keys: list[str]) -> tuple[list[str], list[str]]:
+    """If there would be many panels, such as one per study, those become the rows instead."""
     inside, outside = divide(rows, keys, most_series=20)
     if _count(rows, outside) > _MOST_PANELS_AT_A_GLANCE:
         longest = max(keys, key=lambda key: rows[key].nunique())
         others = [key for key in keys if key != longest]
-        if _count(rows, others) < _count(rows, outside):
-            return None, [longest], others
-    return None, inside or ["model"], outside
+        if rows[longest].dtype.kind not in "fi" and _count(rows, others) < _count(rows, outside):
+            return [longest], others
+    return inside, outside
 
 
 def _count(rows: pd.DataFrame, keys: list[str]) -> int:
@@ -146,13 +153,19 @@ def divide(rows: pd.DataFrame, keys: list[str], most_series: int) -> tuple[list[
     """The keys that make the series of a panel, and those that separate panels."""
     inside: list[str] = []
     for key in sorted(keys, key=lambda k: _COMPARED.index(k) if k in _COMPARED else len(_COMPARED)):
-        # An estimator is part of its validation, and goes where that goes.
-        wanted = [key, "estimator"] if key == "validation" and "estimator" in keys else [key]
-        if key == "estimator" and "validation" in keys:
-            continue
-        if not inside or _count(rows, [*inside, *wanted]) <= most_series:
+        wanted = [key, *(other for other in keys if _owner(rows, other) == key)]
+        is_free = _owner(rows, key) not in keys
+        if is_free and (not inside or _count(rows, [*inside, *wanted]) <= most_series):
             inside += wanted
     return inside, [key for key in keys if key not in inside]
+
+
+def _owner(rows: pd.DataFrame, key: str) -> str | None:
+    """The key that this one is part of, and goes with: a validation's estimator, or a setting
+    that only some models have. Apart, they would give a baseline panels of its own."""
+    if key == "estimator":
+        return "validation"
+    return key.partition(".")[0] if "." in key and rows[key].isna().any() else None
 
 
 def series_names(rows: pd.DataFrame, keys: list[str], words: Words) -> list[str]:
@@ -182,10 +195,10 @@ def _lines(
     ax, values = cells[0][0], np.sort(rows[x].unique())
     if x != "time" and values[0] > 0 and np.median(values) < values[-1] / 5:
         plain_log_axis(ax, values)
-    elif x == "time" and words.time_unit and len(values) <= 3:
+    elif x == "time" and words.time_unit and len(values) <= 3 and count <= 4:
         ax.set_xticks(values, names)
         axis = "time"
-    elif len(values) <= 6 and count <= 3:
+    elif x != "time" and len(values) <= 6 and count <= 4:
         ax.set_xticks(values, [label(float(value)) for value in values])
     figure.supxlabel(capitalized(axis), fontsize=9)
     figure.supylabel(title, fontsize=9)

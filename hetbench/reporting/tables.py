@@ -54,8 +54,9 @@ def without_idle(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, lis
     """Drop what cannot affect this metric, such as the test cohort for a signature's size."""
     for key in [key for key in ("test", "preprocessor") if key in keys]:
         rest = [other for other in keys if other != key]
+        rounded = rows.round({"mean": 10, "sd": 10})
         fewer = rows.drop_duplicates([*rest, "metric"])
-        if len(rows.drop_duplicates([*rest, "mean", "sd"])) == len(fewer):
+        if len(rounded.drop_duplicates([*rest, "mean", "sd"])) == len(fewer):
             rows, keys = fewer, rest
     return rows, keys
 

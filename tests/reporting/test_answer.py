@@ -1,7 +1,5 @@
 """The answer of a sweep that has no analysis of its own."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,17 +11,23 @@ SIMULATED = (
     "metric=concordance", "replicates=12", "model=ridge,no_covariates", "model.penalty=0.5",
 )  # fmt: skip
 OBSERVED = (
-    "generator=observed", "data=files", "data.path=c.csv", "preprocessor=none", "replicates=1",
+    "generator=observed", "data=files", "data.path=c0.csv", "preprocessor=none", "replicates=1",
     "metric=concordance", "model=cox,no_covariates",
 )  # fmt: skip
+ON_REAL_PATIENTS = [
+    ("validation=kfold", "interval_splits=6"),
+    ("validation=external", "validation.train=[a]"),
+]
 CANNOT_TELL = "cannot tell"
 
 
-def write_cohort(signal):
-    rng = np.random.default_rng(0)
+def write_cohort(signal, seed=0):
+    rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.normal(size=(160, 3))).add_prefix("gene")
     time = rng.exponential(np.exp(-signal * table["gene0"]))
-    table.assign(time=time, event=1, study=["a", "b"] * 80).to_csv(Path("c.csv"), index=False)
+    table.assign(time=time, event=1, study=["a", "b", "c", "d"] * 40).to_csv(
+        f"c{seed}.csv", index=False
+    )
 
 
 def test_a_planted_lead_is_found_in_each_setting(run):
@@ -52,16 +56,22 @@ def test_one_replicate_proves_nothing(run):
     assert all(CANNOT_TELL in line and "too few" in line for line in results.answer)
 
 
-@pytest.mark.parametrize(
-    "validation", ["validation=kfold", "validation=external validation.test=[b]"]
-)
-@pytest.mark.parametrize("signal", [0, 1.5])
-def test_on_real_patients(run, signal, validation):
-    write_cohort(signal)
-    (answer,) = run(*OBSERVED, *validation.split(), "interval_splits=6").answer
+@pytest.mark.parametrize("validation", ON_REAL_PATIENTS)
+def test_a_planted_lead_in_real_patients(run, validation):
+    write_cohort(1.5)
+    (answer,) = run(*OBSERVED, *validation).answer
+    assert "Cox regression has the highest concordance" in answer
     assert "95% interval" in answer
-    assert answer.startswith("Cox regression has the highest") == (signal > 0)
-    assert (CANNOT_TELL in answer) == (signal == 0)
+
+
+@pytest.mark.parametrize("validation", ON_REAL_PATIENTS)
+def test_noise_in_real_patients_gives_a_leader_no_more_than_rarely(run, validation):
+    for seed in range(6):
+        write_cohort(0, seed)
+    paths = ",".join(f"c{seed}.csv" for seed in range(6))
+    leaders = run(*OBSERVED, *validation, f"data.path={paths}").tables["leaders"]
+    assert leaders["low"].notna().sum() == 6
+    assert (leaders["low"] > 0).sum() <= 1  # one interval in twenty is expected to miss
 
 
 def test_neither_the_luck_of_splits_nor_training_scores_make_a_leader(run):

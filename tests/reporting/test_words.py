@@ -76,3 +76,10 @@ def test_a_remark_on_several_files_is_made_once():
         "In c.csv: it differs.",
         "Other.",
     ]
+
+
+def test_a_baseline_gets_no_panels_of_its_own(run):
+    models = ("model=ridge,no_covariates", "model.penalty=0.1,1", "preprocessor=none")
+    sweep = run(*SMALL, *models, "replicates=2", "metric=mse", "generator.signal=0.5,1").sweep
+    (finding,) = metric_figures(sweep)
+    assert all(len(ax.lines) == 3 for ax in finding.figure.axes)
