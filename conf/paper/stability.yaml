@@ -10,5 +10,5 @@ experiments:
       A synthetic cohort of the same size stands in for the paper's dialysis patients, whose data
       are not public.
   stability_prediction_error:
-    quick: [generator.endpoint=original, validation.samples=25]
+    quick: [generator.endpoint=original, validation.samples=25, interval_splits=8]
     stand_in: *dialysis

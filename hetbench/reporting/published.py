@@ -45,7 +45,8 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
         ours, error = float(match["mean"]), float(match.get("mcse", unstated))
         replicates = int(match.get("n", sweep.config["replicates"]))
         allowed = allowed_difference(entry, error, replicates)
-        agrees = verdict(ours - entry["value"], allowed, error, replicates)
+        doubt = credible_error(entry, error, replicates)
+        agrees = verdict(ours - entry["value"], allowed, doubt, replicates)
         rows.append(
             {
                 "figure": entry.get("figure", ""),
@@ -72,6 +73,13 @@ def allowed_difference(entry: dict[str, Any], error: float, replicates: int) -> 
     scaled = error * math.sqrt(replicates / entry.get("replicates", _PUBLISHED_REPLICATES))
     theirs = entry.get("se", scaled)
     return float(3 * math.hypot(min(error, theirs), theirs) + entry.get("rounding", 0) / 2)
+
+
+def credible_error(entry: dict[str, Any], error: float, replicates: int) -> float:
+    """At least what the paper's own would be with so few replicates, since a short run that has
+    missed a long tail looks more precise than it is."""
+    shortfall = entry.get("replicates", _PUBLISHED_REPLICATES) / max(replicates, 1)
+    return float(max(error, entry.get("se", 0) * math.sqrt(shortfall)))
 
 
 def verdict(difference: float, allowed: float, error: float, replicates: int) -> str:

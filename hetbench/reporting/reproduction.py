@@ -23,9 +23,10 @@ _QUICK = (
     "to the papers' own."
 )
 _COLUMNS = (
-    "The columns from `agree` to `not compared` count published figures. One is not compared if "
-    "the run lacks its condition or the paper's data. One by another method is shown, but cannot "
-    "match. Times are summed over all sittings, and CPU time over all processes on this machine."
+    "The counts are of published figures. One is not compared if the run lacks its condition or "
+    "the paper's data. One by another method is shown, but cannot match. A sitting is one "
+    "command's work on the experiment. Times are summed over the sittings, and CPU time over all "
+    "their processes on this machine."
 )
 
 
@@ -55,6 +56,10 @@ class Outcome:
         if not self.report:
             return "failed" if self.command else "not run"
         return "done, with errors" if self.errors else "done"
+
+    @property
+    def uncompared(self) -> int:
+        return self.published - len(self.compared)
 
     def count(self, verdict: str) -> int:
         return sum(row["agrees"] == verdict for row in self.compared)
@@ -115,6 +120,8 @@ def _agreement(outcomes: list[Outcome]) -> str:
         parts.append(f"Those that differ: {some(where, len(outcomes))}.")
     if unsure:
         parts.append(f"For {counted(unsure, 'figure')} the replicates are {TOO_FEW}.")
+    if absent := sum(own.uncompared for own in outcomes):
+        parts.append(f"For {absent} more, this run lacks the condition or the paper's data.")
     if changed := [own.experiment for own in outcomes if own.changed and own.compared]:
         parts.append(f"This run changed the paper's design in {some(changed, len(outcomes))}.")
     return " ".join(parts)
@@ -160,7 +167,7 @@ def _experiments(papers: list[PaperOutcomes]) -> pd.DataFrame:
             "report": Link("open", own.report) if own.report else None,
             "state": own.state,
             **{heading: own.count(verdict) for verdict, heading in _VERDICTS.items()},
-            "not compared": own.published - len(own.compared),
+            "not compared": own.uncompared,
             "wall minutes": own.wall_seconds / 60,
             "CPU minutes": own.cpu_seconds / 60,
             "sittings": own.sittings,

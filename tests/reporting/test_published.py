@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hetbench.reporting.published import TOO_FEW, allowed_difference, tally, verdict
+from hetbench.reporting.published import TOO_FEW, allowed_difference, credible_error, tally, verdict
 
 # Each replicate is log-normal, with a long tail like that of a mean squared error.
 MEAN, SPREAD = 5.74, 0.68
@@ -34,6 +34,13 @@ def test_enough_replicates_tell_a_match_from_a_mismatch(entry):
     assert np.mean(verdicts(entry, MEAN, 1000) == "yes") >= 0.95
     assert np.mean(verdicts(entry, 0.8 * MEAN, 1000) == "no") >= 0.95
     assert np.mean(verdicts(entry, 0.3 * MEAN, 100) == "no") >= 0.95
+
+
+def test_a_short_run_that_missed_the_tail_does_not_agree():
+    entry, error = {"se": 2.0}, 2.0  # from 20 replicates, where the paper needed 1,000
+    allowed = allowed_difference(entry, error, 20)
+    assert verdict(-7.8, allowed, credible_error(entry, error, 20), 20) == TOO_FEW
+    assert verdict(-7.8, allowed, credible_error(entry, error, 1000), 1000) == "yes"
 
 
 def test_a_short_run_is_too_few_to_tell(run):

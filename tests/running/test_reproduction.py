@@ -71,6 +71,7 @@ def test_the_quick_size_claims_nothing_and_the_full_size_tops_it_up(capsys):
     out, err = capsys.readouterr()
     assert "21 of 24 replicates to compute" in err
     assert "Of the 2 that can be judged, 1 agree" in out
+    assert "For 1 more, this run lacks" in " ".join(out.split())
     assert list(table("published")["agrees"]) == ["yes", "no"]
     row = table("experiments").loc["one"]
     assert list(row[["agree", "differ", "not compared", "sittings"]]) == [1, 1, 1, 2]
