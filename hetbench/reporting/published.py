@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hetbench.core.sweep import Finding, Sweep
-from hetbench.reporting.tables import label
+from hetbench.core.words import label
 
 TOO_FEW = "too few to tell"
 NOT_EXPECTED = "not expected"
@@ -30,7 +30,7 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     unless given). `expected: false` marks a figure that rests on a different method. With `data`,
     it applies only to a cohort so described.
     """
-    rows = []
+    rows, settings = [], []
     for entry in (one for listed in sweep.manifest.published for one in _unpack(listed)):
         match = _find(
             sweep,
@@ -47,6 +47,7 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
         allowed = allowed_difference(entry, error, replicates)
         doubt = credible_error(entry, error, replicates)
         agrees = verdict(ours - entry["value"], allowed, doubt, replicates)
+        settings.append(sweep.words.arm(entry["where"]))
         rows.append(
             {
                 "figure": entry.get("figure", ""),
@@ -63,7 +64,8 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     text = RULE
     if changed := sweep.manifest.changed:
         text += f" This run changed {', '.join(changed)}, so its design is not the paper's."
-    return Finding("published", "Published and reproduced figures", text, pd.DataFrame(rows))
+    table, title = pd.DataFrame(rows), "Published and reproduced figures"
+    return Finding("published", title, text, table, shown=table.assign(setting=settings))
 
 
 def allowed_difference(entry: dict[str, Any], error: float, replicates: int) -> float:
