@@ -49,27 +49,28 @@ def short_names(runs: Sequence[Mapping[str, Any]]) -> list[str]:
         for key, value in run.items():
             values[key][value] = None
     spellings = {key: _spellings(key, own) for key, own in values.items()}
-    fitted = {keys: _fitted([spellings[key] for key in keys]) for keys in set(map(tuple, runs))}
+    shapes = {tuple(run) for run in runs}
+    fitted = {keys: _fitted({key: spellings[key] for key in keys}) for keys in shapes}
     names = []
     for run in runs:
-        words = {key: own[run[key]] for key, own in zip(run, fitted[tuple(run)], strict=True)}
-        names.append(_joined(words)[:_ROOM].rstrip())
+        name = _joined({key: own[run[key]] for key, own in fitted[tuple(run)].items()})
+        names.append(name if len(name) <= _ROOM else f"{name[: _ROOM - 1]}…")
     return names
 
 
-def _fitted(choices: list[list[Spelling]]) -> list[Spelling]:
+def _fitted(choices: Mapping[str, list[Spelling]]) -> dict[str, Spelling]:
     """One spelling of each key. The widest gives way until they fit together, or none can."""
-    left = [list(own) for own in choices]
-    while sum(_width(own[0]) + 1 for own in left if _width(own[0])) > _ROOM + 1:
-        if not (flexible := [own for own in reversed(left) if len(own) > 1]):
+    left = {key: list(own) for key, own in choices.items()}
+    while len(_joined({key: _widest(own[0]) for key, own in left.items()})) > _ROOM:
+        if not (flexible := [own for own in reversed(left.values()) if len(own) > 1]):
             break
         # A word that all runs share can go altogether, and goes first.
-        max(flexible, key=lambda own: (_width(own[1]) == 0, _width(own[0]))).pop(0)
-    return [own[0] for own in left]
+        max(flexible, key=lambda own: (not _widest(own[1]), len(_widest(own[0])))).pop(0)
+    return {key: own[0] for key, own in left.items()}
 
 
-def _width(spelling: Spelling) -> int:
-    return max(map(len, spelling.values()))
+def _widest(spelling: Spelling) -> str:
+    return max(spelling.values(), key=len)
 
 
 def _joined(words: Mapping[str, str]) -> str:
@@ -93,9 +94,9 @@ def _spellings(key: str, values: Collection[Any]) -> list[Spelling]:
     uses = Counter(text[:size] for text in texts.values() for size in range(len(text) + 1))
 
     def cut(text: str, width: int) -> str:
-        # To drop a single letter would look like a mistake.
-        starts = (text[:size] for size in range(width, len(text) - 1))
-        return next((start for start in starts if uses[start] == 1), text)
+        # Less a single letter, a word looks misspelt; less some digits, it names something else.
+        starts = (text[:size] for size in range(width, len(text) - 1) if not text[size].isdigit())
+        return next((start.rstrip("_") for start in starts if uses[start] == 1), text)
 
     widths = range(_ROOM, _FEWEST_LETTERS - 1, -1)
     return [unset | {value: cut(texts[value], width) for value in given} for width in widths]

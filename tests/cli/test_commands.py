@@ -126,7 +126,7 @@ def test_ui_prints_no_password(monkeypatch, capsys):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "https://ada:s3cr@t@127.0.0.1:9/")
     monkeypatch.setattr(ui, "client_for", lambda _: client)
     assert dispatch(["ui"]) == 0
-    assert "at https://127.0.0.1:9/#/experiments/1" in capsys.readouterr().out
+    assert "Open https://127.0.0.1:9/#/experiments/1" in capsys.readouterr().out
 
     def unreachable(uri):
         raise OSError(f"request to {uri} failed")

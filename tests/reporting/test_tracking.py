@@ -13,12 +13,24 @@ import pytest
 
 import hetbench
 from hetbench.cli.main import dispatch
+from hetbench.core.contracts import Component
 from hetbench.reporting import report, tracking
 from hetbench.reporting.mlflow_database import client_for, tracking_uri
+from hetbench.reporting.mlflow_experiment import ClientExperiment
+from hetbench.reporting.mlflow_sqlite import SqliteExperiment
 from hetbench.testing import example_cohort
 from tests.conftest import SMALL
 
 SWEEP = (*SMALL, "metric=mse", "workers=1")
+
+
+@pytest.fixture(params=["file", "client"])
+def either_way(request, monkeypatch):
+    """Runs are written straight into the database file, or by MLflow's client."""
+    if request.param == "file":
+        monkeypatch.delattr(tracking, "ClientExperiment")
+    else:
+        monkeypatch.setattr(tracking, "can_write", lambda *_: False)
 
 
 @pytest.fixture
@@ -52,11 +64,19 @@ def test_every_replicate_is_logged_once_and_survives_a_move():
         assert [metric.value for metric in history] == values.tolist()
         assert run.data.metrics["mse"] == pytest.approx(values.mean())
         assert run.data.params["generator.features"] == "40"
+        # MLflow charts these two in a section called `mse`.
+        assert run.data.metrics["mse/mean"] == run.data.metrics["mse"]
+        assert run.data.metrics["mse/mcse"] == pytest.approx(values.sem())
+        table = pd.read_csv(client.download_artifacts(run.info.run_id, "replicates.csv"))
+        assert table["mse"].tolist() == pytest.approx(values.tolist())
+        assert not run.inputs.dataset_inputs
 
 
+@pytest.mark.usefixtures("either_way", "no_figures")
 def test_interrupted_tracking_keeps_the_results_and_is_completed_later(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(tracking, "View", lambda **_: 1 / 0)
+        patch.setattr(SqliteExperiment, "attach", lambda *_: 1 / 0)
+        patch.setattr(ClientExperiment, "attach", lambda *_: 1 / 0)
         results = hetbench.run(*SWEEP)
     assert "hetbench report" in results.errors[0]
     assert dispatch(["report", str(results.folder)]) == 0
@@ -178,7 +198,61 @@ def test_a_sample_that_is_ignored_by_name_stays_out_of_mlflow():
     pd.DataFrame(outcome, cohort.samples).to_csv("cohort/clinical.csv")
     data = ("data=files", "data.path=cohort", "data.ignore=[patient17]", "generator=observed")
     quick = ("preprocessor=none", "validation=holdout", "metric=concordance", "interval_splits=0")
-    hetbench.run(*data, *quick, "replicates=1", "workers=1")
+    results = hetbench.run(*data, *quick, "replicates=1", "workers=1")
     logged = [Path("outputs/mlflow.db"), *Path("outputs/mlartifacts").rglob("*.*")]
     assert len(logged) > 2
     assert not [file for file in logged if b"patient17" in file.read_bytes()]
+    for run in runs_in()[1]:
+        (data,) = [own.dataset for own in run.inputs.dataset_inputs]
+        assert (data.name, data.schema, data.profile) == ("cohort", None, None)
+        assert results.sweep.jobs[0].data_digest.startswith(data.digest)
+        assert "cohort" not in data.source
+
+
+def arms_by_id():
+    return {run.info.run_id: run for run in runs_in()[1] if run.data.tags["kind"] == "arm"}
+
+
+def superseded():
+    """Each superseded arm's model and replicates."""
+    old = [run for run in arms_by_id().values() if run.data.tags["superseded"] == "true"]
+    assert {run.info.run_name[:4] for run in old} <= {"old "}
+    return {(run.data.params["model"], run.data.params["replicates"]) for run in old}
+
+
+@pytest.mark.usefixtures("either_way", "no_figures")
+def test_an_extended_sweep_takes_over_its_runs_and_keeps_a_users_edits():
+    hetbench.run(*SWEEP, "model=ridge")
+    before = arms_by_id()
+    edited, *others = before
+    runs_in()[0].set_tag(edited, "mlflow.note.content", "Mine.")
+    pages = hetbench.run(*SWEEP, "model=ridge", "seed=1,2").tracked.pages
+    after = arms_by_id()
+    assert len(after) == len({run.info.run_name[:24] for run in after.values()}) == 8
+    assert {run.data.tags["sweep"] for run in after.values()} == {pages.sweep}
+    assert after[edited].data.tags["mlflow.note.content"] == "Mine."
+    for run in others:
+        assert after[run].info.run_name[-4:] == before[run].info.run_name[-4:]
+        assert "1" in after[run].info.run_name[:-4]
+        assert f"[Report]({pages.report})" in after[run].data.tags["mlflow.note.content"]
+    assert not superseded()
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_more_replicates_or_other_code_supersede_a_run_and_fewer_replicates_do_not(monkeypatch):
+    monkeypatch.setattr(Component, "is_foreign", False)  # which spares a worker's start
+    Path("flaky.py").write_text(FLAKY)
+    sweep = (*SWEEP, "plugins=[flaky.py]", "model=flaky,no_covariates")
+    first = hetbench.run(*sweep)
+    hetbench.run(*sweep, "replicates=2")
+    assert not superseded()
+    hetbench.run(*sweep, "replicates=3", "model=no_covariates")
+    assert superseded() == {("no_covariates", "2")}
+    Path("flaky.py").write_text(FLAKY.replace("x[:, 0]", "x[:, 1]"))
+    hetbench.run(*sweep, "model=flaky")
+    outdated = {("no_covariates", "2"), ("flaky", "2"), ("flaky", "4")}
+    assert superseded() == outdated
+    dispatch(["report", str(first.folder)])
+    assert superseded() >= outdated
+    names = [run.info.run_name[:24] for run in runs_in()[1]]
+    assert len(set(names)) == len(names)
