@@ -123,7 +123,7 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
         alerts=joined("alerts"),
         skipped=joined("skipped"),
         sources=joined("sources"),
-        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
         seconds=0,
         computed=0,
     )

@@ -233,6 +233,6 @@ def _manifest(composition: Composition, plan: Plan) -> Manifest:
         skipped=plan.skipped,
         sources=[dataset.describe() for dataset in plan.datasets],
         versions={"hetbench": version("hetbench"), **library_versions()},
-        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
     )
     return described(manifest, plan)
