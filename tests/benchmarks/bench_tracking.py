@@ -7,8 +7,7 @@ from hetbench.reporting.mlflow_database import tracking_uri
 from hetbench.reporting.mlflow_experiment import NAME, Content
 from hetbench.reporting.mlflow_runs import digest
 from hetbench.reporting.tracking import open_experiment
-from tests.benchmarks.bench_fixed_cost import Side
-from tests.benchmarks.harness import benchmark, race
+from tests.benchmarks.harness import benchmark, race, through_cli
 
 EARLIER_RUNS = 20_000
 OWN_TAGS = ("identity", "numbers", "settings", "methods", "keys", "replicates", "started", "looks")
@@ -28,17 +27,13 @@ def fill(output):
 @benchmark
 def earlier_runs():
     """The speed-up should be 1. Each round has another seed, so it has runs to add."""
+    seeds = (f"seed={seed}" for seed in range(100))
     with tempfile.TemporaryDirectory() as folder:
-        side, seeds = Side(Path(__file__).parents[2], Path(folder)), iter(range(100))
-
-        def seconds(output):
-            return side.seconds("CLI", output, "replicates=5", f"seed={next(seeds)}")[1]
-
-        seconds("compiling")
-        fill(Path(folder, "full"))
+        through_cli("replicates=5")  # compiles, if need be
+        fill(Path(folder))
         yield race(
             f"A command beside {EARLIER_RUNS:,} earlier MLflow runs",
-            "the same in a folder without them",
-            lambda: seconds("empty"),
-            lambda: seconds("full"),
+            "the same in an empty folder",
+            lambda: through_cli("replicates=5", next(seeds)),
+            lambda: through_cli("replicates=5", next(seeds), output=folder),
         )

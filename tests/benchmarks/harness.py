@@ -99,9 +99,11 @@ def in_python(code, **arrays):
         )
 
 
-def through_cli(*overrides):
-    """CPU seconds of a whole command in a new output folder: start, report and MLflow included."""
-    with tempfile.TemporaryDirectory() as folder:
+def through_cli(*overrides, output=None):
+    """CPU seconds of a whole command, by default in a new output folder: start, report and MLflow
+    included."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = output or scratch
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         command = [sys.executable, "-m", "hetbench", *overrides, "workers=1", f"output={folder}"]
         subprocess.run(command, check=True, capture_output=True)
