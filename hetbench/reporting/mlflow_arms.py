@@ -21,7 +21,7 @@ from hetbench.core.plotting import label
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Job, Sweep
 from hetbench.reporting.mlflow_names import legal, metric_name
-from hetbench.reporting.mlflow_runs import Subject
+from hetbench.reporting.mlflow_runs import Subject, digest
 from hetbench.reporting.tables import ARM
 
 # By metric name and replicate.
@@ -39,30 +39,28 @@ _ARM_NAMES = [[], ["estimator"], ["test"], ["train"], ["train", "test"], ARM]
 
 
 @dataclass(frozen=True, eq=False)
-class Arm:
-    index: int  # of its job
+class Origin:
+    """What the arms of a job share."""
+
+    index: int
     job: Job
-    place: dict[str, str]  # its train, test and estimator
-    named_by: list[str]  # the keys of `place` that tell it from the job's other arms
-    summary: list[Any]  # rows with the fields of `_STATISTICS`
 
     @cached_property
-    def subject(self) -> Subject:
-        identity = (self.job.key, self.job.config["replicates"], self.place)
-        return Subject(identity, self.summary, (settings_of(self.job), self.place), [self.job])
+    def settings(self) -> str:
+        """A digest of what the user chose, but for the number of replicates."""
+        return digest([item for item in self.job.flat_config() if item[0] != "replicates"])
 
-    @property
+    @cached_property
     def params(self) -> dict[str, str]:
-        job = self.job
         public = {
             key: value
-            for key, value in job.flat_config()
-            if not (key.endswith(COMPONENT) or job.is_private(key))
+            for key, value in self.job.flat_config()
+            if not (key.endswith(COMPONENT) or self.job.is_private(key))
         }
-        every = public | job.labels | self.place
+        every = public | self.job.labels
         return {legal(key): label(value)[:_LONGEST_PARAM] for key, value in every.items()}
 
-    @property
+    @cached_property
     def datasets(self) -> list[tuple[str, str]]:
         """The name and the digest of the data that the job loaded, if it loaded any."""
         data = self.job.config["data"]
@@ -70,6 +68,20 @@ class Arm:
             return []
         name = Path(data.get("path") or "").name or data[COMPONENT]
         return [(name, self.job.data_digest[:_LONGEST_DIGEST])]
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    origin: Origin
+    place: dict[str, str]  # its train, test and estimator
+    named_by: list[str]  # the keys of `place` that tell it from the job's other arms
+    summary: list[Any]  # rows with the fields of `_STATISTICS`
+
+    @cached_property
+    def subject(self) -> Subject:
+        job = self.origin.job
+        identity = (job.key, job.config["replicates"], self.place)
+        return Subject(identity, self.summary, (self.origin.settings, self.place), [job])
 
     @cached_property
     def scalars(self) -> dict[str, Any]:
@@ -103,11 +115,6 @@ class Arm:
         return files
 
 
-def settings_of(job: Job) -> list[tuple[str, Any]]:
-    """What a user chose for a job, but for the number of replicates."""
-    return [(key, value) for key, value in job.flat_config() if key != "replicates"]
-
-
 def arms_of(sweep: Sweep) -> list[Arm]:
     summary = sweep.summary
     owners = summary[["job", *ARM]].itertuples(index=False, name=None)
@@ -116,10 +123,11 @@ def arms_of(sweep: Sweep) -> list[Arm]:
         by_job[owner[0]][owner[1:]].append(row)
     arms = []
     for index, own in by_job.items():
+        origin = Origin(index, sweep.jobs[index])
         places = [dict(zip(ARM, place, strict=True)) for place in own]
         named_by = next(keys for keys in _ARM_NAMES if _tells_apart(keys, places))
         for place, rows in zip(places, own.values(), strict=True):
-            arms.append(Arm(index, sweep.jobs[index], place, named_by, rows))
+            arms.append(Arm(origin, place, named_by, rows))
     return arms
 
 
@@ -137,8 +145,8 @@ class ReplicateReader:
 
     def of(self, arm: Arm) -> Replicates:
         """Arms must come in the order of their jobs."""
-        if arm.index != self._index:
-            self._index, rows = next(job for job in self._jobs if job[0] == arm.index)
+        if arm.origin.index != self._index:
+            self._index, rows = next(job for job in self._jobs if job[0] == arm.origin.index)
             self._arms = defaultdict(lambda: defaultdict(dict))
             for _, train, test, estimator, metric, time, step, value in rows:
                 self._arms[train, test, estimator][metric_name(metric, time)][step] = value

@@ -94,9 +94,9 @@ class Runs:
                 self._rivals[run.tags[_SETTINGS]].append(run)
 
     def holds(self, subject: Subject) -> bool:
-        """Whether a run has exactly these numbers."""
+        """Whether a run has these numbers. hetbench 0.1 kept no digest of them."""
         run = self._by_identity.get(subject.tags[_IDENTITY])
-        return run is not None and run.tags.get(_NUMBERS) == subject.tags[_NUMBERS]
+        return run is not None and run.tags.get(_NUMBERS) in (None, subject.tags[_NUMBERS])
 
     def log(self, entry: Entry, content: Callable[[], Content]) -> str:
         """The id of the run that stands for this entry, which is new only if it must be.
@@ -142,7 +142,7 @@ class Runs:
         if run.tags.get(_LOOKS) == _looks(run.tags):
             tags = tags | {_LOOKS: _looks(run.tags | tags)}
         else:
-            tags = {key: value for key, value in tags.items() if key not in _EDITABLE}
+            tags = tags | {key: run.tags[key] for key in _EDITABLE if key in run.tags}
         if changed := {key: value for key, value in tags.items() if run.tags.get(key) != value}:
             self._experiment.amend(run.id, changed, params)
             run.tags.update(changed)

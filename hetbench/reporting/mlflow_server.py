@@ -5,6 +5,7 @@ gets a script. The command `mlflow server` cannot add one, and takes three times
 """
 
 import json
+import logging
 import os
 import socket
 import warnings
@@ -51,6 +52,9 @@ def serve(uri: str, output: Path, listener: socket.socket, announce: Callable[[]
     def first_page() -> str | None:
         return index.replace("<head>", f"<head>{_SCRIPT}") if request.path == "/" else None
 
+    # MLflow reports harmless requests of its own pages as errors.
+    output.mkdir(parents=True, exist_ok=True)
+    logging.getLogger("mlflow").handlers = [logging.FileHandler(output / "ui.log", "w")]
     config = uvicorn.Config(create_fastapi_app(app), log_level="error", timeout_graceful_shutdown=2)
     announce()
     uvicorn.Server(config).run([listener])

@@ -40,6 +40,7 @@ _COLUMNS = {
     "inputs": "input_uuid, source_type, source_id, destination_type, destination_id",
 }
 _RUN_DEFAULTS = ("active", "unknown", "UNKNOWN", "", "", "")
+_CACHE_KIB = 65_536
 _LARGEST = sys.float_info.max
 
 
@@ -70,6 +71,8 @@ class SqliteExperiment:
 
     def __init__(self, connection: sqlite3.Connection, database: Path, name: str) -> None:
         self._connection = connection
+        # Run ids are random, so new rows touch pages all over the indexes.
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         self._root, self._folder = (
             artifact_root(database),
             database.resolve().parent / "mlartifacts",

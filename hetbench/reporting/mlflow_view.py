@@ -62,10 +62,11 @@ def runs_page(experiment: str, within: str = "") -> str:
     return f"#/experiments/{experiment}/runs{within}?{urlencode(_MODE)}"
 
 
-def color(position: int) -> str:
-    """Neighbours get hues that lie far apart."""
+def color(sweep: str, position: int) -> str:
+    """Neighbours get hues that lie far apart. Each sweep starts at a hue of its own."""
+    first = zlib.crc32(sweep.encode()) / 2**32
     shade = (0.42, 0.62, 0.3)[position // 8 % 3]
-    rgb = colorsys.hls_to_rgb((0.58 + position * _GOLDEN_TURN) % 1, shade, 0.6)
+    rgb = colorsys.hls_to_rgb((first + position * _GOLDEN_TURN) % 1, shade, 0.6)
     return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
@@ -127,4 +128,4 @@ def _bars(metric: str, section: str) -> dict[str, Any]:
 
 def _width(texts: list[str]) -> int:
     """Of a column, in pixels."""
-    return min(max(85, 28 + 7 * max(map(len, texts))), 200)
+    return min(max(85, 34 + 8 * max(map(len, texts))), 200)

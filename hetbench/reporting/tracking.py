@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
-from hetbench.reporting.mlflow_arms import Arm, ReplicateReader, arms_of, settings_of
+from hetbench.reporting.mlflow_arms import Arm, ReplicateReader, arms_of
 from hetbench.reporting.mlflow_database import LATEST, connect, local_file, release, tracking_uri
 from hetbench.reporting.mlflow_experiment import (
     NAME,
@@ -28,7 +28,9 @@ from hetbench.reporting.mlflow_view import Pages, View, color
 from hetbench.reporting.report import Shareable
 from hetbench.reporting.tables import distinguishing
 
+_SOURCE = "mlflow.source.name"
 _LONGEST_TAG = 5000
+_MARKUP = re.compile(r"[<>&\[\]*`\\]|\b_|_\b")
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class _Tracker:
     def __init__(self, sweep: Sweep, experiment: Experiment) -> None:
         self._sweep, self._experiment = sweep, experiment
         self._name, self._time = _name_of(sweep), milliseconds()
-        self._membership = {"sweep": self._name, f"sweep.{self._name}": "true"}
+        self._common = {"sweep": self._name, f"sweep.{self._name}": "true", _SOURCE: "hetbench"}
         self._arms = arms_of(sweep)
         self._whole = Subject(
             identity=(
@@ -74,7 +76,7 @@ class _Tracker:
                 sweep.config["analysis"],
             ),
             numbers=[arm.subject.tags for arm in self._arms],
-            settings=([settings_of(job) for job in sweep.jobs], sweep.config["analysis"]),
+            settings=([arm.subject.settings for arm in self._arms], sweep.config["analysis"]),
             jobs=sweep.jobs,
         )
         self._runs = Runs(experiment, sweep, [self._whole, *(arm.subject for arm in self._arms)])
@@ -83,59 +85,54 @@ class _Tracker:
         self._crashed = set(problems.loc[problems["state"] == "crashed", "job"])
 
     def log(self, shareable: Shareable) -> Pages:
-        pages = Pages(self._experiment.id, self._name, self._log_comparison(shareable))
+        pages = self._log_comparison(shareable)
         self._log_arms(pages)
         view = self._view().tags(self._time)
         self._experiment.set_tags(view | pages.tags | {LATEST: str(self._time)})
         return pages
 
-    def _log_comparison(self, shareable: Shareable) -> str:
+    def _log_comparison(self, shareable: Shareable) -> Pages:
         sweep = self._sweep
-        paragraphs = [
-            *getattr(shareable, "answer", []),
-            "The report is under Artifacts, as report.html.",
-        ]
-        tags = self._membership | {
-            NAME: f"comparison {self._whole.code} {self._name}",
-            DESCRIPTION: "\n\n".join(map(_as_text, paragraphs))[:_LONGEST_TAG],
-            "kind": "comparison",
-            "mlflow.source.name": "hetbench",
-        }
+        name = f"comparison {self._whole.code} {self._name}"
+        tags = self._common | {NAME: name, "kind": "comparison"}
         params = {"jobs": str(len(sweep.jobs)), "seed": str(sweep.config["seed"])}
-        datasets = {dataset for arm in self._arms for dataset in arm.datasets}
+        datasets = {dataset for arm in self._arms for dataset in arm.origin.datasets}
         content = partial(Content, self._time, bool(self._crashed), datasets=sorted(datasets))
         run = self._runs.log(Entry(self._whole, tags, params), content)
+        pages = Pages(self._experiment.id, self._name, run)
+        # Its link to the report needs the id, which the run has only now.
+        described = tags | {DESCRIPTION: _description(pages, shareable.answer)}
+        self._runs.log(Entry(self._whole, described, params), content)
         # A report can be made again, with other figures for the same numbers.
         if self._runs.holds(self._whole):
             files = {path.relative_to(sweep.folder).as_posix(): path for path in shareable.files}
             self._experiment.attach(run, {"report.html": shareable.html, **files})
-        return run
+        return pages
 
     def _log_arms(self, pages: Pages) -> None:
         keys = naming_keys(self._sweep)
         terms = [_terms(arm, keys) for arm in self._arms]
         names = short_names(terms)
-        links = f"[Report]({pages.report}) · [Table]({pages.table}) · [Charts]({pages.charts})"
         for position, (arm, own) in enumerate(zip(self._arms, terms, strict=True)):
             in_full = ", ".join(f"{k}={label(v)}" for k, v in own.items() if v is not None)
-            tags = self._membership | {
+            tags = self._common | {
                 NAME: f"{names[position]} {arm.subject.code}",
-                DESCRIPTION: f"{links}\n\n{_as_text(in_full)}"[:_LONGEST_TAG],
-                COLOR: color(position),
+                DESCRIPTION: _description(pages, [in_full]),
+                COLOR: color(self._name, position),
                 "kind": "arm",
-                "mlflow.source.name": "hetbench",
             }
-            if arm.job.leak:
+            if arm.origin.job.leak:
                 tags["leak"] = "tuned on all samples"
-            entry = Entry(arm.subject, tags, arm.params)
+            entry = Entry(arm.subject, tags, arm.origin.params | arm.place)
             self._runs.log(entry, partial(self._content, arm, position))
 
     def _content(self, arm: Arm, position: int) -> Content:
         replicates = self._replicates.of(arm)
         # MLflow lists the newest run first, so these times keep the sweep's order.
         time = self._time - 1 - position
-        failed = arm.index in self._crashed
-        return Content(time, failed, arm.metrics(replicates), arm.datasets, arm.files(replicates))
+        failed = arm.origin.index in self._crashed
+        metrics, files = arm.metrics(replicates), arm.files(replicates)
+        return Content(time, failed, metrics, arm.origin.datasets, files)
 
     def _view(self) -> View:
         summary = self._sweep.summary
@@ -158,9 +155,13 @@ def _name_of(sweep: Sweep) -> str:
 
 
 def _terms(arm: Arm, keys: list[str]) -> dict[str, Any]:
-    return {key: arm.job.labels[key] for key in keys} | {k: arm.place[k] for k in arm.named_by}
+    return {key: arm.origin.job.labels[key] for key in keys} | {
+        k: arm.place[k] for k in arm.named_by
+    }
 
 
-def _as_text(text: str) -> str:
-    """Descriptions are Markdown, in which users' names must not become markup."""
-    return re.sub(r"[<>&\[\]*`\\]|\b_|_\b", lambda found: f"&#{ord(found[0])};", text)
+def _description(pages: Pages, paragraphs: list[str]) -> str:
+    """In Markdown, in which users' names must not become markup."""
+    links = f"[Report]({pages.report}) · [Table]({pages.table}) · [Charts]({pages.charts})"
+    text = _MARKUP.sub(lambda found: f"&#{ord(found[0])};", "\n\n".join(paragraphs))
+    return f"{links}\n\n{text}"[:_LONGEST_TAG]

@@ -18,10 +18,10 @@ def names_of(**axes):
         ({"model": ["lasso"], "train": CENTERS, "test": CENTERS}, "lasso single→single"),
         ({"model": ["lasso", "ridge"], "generator.n": [50, 1000]}, "lasso n=50"),
         ({"model": ["lasso", "ridge"], "model.penalty": [None, 0.5]}, "lasso"),
-        ({"model": ["elastic_net"], "step": ["a_long_refit", "a_long_skip"], "n": [5, 6]}, "refit n=5"),
-        ({"model": ["no_covariates", "lasso"], "test": ["GSE13876", "GSE9891"]}, "no_covari →GSE13876"),
+        ({"model": ["elastic_net"], "s": ["a_refit", "a_skip"], "n": [5, 6]}, "refit n=5"),
+        ({"model": ["no_covariates", "cox"], "test": ["GSE13876", "A"]}, "no_covari →GSE13876"),
     ],
-)  # fmt: skip
+)
 def test_a_name_says_what_tells_its_run_from_the_others(axes, first):
     assert names_of(**axes)[0] == first
 

@@ -50,6 +50,7 @@ def test_every_replicate_is_logged_once_and_survives_a_move():
     client, runs = runs_in("moved")
     assert sorted(run.data.tags["kind"] for run in runs) == ["arm"] * 4 + ["comparison"]
     for run in runs:
+        assert f"[Report]({results.tracked.pages.report})" in run.data.tags["mlflow.note.content"]
         files = {file.path for file in client.list_artifacts(run.info.run_id)}
         if run.data.tags["kind"] == "comparison":
             assert {"report.html", "summary.csv", "figures"} <= files
@@ -100,6 +101,9 @@ def test_users_text_stays_text_and_patients_stay_local(capsys):
     page = (results.folder / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
+    descriptions = "".join(run.data.tags["mlflow.note.content"] for run in runs_in()[1])
+    assert "&#60;script&#62;" in descriptions
+    assert "<" not in descriptions
     for name in ("signature.csv", "study_matrix.csv"):
         assert "'=1+1" in (results.folder / name).read_text()
     logged = [path for path in Path("outputs/mlartifacts").rglob("*") if path.is_file()]
@@ -256,3 +260,20 @@ def test_more_replicates_or_other_code_supersede_a_run_and_fewer_replicates_do_n
     assert superseded() >= outdated
     names = [run.info.run_name[:24] for run in runs_in()[1]]
     assert len(set(names)) == len(names)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_runs_of_version_0_1_stay_and_join_the_view():
+    folder = hetbench.run(*SWEEP).folder
+    with closing(sqlite3.connect("outputs/mlflow.db")) as database, database:
+        database.execute("DELETE FROM experiment_tags WHERE key LIKE 'mlflow.sharedViewState.%'")
+        database.execute(
+            "DELETE FROM tags WHERE key NOT LIKE 'sweep%' "
+            "AND key NOT IN ('kind', 'hetbench.identity', 'mlflow.runName')"
+        )
+    before = arms_by_id()
+    assert dispatch(["report", str(folder)]) == 0
+    after = arms_by_id()
+    assert list(after) == list(before)
+    assert all("[Report]" in run.data.tags["mlflow.note.content"] for run in after.values())
+    assert f"mlflow.sharedViewState.{folder.name}" in runs_in()[0].get_experiment("1").tags
