@@ -1,3 +1,4 @@
+import html
 import io
 import os
 import re
@@ -18,6 +19,7 @@ from hetbench.reporting import report, tracking
 from hetbench.reporting.mlflow_database import client_for, tracking_uri
 from hetbench.reporting.mlflow_experiment import ClientExperiment
 from hetbench.reporting.mlflow_sqlite import SqliteExperiment
+from hetbench.reporting.mlflow_view import Pages
 from hetbench.testing import example_cohort
 from tests.conftest import SMALL
 
@@ -101,9 +103,6 @@ def test_users_text_stays_text_and_patients_stay_local(capsys):
     page = (results.folder / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
-    descriptions = "".join(run.data.tags["mlflow.note.content"] for run in runs_in()[1])
-    assert "&#60;script&#62;" in descriptions
-    assert "<" not in descriptions
     for name in ("signature.csv", "study_matrix.csv"):
         assert "'=1+1" in (results.folder / name).read_text()
     logged = [path for path in Path("outputs/mlartifacts").rglob("*") if path.is_file()]
@@ -111,7 +110,7 @@ def test_users_text_stays_text_and_patients_stay_local(capsys):
     assert not [path for path in logged if "risk_groups" in path.name or path.suffix == ".json"]
     for path in [*logged, *Path("outputs").glob("mlflow.db*")]:
         assert b"patient07" not in path.read_bytes()
-        assert b"Outcome by risk group" not in path.read_bytes()
+        assert b'id="s-risk_groups"' not in path.read_bytes()
 
     assert dispatch(["score", str(results.folder / "signature.json"), "data.path=cohort.csv"]) == 0
     scores = pd.read_csv(io.StringIO(capsys.readouterr().out)).sort_values("sample")
@@ -277,3 +276,10 @@ def test_the_runs_of_version_0_1_stay_and_join_the_view():
     assert list(after) == list(before)
     assert all("[Report]" in run.data.tags["mlflow.note.content"] for run in after.values())
     assert f"mlflow.sharedViewState.{folder.name}" in runs_in()[0].get_experiment("1").tags
+
+
+def test_users_text_cannot_become_markup_in_a_description():
+    text = "<img src=x> ![a](b) *c* _d_ e_f &lt;"
+    _, shown = tracking._description(Pages("1", "sweep", "run"), [text]).split("\n\n")
+    assert not set(shown) & set("<[*")
+    assert html.unescape(shown) == text
