@@ -104,7 +104,7 @@ def test_calibration_narrows_the_spread_of_risks_that_noise_gives(model, kind):
         fits = [replace(model, calibrate=c).fit(training, default_rng(0)) for c in (True, False)]
         spreads.append([risks(fit, test).std(axis=0).max() for fit in fits])
     calibrated, plain = np.mean(spreads, axis=0)
-    assert calibrated < 2 / 3 * plain
+    assert calibrated < plain / 2
 
 
 @each(CALIBRATED)

@@ -20,6 +20,7 @@ from hetbench.core.errors import FitFailed
 from hetbench.core.resampling import inner_folds
 from hetbench.numerics.columns import Columns
 from hetbench.numerics.likelihoods import CoxLikelihood, Likelihood, LogisticLikelihood
+from hetbench.numerics.slope import slope_on
 
 # From columns and their samples' likelihood, a row of coefficients for each candidate model.
 Learner = Callable[[ndarray, Likelihood], ndarray]
@@ -29,6 +30,7 @@ _FAINT = 0.01
 # The mean chi-square of cross-validated scores of noise, where every two folds predict each other.
 # A slope is shrunk by the share of its chi-square that this explains.
 _BY_CHANCE = 2.0
+_DRAWS = 1000
 
 
 class Standardized:
@@ -80,14 +82,16 @@ class Standardized:
         baseline = self.likelihood.timeline.baseline(np.ones(len(score)), score + shift)
         return replace(fit, link=HazardLink(baseline))
 
-    def calibrated_fit(self, coefficients: ndarray, score: ndarray, **rest: Any) -> LinearFit:
+    def calibrated_fit(
+        self, coefficients: ndarray, score: ndarray, by_chance: float = _BY_CHANCE, **rest: Any
+    ) -> LinearFit:
         """`fit`, scaled by the slope of the outcome on `score`, but never flipped."""
         slope = 1.0
         if (spread := score.std()) > 1e-12:
             standard = (score - score.mean())[None] / spread
             chi_square = self.likelihood.score_statistics(standard)[0] ** 2
-            credible = 1 - _BY_CHANCE / max(chi_square, _BY_CHANCE)
-            slope = max(credible * self.likelihood.coefficients(standard)[0], _FAINT) / spread
+            credible = 1 - by_chance / max(chi_square, by_chance)
+            slope = max(credible * slope_on(standard[0], self.likelihood), _FAINT) / spread
         return self.fit(slope * coefficients, slope * score, **rest)
 
 
@@ -101,12 +105,27 @@ def fit_best_size(
     rng: Rng,
 ) -> tuple[LinearFit, int]:
     """The fit of the size whose held-out scores are best, and that size."""
-    data, size, score = Standardized(cohort), sizes[0], None
+    data, best = Standardized(cohort), 0
     if calibrate or len(sizes) > 1:
         scores = data.held_out_scores(lambda x, outcome: learner(x, outcome, sizes), folds, rng)
         best = int(data.likelihood.score_statistics(scores).round(9).argmax())
-        size, score = sizes[best], scores[best]
+    size = sizes[best]
     coefficients = learner(data.columns, data.likelihood, [size])[0]
-    if calibrate and score is not None:
-        return data.calibrated_fit(coefficients, score), size
+    if calibrate:
+        by_chance = _BY_CHANCE * _luck_of_the_best(scores)
+        return data.calibrated_fit(coefficients, scores[best], by_chance), size
     return data.fit(coefficients), size
+
+
+def _luck_of_the_best(scores: ndarray) -> float:
+    """How many times larger the best candidate's chi-square is, on noise, than a lone one's.
+
+    Their statistics are then normal, and as correlated as their scores. Equal candidates give 1.
+    """
+    centered = scores - scores.mean(axis=1, keepdims=True)
+    unit = centered / np.maximum(np.linalg.norm(centered, axis=1, keepdims=True), 1e-12)
+    variances, axes = np.linalg.eigh(unit @ unit.T)
+    root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
+    statistics = np.random.default_rng(0).standard_normal((_DRAWS, len(scores))) @ root
+    gains = np.maximum(statistics, 0) ** 2
+    return float(gains.max(axis=1).mean() / max(gains.mean(axis=0).max(), 1e-12)) or 1.0
