@@ -242,6 +242,8 @@ def rows_by_label(labels: ndarray | None) -> dict[str, Rows]:
     """Each label's rows, in the order of `codes`. Adjacent rows come as a slice, to save a copy."""
     if labels is None:
         return {"": slice(None)}
+    if len(labels) and (labels == labels[0]).all():
+        return {str(labels[0]): slice(0, len(labels))}
     names, code = np.unique(labels, return_inverse=True)
     order, stops = np.argsort(code, kind="stable"), np.cumsum(np.bincount(code)).tolist()
     groups: dict[str, Rows] = {}

@@ -10,11 +10,13 @@ from numpy import ndarray
 
 from hetbench.numerics import cholesky, cox
 from hetbench.numerics.columns import Columns
+from hetbench.numerics.cox_screen import screen
 from hetbench.numerics.jit import jit, kernel
 from hetbench.numerics.products import combine, project
 from hetbench.numerics.timeline import Timeline
 
 _MOST_ITERATIONS = 25
+_FEWEST_TO_SCREEN = 8
 # In standard deviations of a column. A step this large at a flat likelihood runs off to infinity.
 _RUNAWAY_STEP = 1e-2
 
@@ -82,7 +84,18 @@ class Regression:
 
     def fit_each(self, adjusting: int = 0, *, tolerance: float = 1e-9) -> FeatureFits:
         """One model per column but the first `adjusting`, which are in every model."""
-        fixed, features = np.arange(adjusting), np.arange(adjusting, len(self._columns))
+        sets, features = self._timeline.sets, np.arange(adjusting, len(self._columns))
+        if adjusting or sets.fine_gray or len(features) < _FEWEST_TO_SCREEN:
+            return self._fit_in_turn(features, adjusting, tolerance)
+        beta, errors, logliks, settled = screen(sets, self._weights, self._columns, tolerance)
+        fits = FeatureFits(beta / self._scale, errors / self._scale, logliks, settled)
+        if len(rest := np.flatnonzero(~settled)):
+            for values, own in zip(fits, self._fit_in_turn(rest, 0, tolerance), strict=True):
+                values[rest] = own
+        return fits
+
+    def _fit_in_turn(self, features: ndarray, adjusting: int, tolerance: float) -> FeatureFits:
+        fixed = np.arange(adjusting)
         start = np.append(self.fit(fixed).coefficients * self._scale[fixed], 0)
         models = np.column_stack([np.tile(fixed, (len(features), 1)), features])
         betas, results, _ = self._run(models, start, np.zeros(adjusting + 1), tolerance)
@@ -133,7 +146,7 @@ class Work(NamedTuple):
 
     @classmethod
     def sized(cls, n: int, k: int) -> "Work":
-        return cls(np.empty((cox.TERMS, n)), np.empty((2, n)), np.empty((3, k)), np.empty((k, k)))
+        return cls(np.empty((cox.TERMS, n)), np.empty((4, n)), np.empty((5, k)), np.empty((k, k)))
 
 
 @kernel
@@ -149,16 +162,47 @@ def _objective(data: Data, model: ndarray, beta: ndarray, work: Work) -> tuple[f
 
 
 @kernel
+def _project_three(columns: ndarray, model: ndarray, count: int, v: ndarray, out: ndarray) -> None:
+    """`project` for three rows of `v` at once, which share the loads of the columns."""
+    x, y, z = v[0], v[1], v[2]
+    for first in range(0, count, 3):
+        a, b, c = columns[model[first]], columns[model[first + 1]], columns[model[first + 2]]
+        ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
+        for i in range(len(x)):
+            ax, ay, az = ax + a[i] * x[i], ay + a[i] * y[i], az + a[i] * z[i]
+            bx, by, bz = bx + b[i] * x[i], by + b[i] * y[i], bz + b[i] * z[i]
+            cx, cy, cz = cx + c[i] * x[i], cy + c[i] * y[i], cz + c[i] * z[i]
+        out[0, first], out[0, first + 1], out[0, first + 2] = ax, bx, cx
+        out[1, first], out[1, first + 1], out[1, first + 2] = ay, by, cy
+        out[2, first], out[2, first + 1], out[2, first + 2] = az, bz, cz
+
+
+@kernel
+def _factor_information(data: Data, model: ndarray, work: Work) -> None:
+    """Put its Cholesky factor in `upper`, three columns at a time."""
+    curved, borders = work.samples[1:], work.vectors[2:]
+    for first in range(0, len(model), 3):
+        count = min(3, len(model) - first)
+        for a in range(count):
+            column = data.columns[model[first + a]]
+            cox.curve(data.sets, data.censoring, work.terms, column, curved[a])
+        if count == 3:
+            _project_three(data.columns, model, first + 3, curved, borders)
+        for a in range(count):
+            if count < 3:
+                project(data.columns, model, first + a + 1, curved[a], borders[a])
+            borders[a, first + a] += data.ridge[first + a]
+            cholesky.append(work.upper, first + a, borders[a])
+
+
+@kernel
 def newton_step(data: Data, model: ndarray, beta: ndarray, work: Work) -> tuple[float, float]:
     """Put the step in `vectors[0]`; return the gain that it promises, and its largest entry."""
-    step, gradient, border, k = work.vectors[0], work.vectors[1], work.vectors[2], len(model)
+    step, gradient, k = work.vectors[0], work.vectors[1], len(model)
     project(data.columns, model, k, work.terms[cox.RESIDUAL], gradient)
     for a in range(k):
         gradient[a] -= data.ridge[a] * beta[a]
-        cox.curve(data.sets, data.censoring, work.terms, data.columns[model[a]], work.samples[1])
-        project(data.columns, model, a + 1, work.samples[1], border)
-        border[a] += data.ridge[a]
-        cholesky.append(work.upper, a, border)
+    _factor_information(data, model, work)
     cholesky.solve(work.upper, k, gradient, step)
     gain = largest = 0.0
     for a in range(k):

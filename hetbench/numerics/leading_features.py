@@ -20,6 +20,10 @@ def leading_features(
     timeline: Timeline, x: ndarray, covariates: ndarray, weights: ndarray, top: int
 ) -> list[tuple[ndarray, FeatureFits]]:
     """For each row of `weights`, the `top` columns of `x`, best first, and their fits."""
+    if x.shape[1] <= 2 * top:  # all would be fitted anyway
+        design = np.hstack([covariates, x]) if covariates.size else x
+        fits = (Regression(timeline, design, own).fit_each(covariates.shape[1]) for own in weights)
+        return [_best(np.arange(x.shape[1]), own, top) for own in fits]
     columns, covariates = Columns.shared(x, timeline.order), covariates[timeline.order]
     weights, results = weights.take(timeline.order, axis=1), []
     for start in range(0, len(weights), 16):
@@ -75,7 +79,11 @@ def _fit_leaders(
         z = np.abs(fits.z)
         excess = max(np.max(z / np.maximum(rough[chosen], 1e-3)), 1) * _MARGIN
         threshold, ceiling = min(np.partition(z, -top)[-top] / excess, threshold), threshold
-    best = np.lexsort((chosen, -z))[:top]
-    scale = columns.scale[chosen[best]]
-    coefficients, errors, logliks, converged = (values[best] for values in fits)
-    return chosen[best], FeatureFits(coefficients / scale, errors / scale, logliks, converged)
+    best, (coefficients, errors, logliks, converged) = _best(chosen, fits, top)
+    scale = columns.scale[best]
+    return best, FeatureFits(coefficients / scale, errors / scale, logliks, converged)
+
+
+def _best(columns: ndarray, fits: FeatureFits, top: int) -> tuple[ndarray, FeatureFits]:
+    order = np.lexsort((columns, -np.abs(fits.z)))[:top]
+    return columns[order], FeatureFits(*(values[order] for values in fits))

@@ -5,6 +5,8 @@ from numpy import ndarray
 
 from hetbench.numerics.jit import jit
 
+_VALUES_AT_ONCE = 2**20  # the order of them all would be as large as the matrix
+
 
 def mean_quantiles(x: ndarray) -> ndarray:
     return np.sort(x, axis=1).mean(axis=0)
@@ -13,7 +15,8 @@ def mean_quantiles(x: ndarray) -> ndarray:
 def to_quantiles(x: ndarray, target: ndarray) -> ndarray:
     """Each value becomes the target, interpolated at its average rank within its row."""
     out = np.array(x, dtype=float, order="C")
-    _replace(out, np.argsort(out, axis=1), np.array(target, dtype=float))
+    for rows in np.array_split(out, out.size // _VALUES_AT_ONCE + 1):
+        _replace(rows, np.argsort(rows, axis=1), np.array(target, dtype=float))
     return out
 
 

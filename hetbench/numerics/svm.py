@@ -5,13 +5,19 @@ scikit-survival's takes no competing events, and breaks ties in time at random.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics.jit import jit
+from hetbench.numerics.products import accumulate, clear, project
+
+# Of the gradient's length: at the end against that at the start, and within one Newton step.
+_TOLERANCE, _STEP_TOLERANCE = 1e-5, 0.1
+# How often a fit typically reads the matrix, with either loss.
+MARGIN_PASSES, RANKING_PASSES = 40, 200
+_FLOPS_PER_READ = 20  # that a matrix product does in the time that reading one value takes
 
 
 class Expansion(NamedTuple):
@@ -63,57 +69,118 @@ class MarginLoss:
     """With the best intercept, cases should score at least 1 and controls at most −1."""
 
     def __init__(self, case: ndarray) -> None:
-        self._sign = np.where(case, 1.0, -1.0)
+        self._case, self._cases = 1.0 * case, np.count_nonzero(case)
+        self._sign = 2 * self._case - 1
 
     def __call__(self, score: ndarray) -> Expansion:
         wanted = self._sign - score  # the intercept that puts each sample on its margin
         shortfall = np.maximum(self._sign * (wanted - self._intercept(wanted)), 0)
-        short = shortfall > 0
+        short = 1.0 * (shortfall > 0)
+        shares = short / max(short.sum(), 1)
 
         def curve(vector: ndarray) -> ndarray:
-            return short * (vector - vector @ short / max(short.sum(), 1))
+            return short * (vector - vector @ shares)
 
         return Expansion(shortfall @ shortfall / 2, -self._sign * shortfall, curve)
 
     def _intercept(self, wanted: ndarray) -> float:
         """The loss's slope in the intercept is linear between the `wanted` values."""
-        order = np.argsort(wanted)
-        knots, case = wanted[order], self._sign[order] > 0
-        short = case.sum() - np.cumsum(self._sign[order])
-        total = knots @ case - np.cumsum(self._sign[order] * knots)
+        order = wanted.argsort()
+        knots, signs = wanted[order], self._sign[order]
+        short = self._cases - signs.cumsum()
+        total = wanted @ self._case - (signs * knots).cumsum()
         return float(np.interp(0, short * knots - total, knots))
 
 
-def reduced(columns: ndarray) -> tuple[ndarray, Callable[[ndarray], ndarray]]:
-    """At most n columns that give the same machine, and how their weights become the originals'."""
+def reduced(columns: ndarray, passes: int) -> tuple[ndarray, Callable[[ndarray], ndarray]]:
+    """Columns that give the same machine, and how their weights become the originals'.
+
+    They are only n, if finding those costs less than it saves in so many `passes` over the matrix.
+    """
+    p, n = columns.shape
+    if n * (p + n / 2) >= _FLOPS_PER_READ * passes * (p - n):
+        return columns, lambda weights: weights
     from scipy.linalg import cholesky, solve_triangular
 
-    if len(columns) <= columns.shape[1]:
-        return columns, lambda weights: weights
-    gram = columns.T @ columns
-    root = cholesky(gram + 1e-10 * len(columns) * np.eye(len(gram)))
+    root = cholesky(columns.T @ columns + 1e-10 * p * np.eye(n))
     return np.ascontiguousarray(root), lambda weights: columns @ solve_triangular(root, weights)
 
 
 def solve(columns: ndarray, loss: Loss, alpha: float, iterations: int) -> tuple[ndarray, bool]:
-    """The weights of `columns`, shape (p, n), and whether Newton's method converged."""
-    from scipy.optimize import minimize
+    """The weights of `columns`, shape (p, n), and whether Newton's method converged.
 
-    @lru_cache(maxsize=1)
-    def expand(point: bytes) -> Expansion:
-        return loss(np.frombuffer(point) @ columns)
+    scipy's version reads the matrix twice for each product, and is slow on a small one.
+    """
+    weights, score, goal = np.zeros(len(columns)), np.zeros(columns.shape[1]), None
+    at = loss(score)
+    for _ in range(iterations):
+        downhill = _Vector.zeros(columns)
+        _subtract(columns, weights, alpha * at.gradient, 1.0, *downhill)
+        slope = np.sqrt(downhill.weights @ downhill.weights)
+        goal = goal or _TOLERANCE * slope + 1e-12
+        if slope <= goal:
+            return weights, True
+        step = _newton_step(columns, at, alpha, downhill, max(_STEP_TOLERANCE * slope, goal / 2))
+        value, length = weights @ weights / 2 + alpha * at.value, 2.0
+        promised = -(weights @ step.weights + alpha * at.gradient @ step.score)
+        while (length := length / 2) > 1e-9:
+            trial = _Vector(weights + length * step.weights, score + length * step.score)
+            at = loss(trial.score)
+            gain = value - trial.weights @ trial.weights / 2 - alpha * at.value
+            if gain >= 1e-4 * length * promised - 1e-13 * value:
+                break
+        weights, score = trial
+    return weights, False
 
-    def objective(w: ndarray) -> tuple[float, ndarray]:
-        at = expand(w.tobytes())
-        return w @ w / 2 + alpha * at.value, w + alpha * (columns @ at.gradient)
 
-    def curve(w: ndarray, vector: ndarray) -> ndarray:
-        return vector + alpha * (columns @ expand(w.tobytes()).curve(vector @ columns))
+class _Vector(NamedTuple):
+    """Weights, and the scores that they give."""
 
-    start = np.zeros(len(columns))
-    options = {"maxiter": iterations, "gtol": 1e-5 * np.linalg.norm(objective(start)[1]) + 1e-12}
-    result = minimize(objective, start, jac=True, hessp=curve, method="trust-ncg", options=options)
-    return result.x, bool(result.success)
+    weights: ndarray
+    score: ndarray
+
+    @classmethod
+    def zeros(cls, columns: ndarray) -> "_Vector":
+        return cls(np.zeros(len(columns)), np.zeros(columns.shape[1]))
+
+
+def _newton_step(
+    columns: ndarray, at: Expansion, alpha: float, residual: _Vector, goal: float
+) -> _Vector:
+    """By conjugate gradients. `residual` begins as minus the gradient, and is overwritten."""
+    step, score = _Vector.zeros(columns)
+    direction, moved = residual.weights.copy(), residual.score.copy()
+    size = direction @ direction
+    for _ in range(2 * min(columns.shape) + 10):
+        pull = alpha * at.curve(moved)
+        length = size / (direction @ direction + moved @ pull)
+        step += length * direction
+        score += length * moved
+        _subtract(columns, direction, pull, length, *residual)
+        before, size = size, residual.weights @ residual.weights
+        if size <= goal**2:
+            break
+        direction = residual.weights + size / before * direction
+        moved = residual.score + size / before * moved
+    return _Vector(step, score)
+
+
+@jit
+def _subtract(
+    columns: ndarray, own: ndarray, pull: ndarray, factor: float, weights: ndarray, score: ndarray
+) -> None:
+    """weights -= factor × (own + columns @ pull), and score = weights @ columns, in one pass."""
+    rows, part = np.empty(4, np.uint32), np.empty(4)
+    clear(score)
+    for start in range(0, len(columns), 4):
+        count = min(4, len(columns) - start)
+        for k in range(count):
+            rows[k] = start + k
+        project(columns, rows, count, pull, part)
+        for k in range(count):
+            weights[start + k] -= factor * (own[start + k] + part[k])
+            part[k] = weights[start + k]
+        accumulate(columns, rows, count, part, score)
 
 
 @jit

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -102,7 +103,8 @@ def run(folder, shape, form, gaps, overrides):
             call = f"hetbench.run(*{words}, data=cohort_frame({n}, {p}, {gaps}))"
             command = [sys.executable, "-c", f"{imports}; assert not {call}.errors"]
         else:
-            study = saved(folder, n, p, gaps, form)
+            with ProcessPoolExecutor(1) as writer:  # which gives its memory back
+                study = writer.submit(saved, folder, n, p, gaps, form).result()
             command = [sys.executable, "-m", "hetbench", *words, "data=files", f"data.path={study}"]
         watch(command, 8 * n * p)
 

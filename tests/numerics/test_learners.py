@@ -95,7 +95,7 @@ def test_the_ranking_svm_minimizes_the_loss_of_all_pairs(features):
     time, status, x = cohort.outcome.value, cohort.outcome.status, cohort.x - cohort.x.mean(axis=0)
     outlasts = (time > time[:, None]) | ((time == time[:, None]) & (status == 0)) | (status > 1)
     earlier, later = np.nonzero((status == 1)[:, None] & outlasts)
-    columns, expand = svm.reduced(x.T)
+    columns, expand = svm.reduced(x.T, svm.RANKING_PASSES)
     weights, converged = svm.solve(columns, svm.RankingLoss(time, status), 0.1, 100)
     weights, differences = expand(weights), x[earlier] - x[later]
     shortfall = np.maximum(1 - differences @ weights, 0)

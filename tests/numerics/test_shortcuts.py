@@ -10,11 +10,15 @@ from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.components.models.linear import timeline_of
 from hetbench.core.cohort import Outcome
 from hetbench.core.streams import Streams
+from hetbench.numerics import cox_regression
 from hetbench.numerics.boosting import Booster
 from hetbench.numerics.concordance import count_pairs
+from hetbench.numerics.correlated import echoes
 from hetbench.numerics.cox_regression import Regression, wide_ridge_fit
 from hetbench.numerics.leading_features import leading_features
+from hetbench.numerics.likelihoods import LogisticLikelihood
 from hetbench.numerics.multiple_testing import benjamini_hochberg, holm
+from hetbench.numerics.slope import slope_on
 from hetbench.numerics.timeline import Timeline
 from hetbench.numerics.vsn.hessian import directly, in_feature_space
 from hetbench.testing import example_cohort
@@ -109,3 +113,51 @@ def test_tuning_crosses_the_hump_before_a_hidden_signal(binary, train, replicate
         for full in (False, True)
     )
     assert stopped.tuned.penalty == whole.tuned.penalty
+
+
+@pytest.mark.parametrize(("n", "p", "limit"), [(30, 2600, 0.6), (200, 700, 0.9), (9, 1, 0.9)])
+def test_bounds_find_the_echoes_that_all_correlations_find(n, p, limit):
+    rng = np.random.default_rng(n)
+    x = rng.normal(size=(n, 60))[:, rng.integers(60, size=p)]
+    x = 5 + x + rng.uniform(0.1, 2, p) * rng.normal(size=(n, p))
+    columns = rng.permutation(p)
+    correlations = np.atleast_2d(np.corrcoef(x[:, columns], rowvar=False))
+    expected = np.tril(correlations, -1).max(axis=1) > limit
+    assert np.array_equal(echoes(x, columns, limit), expected)
+    assert p == 1 or 0.05 < expected.mean() < 0.95
+
+
+@pytest.mark.parametrize("features", [8, 9, 22, 23])
+def test_the_information_of_many_features_is_the_likelihoods(features):
+    rng = np.random.default_rng(0)
+    x, time = rng.normal(size=(200, features)), rng.exponential(size=200).round(1)
+    timeline = Timeline(time, rng.integers(2, size=200))
+    fit, columns = cox_regression.Regression(timeline, x).fit(), x[timeline.order].T
+    residual, _, curved = timeline.derivatives(np.ones(200), fit.coefficients @ columns, columns)
+    assert columns @ residual == pytest.approx(0, abs=1e-8)
+    assert fit.information == pytest.approx(curved @ columns.T, abs=1e-4)
+
+
+@pytest.mark.parametrize("strength", [0, 1, -6, 1000])
+def test_the_compiled_logistic_slope_is_the_likelihoods(strength):
+    rng = np.random.default_rng(0)
+    score = rng.normal(size=80)
+    likelihood = LogisticLikelihood(strength * score + rng.logistic(size=80) > 1)
+    assert slope_on(score, likelihood) == pytest.approx(likelihood.coefficients(score[None])[0])
+
+
+@pytest.mark.parametrize("efron", [True, False])
+def test_features_fitted_side_by_side_get_the_fits_that_they_get_alone(monkeypatch, efron):
+    rng = np.random.default_rng(0)
+    x, time = rng.normal(size=(120, 30)), rng.exponential(size=120).round(1)
+    x[:, :10] = x[:, :10] > np.linspace(0, 2.5, 10)
+    x[:, 10], x[:, 11], x[:, 12] = 3, -time, np.exp(3 * x[:, 12])
+    x[:, 13] -= 3 * time
+    timeline = Timeline(time, rng.integers(2, size=120), efron=efron, strata=np.arange(120) % 2)
+    regression = cox_regression.Regression(timeline, x, rng.integers(3, size=120))
+    together = regression.fit_each()
+    monkeypatch.setattr(cox_regression, "_FEWEST_TO_SCREEN", 99)
+    alone = regression.fit_each()
+    assert 20 < alone.converged.sum() < 30
+    for ours, theirs in zip(together, alone, strict=True):
+        assert ours == pytest.approx(theirs, rel=1e-6)

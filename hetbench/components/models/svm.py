@@ -33,7 +33,9 @@ class Svm(Model):
 
     def fit(self, cohort: Cohort, rng: Rng) -> LinearFit:
         data = Standardized(cohort)
-        columns, expand = svm.reduced(data.columns)
+        fits = 1 + self.folds if self.calibrate else 1
+        passes = svm.RANKING_PASSES if cohort.outcome.kind in TIMED else svm.MARGIN_PASSES
+        columns, expand = svm.reduced(data.columns, fits * passes)
         weights, converged = self._solve(columns, data.likelihood)
 
         def refit(columns: ndarray, likelihood: Likelihood) -> ndarray:

@@ -6,6 +6,7 @@ from hetbench.core.cohort import Cohort
 from hetbench.core.component import Share, component
 from hetbench.core.contracts import Preprocessor, Transform
 from hetbench.core.errors import FitFailed
+from hetbench.numerics.correlated import echoes
 
 
 @component("preprocessor", "abundance_filter")
@@ -30,10 +31,4 @@ class AbundanceFilter(Preprocessor):
     def columns(self, x: ndarray) -> ndarray:
         means = x.mean(axis=0)
         ranked = np.argsort(-means, kind="stable")[: np.sum(means >= self.minimum)]
-        z = x[:, ranked] - means[ranked]
-        z /= np.maximum(np.linalg.norm(z, axis=0), 1e-300)
-        kept = np.ones(len(ranked), dtype=bool)
-        for start in range(0, len(ranked), 512):
-            rivals = np.tril(z[:, start : start + 512].T @ z[:, : start + 512], start - 1)
-            kept[start : start + 512] = rivals.max(axis=1) <= self.correlation
-        return np.sort(ranked[kept])
+        return np.sort(ranked[~echoes(x, ranked, self.correlation)])

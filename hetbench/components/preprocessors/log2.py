@@ -32,7 +32,8 @@ class Log2(Preprocessor):
 
     def __call__(self, samples: Cohort) -> Cohort:
         self.check(samples)
-        return samples.with_values(np.log2(samples.x + self.resolve(samples).offset))
+        x = samples.x + self.resolve(samples).offset
+        return samples.with_values(np.log2(x, out=x))
 
     def check(self, samples: Cohort) -> None:
         if (bad := samples.x + self.resolve(samples).offset <= 0).any():

@@ -5,6 +5,7 @@ import numpy as np
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import component
 from hetbench.core.contracts import AtTest, Preprocessor, Transform
+from hetbench.core.memory import pieces
 from hetbench.core.portable import portable
 
 
@@ -31,6 +32,10 @@ class ToMedian:
 
 
 def _medians(x: np.ndarray) -> np.ndarray:
-    """A vectorized sort is several times faster than numpy's median."""
-    ordered, p = np.sort(x, axis=1), x.shape[1]
-    return (ordered[:, (p - 1) // 2] + ordered[:, p // 2]) / 2
+    """numpy's median partitions around several ranks, which is many times slower than one."""
+    p, medians = x.shape[1], np.empty(len(x))
+    for rows in pieces(*x.shape):
+        parted = np.partition(x[rows], p // 2, axis=1)
+        upper = parted[:, p // 2]
+        medians[rows] = upper if p % 2 else (parted[:, : p // 2].max(axis=1) + upper) / 2
+    return medians
