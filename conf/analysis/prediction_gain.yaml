@@ -1,7 +1,7 @@
-# The model with the smallest error in held-out patients, and what the features add.
+# What the features add, and the model with the smallest error in held-out patients.
 defaults:
-  - contrasts@contrasts
   - beyond_clinical@beyond
+  - contrasts@contrasts
   - prediction_error@error
   - interaction_test@interaction
   - _self_

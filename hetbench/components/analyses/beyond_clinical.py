@@ -39,7 +39,8 @@ def added_value(evidence: "DataFrame") -> Finding:
         "Do the features add to the clinical data?",
         "The correlation of the features' held-out score with the part of the outcome that a "
         "clinical model leaves unexplained, with its 95% interval. It is 0 if they add "
-        "nothing. To see the gain in concordance, fit both together with "
+        "nothing. The answer uses a recipe's first validation, since among several rows one may "
+        "pass by luck. To see the gain in concordance, fit both together with "
         "`model.mandatory=[...]` and read the difference from the clinical model.",
         evidence.assign(adds=adds).drop(columns="job"),
     )

@@ -57,7 +57,7 @@ class ErrorEstimate(Analysis):
 
 def _answer(sweep: Sweep, errors: dict[int, Estimates], metric: str) -> Finding:
     question = "Which validation cohort gives the most precise estimate?"
-    quantity = f"mean squared miss of the true {metric_words(sweep, metric)}"
+    quantity = f"mean squared deviation from the true {metric_words(sweep, metric)}"
     asked = [
         Asked(question, Comparison(part, ["test"], quantity, sweep.words, -1, Scale(0)), labels)
         for labels, part in Grid.of(sweep, errors).split(["train"])

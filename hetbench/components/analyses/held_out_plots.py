@@ -18,7 +18,13 @@ from hetbench.components.analyses.held_out import (
     outcome_of,
     unit_of,
 )
-from hetbench.components.analyses.shared import add_labels, is_refitted, job_words, panel_title
+from hetbench.components.analyses.shared import (
+    add_labels,
+    axis_unit,
+    is_refitted,
+    job_words,
+    panel_title,
+)
 from hetbench.core.component import Folds, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.follow_up import describe_time
@@ -127,6 +133,8 @@ def _groups(rows: "DataFrame", column: str, within: list[str], count: int) -> nd
 def _risk_groups(jobs: dict[str, "DataFrame"]) -> Finding:
     figure, axes = panels(len(jobs), height=2.5, sharex=True, sharey=True)
     competing = any(rows["status"].max() > 1 for rows in jobs.values())
+    first = next(iter(jobs.values()))
+    unit, length = axis_unit(unit_of(first), first["outcome"].max())
     for ax, (name, rows) in zip(axes, jobs.items(), strict=True):
         third = _groups(rows, "score", [*TEST_SET, "study"], len(_RISKS))
         for level, (risk, shade) in enumerate(_RISKS):
@@ -134,10 +142,14 @@ def _risk_groups(jobs: dict[str, "DataFrame"]) -> Finding:
                 times, incidence = life_table(group).incidence()
                 curve = incidence if competing else 1 - incidence
                 ax.step(
-                    np.append(0, times), curve, where="post", c=color(shade), label=f"{risk} risk"
+                    np.append(0, times) / length,
+                    curve,
+                    where="post",
+                    c=color(shade),
+                    label=f"{risk} risk",
                 )
         ax.set(title=panel_title(name), ylim=(0, 1))
-    figure.supxlabel(f"Time ({unit})" if (unit := unit_of(rows)) else "Time", fontsize=9)
+    figure.supxlabel(f"Time ({unit})" if unit else "Time", fontsize=9)
     figure.supylabel("Cumulative incidence" if competing else "Event-free survival", fontsize=9)
     legend(figure)
     text = (

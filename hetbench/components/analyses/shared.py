@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hetbench.core.cohort import Cohort
 from hetbench.core.errors import SettingError, suggest
+from hetbench.core.follow_up import PER_YEAR
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import OWN_STEPS_LABEL, Job, Manifest, Sweep
 from hetbench.core.words import Words, capitalized
@@ -113,8 +114,15 @@ def job_words(sweep: Sweep, job: int, ignoring: str | None = None) -> str:
     return sweep.words.job(sweep.jobs[job], keys)
 
 
+def axis_unit(unit: str | None, end: float) -> tuple[str | None, float]:
+    """Years, if the unit is known and they are enough; and how many of the data's units that is."""
+    if unit is not None and end > 3 * PER_YEAR[unit]:
+        return "years", PER_YEAR[unit]
+    return unit, 1.0
+
+
 def panel_title(words: str, width: int = 38) -> str:
-    return textwrap.fill(capitalized(words), width)
+    return textwrap.fill(capitalized(words), width, break_on_hyphens=False)
 
 
 def job_title(sweep: Sweep, job: int, ignoring: str | None = None) -> str:

@@ -45,7 +45,7 @@ def _on_the_first(arm: Selections, row: Any) -> str:
     shares = arm.frequencies
     stable = shares[shares >= STABLE]
     verdict = "Mostly." if stable.sum() > arm.size / 2 else "Only in part."
-    if stable.sum() < arm.size / 5:
+    if len(stable) < arm.size / 5:
         verdict = "Hardly." if len(stable) else "No."
     named = a_few(f"{name} ({share:.0%})" for name, share in shares.head(len(stable) or 1).items())
     which = f"None is selected in {STABLE:.0%} of them; the most frequent is {named}."

@@ -11,6 +11,7 @@ from hetbench.components.preprocessors.none import NoPreprocessing
 from hetbench.components.preprocessors.selection import Selection
 from hetbench.components.preprocessors.standardize_features import Scaling
 from hetbench.core.contracts import signature_of
+from hetbench.core.follow_up import describe_time
 from hetbench.core.part_traits import declared_by
 from hetbench.core.saved_model import SavedModel
 
@@ -51,7 +52,7 @@ def equation_text(model: SavedModel) -> str:
     if isinstance(model.fit.link, LogisticLink):
         sentences.append("The probability is 1 / (1 + exp(−score)).")
     elif any(_baselines(model)):
-        horizon = f"{model.horizon:g} {model.unit or ''}".strip()
+        horizon = describe_time(model.horizon or 0.0, model.unit)
         sentences.append(f"The risk by {horizon} is 1 − exp(−exp(score + baseline)).")
     elif _rivals(model):
         sentences.append(
@@ -59,7 +60,8 @@ def equation_text(model: SavedModel) -> str:
             "and their baseline hazards in the saved model."
         )
     if isinstance(model.fit, CauseSpecificFit):
-        sentences.append(f"The score is log(−log(1 − the risk by {model.fit.horizon:g})).")
+        horizon = describe_time(model.fit.horizon, model.unit)
+        sentences.append(f"The score is log(−log(1 − the risk by {horizon})).")
     if len(model.fit.signature) > _FEATURES_IN_SIGHT:
         rest = [row for row in _own_rows(model) if row["kind"] != "feature"]
         if listed := ", ".join(f"{row['feature']} {row['weight']:.3g}" for row in rest):

@@ -71,7 +71,7 @@ def which_depart(comparison: Comparison) -> str:
         subject = "it" if sentences else f"the {comparison.quantity}{averaged_over(comparison)}"
         sentences.append(
             f"For {which}, {subject} cannot be told from {reference:g}, with 95% intervals that "
-            f"lie between {number(low)} and {number(high)}."
+            f"lie between {number(low, 3)} and {number(high, 3)}."
         )
     verdict = "Yes." if any(sides.values()) else "That is not shown."
     return paragraph(verdict, *sentences, _on_gaps(comparison))
@@ -106,6 +106,8 @@ def _verdict(order: list[str], tied: list[str], has_upsets: bool) -> str:
     leaders = order[0]
     if tied:
         leaders = f"{listed([order[0], *tied])}, which cannot be told apart"
+    if len(tied) > 2:
+        leaders = f"{order[0]} leads, but cannot be told from {len(tied)} of the others"
     if has_upsets:
         return f"It depends on the setting. On average: {leaders}."
     return f"{capitalized(leaders)}."
@@ -141,8 +143,8 @@ def _on_the_settings(comparison: Comparison, upsets: dict[str, set[int]]) -> str
         return ""
     text = f"Setting by setting, the lead is clear in {len(wins)} of {count} for {best}"
     text += " over all others" if len(others) > 1 else ""
-    text += _which(comparison, wins) if upsets else ""
-    over = " over it" if len(others) > 1 else ""
+    text += _which(comparison, wins) if upsets and len(others) == 1 else ""
+    over = f" over {best}" if len(others) > 1 else ""
     for name in sorted(upsets, key=lambda name: -len(upsets[name]))[:2]:
         found = upsets[name]
         text += f"; in {len(found)} for {name}{over}{_which(comparison, found)}"

@@ -1,13 +1,13 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 from numpy import ndarray
 
 from hetbench.components.analyses.external_validation.validated import Study, Validated
-from hetbench.components.analyses.shared import model_names
+from hetbench.components.analyses.shared import model_names, recipe_names
 from hetbench.components.metrics.follow_up import check_times, reporting_times
 from hetbench.components.models.saved import SavedFit
 from hetbench.core.cohort import TIMED
@@ -17,11 +17,9 @@ from hetbench.core.errors import FitFailed, SettingError, some
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.core.workflow import Fitted
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
 # A metric with more times than this is a curve, and names no horizons.
 _MOST_HORIZONS = 6
+_MOST_COLUMNS = 8
 _CUTS = {2: "median", 3: "thirds", 4: "quartiles"}
 
 
@@ -50,20 +48,19 @@ class ExternalValidation(Analysis):
             return
         from hetbench.components.analyses.external_validation.findings import findings
 
-        models, failures = {}, []
+        models, failures, titles = {}, [], recipe_names(sweep, jobs)
         for job, name in model_names(sweep, jobs).items():
             try:
-                models[job] = sweep.revisit(job, partial(self._validated, name))
+                models[job] = sweep.revisit(job, partial(self._validated, name, titles[job]))
             except FitFailed as failure:
                 failures.append(f"{name} could not be validated: {failure}.")
         if failures := failures + [line for model in models.values() for line in model.unscored]:
             yield Finding("not_validated", "Left out", " ".join(failures), headline=failures[:3])
         if models:
-            text = "Before any imputation. Median follow-up is by the reverse Kaplan-Meier method."
-            yield Finding("patients", "Patients", text, _patients([*models.values()]), private=True)
+            yield _patients(list(models.values()))
             yield from findings(sweep, models, self.answers)
 
-    def _validated(self, name: str, fits: list[Fitted]) -> Validated:
+    def _validated(self, name: str, title: str, fits: list[Fitted]) -> Validated:
         from hetbench.components.analyses.external_validation.patients import patient_table
 
         (fitted,) = fits
@@ -83,6 +80,7 @@ class ExternalValidation(Analysis):
         cut_points, cut_rule = self._cut_points(twelfths)
         return Validated(
             name=name,
+            title=title,
             history=history,
             times=times,
             studies=studies,
@@ -128,9 +126,16 @@ def _training(fitted: Fitted) -> tuple[str, ndarray | None]:
     return "scored as given" if given else f"trained on {fitted.split.name}", twelfths
 
 
-def _patients(models: list[Validated]) -> "DataFrame":
+def _patients(models: list[Validated]) -> Finding:
     """The columns of all models' tables, each once."""
     import pandas as pd
 
     joined = pd.concat([model.patients for model in models], axis=1)
-    return joined.loc[:, ~joined.columns.duplicated()].rename_axis("characteristic").reset_index()
+    table = joined.loc[:, ~joined.columns.duplicated()].rename_axis("characteristic").reset_index()
+    text = "Before any imputation. Median follow-up is by the reverse Kaplan-Meier method."
+    shown = None
+    if table.shape[1] > _MOST_COLUMNS:
+        studies = [name for model in models for name in model.studies]
+        shown = table.drop(columns=studies, errors="ignore")
+        text += " The CSV file has each study."
+    return Finding("patients", "Patients", text, table, private=True, shown=shown)

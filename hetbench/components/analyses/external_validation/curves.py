@@ -10,8 +10,8 @@ from numpy import ndarray
 
 from hetbench.components.analyses.external_validation.forest import with_interval
 from hetbench.components.analyses.external_validation.validated import Study, Validated
+from hetbench.components.analyses.shared import axis_unit
 from hetbench.core.cohort import Outcome
-from hetbench.core.follow_up import PER_YEAR
 from hetbench.core.inference.frozen import POOLED
 from hetbench.core.plotting import MOST_PANELS, color, legend, panels
 from hetbench.numerics.bands import incidence_band
@@ -30,7 +30,7 @@ def survival_curves(model: Validated, ratios: pd.DataFrame) -> "Figure":
 
     competing = model.outcome.kind == "competing"
     times = np.concatenate([study.outcome.value for study in model.studies.values()])
-    unit, per_tick = _axis_unit(model.outcome.unit, end := np.quantile(times, 0.95))
+    unit, per_tick = axis_unit(model.outcome.unit, end := np.quantile(times, 0.95))
     ticks = np.array(MaxNLocator(5, steps=[1, 2, 3, 5, 10]).tick_values(0, end / per_tick))
     figure, cells = _grid(model, 2.5 + 0.15 * model.groups)
     for ax, name, studies in cells:
@@ -121,13 +121,6 @@ def _joined(studies: list[Study]) -> Outcome:
 
 def _figures(table: pd.DataFrame, study: str) -> str:
     return next(map(with_interval, table[table["study"] == study].itertuples()), "–")
-
-
-def _axis_unit(unit: str | None, end: float) -> tuple[str | None, float]:
-    """Years, if the unit is known and they are enough; and how many of the data's units that is."""
-    if unit is not None and end > 3 * PER_YEAR[unit]:
-        return "years", PER_YEAR[unit]
-    return unit, 1.0
 
 
 def _curve(ax: Any, time: ndarray, status: ndarray, rising: bool, shade: str, label: str) -> None:

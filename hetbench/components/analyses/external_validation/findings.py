@@ -118,7 +118,9 @@ def _legend(models: list[Validated]) -> str:
 def _comparison(scores: dict[Validated, pd.DataFrame]) -> Finding:
     metric = leading(next(iter(scores)))
     rows = pd.DataFrame([overall(rows_of(own, leading(model))) for model, own in scores.items()])
-    rows = rows.assign(study=rows["model"]).sort_values("estimate", ascending=False)
+    rows = rows.assign(study=[capitalized(model.title) for model in scores]).sort_values(
+        "estimate", ascending=False
+    )
     figure = forest([Panel(_TITLES[metric], rows.head(_MOST_COMPARED), 0.5)])
     text = (
         "Pooled over the test studies. Below 0.5, a higher score goes with a lower risk: no score "
@@ -151,7 +153,7 @@ def _forests(
     for subject, panels in shown.items():
         if panels := [own for own in panels if own.rows["estimate"].notna().any()]:
             name = model.file_name(f"forest_{subject.lower().replace(' ', '_')}")
-            yield Finding(name, f"{subject}: {model.name}", text, figure=forest(panels))
+            yield Finding(name, f"{subject}: {model.title}", text, figure=forest(panels))
 
 
 def _curves(model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame) -> Iterator[Finding]:
@@ -164,12 +166,14 @@ def _curves(model: Validated, scores: pd.DataFrame, ratios: pd.DataFrame) -> Ite
         figure = curves.roc_curves(model, rows_of(scores, "auc"))
         text = "The dot marks the cut-point of the high-risk group."
     text = f"{text} {model.cut_rule}"
-    yield Finding(model.file_name(name), f"{title}: {model.name}", text, None, figure, private=True)
+    yield Finding(
+        model.file_name(name), f"{title}: {model.title}", text, None, figure, private=True
+    )
     if model.predicts_risk:
         figure = curves.calibration_plots(model, rows_of(scores, "calibration_slope"))
         text = (
             "Patients in equal groups by predicted risk, with 95% intervals. On the diagonal, the "
             "predictions are right on average. The grey bars show how they are spread."
         )
-        name, title = model.file_name("calibration"), f"Predicted and observed: {model.name}"
+        name, title = model.file_name("calibration"), f"Predicted and observed: {model.title}"
         yield Finding(name, title, text, None, figure, private=True)

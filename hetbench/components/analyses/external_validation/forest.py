@@ -69,6 +69,8 @@ def _draw(ax: Any, panel: Panel, lines: list[str]) -> None:
         if not math.isnan(row.pi_low):
             ax.plot([row.pi_low, row.pi_high], [y + 1, y + 1], color=color(1), lw=3.5)
             _print(ax, y + 1, span(row.pi_low, row.pi_high))
+    if panel.reference == 0.5:  # a share of pairs
+        ax.set_xlim(np.clip(ax.get_xlim(), 0, 1))
     if panel.log:
         ends = rows[["estimate", "ci_low", "ci_high", "pi_low", "pi_high"]].to_numpy().ravel()
         _ratio_axis(ax, np.append(ends[ends > 0], 1))

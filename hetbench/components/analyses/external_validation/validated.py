@@ -85,7 +85,8 @@ class Study:
 class Validated:
     """A model and its test studies. Without `cut_points`, each is cut at its own quantiles."""
 
-    name: str
+    name: str  # in tables and files
+    title: str  # in words
     history: str  # such as "trained on TCGA"
     times: tuple[float, ...]
     studies: dict[str, Study]
