@@ -14,6 +14,11 @@ description: >-
   et al. (2016), genes are selected in many random halves of one cohort: by boosting or by one Cox
   model per gene, for either kind of hazard and either endpoint, with or without suspected outliers.
 replicates: 1
+words:
+  generator.endpoint=original: original endpoint
+  generator.endpoint=updated: updated endpoint
+  model.hazard=subdistribution: subdistribution hazard
+  model.hazard=cause_specific: cause-specific hazard
 
 presets:
   observed: {audit: false}  # as in the paper

@@ -15,6 +15,9 @@ description: >-
   predictors are fitted to the same subsamples of one cohort. The Brier score, the squared error of
   the predicted risks, compares them in the patients who were left out.
 replicates: 1
+words:
+  generator.endpoint=original: original endpoint
+  generator.endpoint=updated: updated endpoint
 
 presets:
   observed: {audit: false}  # as in the paper

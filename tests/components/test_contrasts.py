@@ -144,6 +144,18 @@ def test_the_gap_and_its_cause(gap):
     assert ("With cause it shrinks" in answer) == ("comes with idle:" in answer) == bool(gap)
 
 
+@pytest.mark.parametrize("extra", [0, 0.05])
+def test_the_data_in_which_the_gap_is_smaller(extra):
+    def mean(at):
+        return 0.6 - (at["estimator"] == "across") * (0.03 + extra * (at["data"] == "mixed"))
+
+    arms = [{"estimator": "within"}, {"estimator": "across"}]
+    first, *_ = answers(
+        StudyGap(), planted({"scenario": ["s"], "data": ["alike", "mixed"]}, mean, arms)
+    )
+    assert ("elsewhere? Alike." if extra else "elsewhere? The data cannot tell.") in first
+
+
 @pytest.mark.parametrize("optimism", [0, 0.1])
 def test_the_closest_validation_and_the_biased_one(optimism):
     grid = {"validation": ["external", "holdout", "bootstrap"]}

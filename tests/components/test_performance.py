@@ -35,7 +35,7 @@ def test_the_manuals_example_finds_the_bias_that_it_plants(run, tmp_path):
     halved = table.set_index(["generator.error", "parameter"]).loc[1, "a"]
     assert halved["bias"] == pytest.approx(-halved["true"] / 2, abs=0.04)
     assert "learly" not in exact
-    assert "Clearly biased: 1 of 2 parameters, above all a (" in noisy
+    assert "Clearly biased: 1 of 2 parameters, namely a (" in noisy
     assert "clearly too rarely for a (" in noisy
     check_component(runpy.run_path("my_study.py")["least_squares"]())
 

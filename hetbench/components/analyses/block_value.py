@@ -3,9 +3,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from hetbench.components.analyses.shared import LEAK, add_labels, job_words
+from hetbench.components.analyses.wording import in_full
 from hetbench.components.metrics.block_gains import ALL_ELSE, COVARIATES
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
 from hetbench.core.inference.frozen import NO_INTERVAL, across_studies
 from hetbench.core.inference.scales import Scale
@@ -125,8 +127,8 @@ def _verdict(row: Any, adds_alone: bool) -> str:
         return f"{row.block} is not shown to add, as no fit used it"
     if row.note:
         return f"{row.block} gains {row.gain:.3f}, which cannot be tested ({row.note})"
-    figures = f"{row.gain:.3f} ({row.low:.3f} to {row.high:.3f}, p = {row.p:.2g})"
+    gain = in_full(Claim(row.gain, row.low, row.high))
     if row.adds == "yes":
-        return f"{row.block} adds {figures}"
+        return f"{row.block} adds {gain}"
     although = ", although it adds without the other blocks" if adds_alone else ""
-    return f"{row.block} is not shown to add, at {figures}{although}"
+    return f"{row.block} is not shown to add, at {gain}{although}"

@@ -1,6 +1,6 @@
 """In words: whether models do worse in other studies, and which scenario removes that gap."""
 
-from hetbench.components.analyses.contrasts.answers import MOST_PARAGRAPHS
+from hetbench.components.analyses.contrasts.answers import MOST_PARAGRAPHS, Asked
 from hetbench.components.analyses.contrasts.comparison import Comparison
 from hetbench.components.analyses.contrasts.figure import CAPTION, comparison_figure
 from hetbench.components.analyses.contrasts.grid import Grid
@@ -35,6 +35,11 @@ def gap_finding(sweep: Sweep, gaps: dict[int, Estimates], by: str, metric: str) 
     headline = [_answer(own, scope, name) for scope, own in shown[:MOST_PARAGRAPHS]]
     if len(shown) > MOST_PARAGRAPHS:
         headline.append(f"gap.csv has the figures for {len(shown) - MOST_PARAGRAPHS} more.")
+    if data := option_keys(grid.varying, "data"):
+        first = grid.where(grid.cells[by] == grid.cells[by].iloc[0]) if by in grid.varying else grid
+        across_data = Comparison(first, data, quantity, sweep.words, sign=-1)
+        labels = {by: first.cells[by].iloc[0]} if by in grid.varying else {}
+        headline.insert(0, Asked("Which data lose least elsewhere?", across_data, labels).answer())
     return Finding(
         "gap_by_scenario",
         "What is lost in other studies",

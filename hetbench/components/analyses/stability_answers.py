@@ -92,7 +92,7 @@ def _on_the_choices(arms: list[Selections], words: Words) -> str:
     ever, always = len(set.union(*stable)), len(set.intersection(*stable))
     return paragraph(
         f"Yes. Features whose share is clearly moved by {points} or more: {a_few(counts, 5)}.",
-        f"The largest change is that of {largest.feature}, from {before} to {after}.",
+        f"The largest change is for the feature {largest.feature}, from {before} to {after}.",
         f"Stable in at least one of the {len(arms)} analyses: {ever}. In all of them: {always}."
         if ever
         else "",

@@ -1,5 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from hetbench.components.analyses.contrasts.answers import Asked, answered
@@ -67,7 +68,8 @@ class Contrasts(Analysis):
         questions = [Question(**question) for question in self.questions.values()]
         # Two questions can come to the same on a smaller grid.
         distinct: dict[str, Asked] = {}
-        for own in (own for question in questions for own in _asked(sweep, question)):
+        read = cache(partial(_whole_grid, sweep))
+        for own in (own for question in questions for own in _asked(sweep, question, read)):
             cells = own.comparison.grid.cells[[JOB, *ARM]].to_numpy().tolist()
             about = own.comparison.compared, own.comparison.quantity, own.comparison.reference
             distinct.setdefault(repr((about, cells)), own)
@@ -75,12 +77,15 @@ class Contrasts(Analysis):
             yield answered("contrasts", "The options compared", asked)
 
 
-def _asked(sweep: Sweep, question: Question) -> Iterator[Asked]:
+def _asked(
+    sweep: Sweep, question: Question, read: Callable[[str, Any], Grid | None]
+) -> Iterator[Asked]:
     metric = question.metric or leading_metric(sweep)
     info = sweep.manifest.metrics.get(metric)
     if info is None or (info.direction is None and question.against is None):
         return
-    if (grid := _grid(sweep, question, metric)) is None:
+    whole = read(metric, question.time)
+    if whole is None or (grid := _selected(sweep, question, whole)).cells.empty:
         return
     compared = option_keys(grid.varying, question.compare)
     if not compared and question.against is None:
@@ -103,13 +108,15 @@ def _asked(sweep: Sweep, question: Question) -> Iterator[Asked]:
         yield Asked(question.ask, comparison, labels, scope)
 
 
-def _grid(sweep: Sweep, question: Question, metric: str) -> Grid | None:
+def _whole_grid(sweep: Sweep, metric: str, time: float | None) -> Grid | None:
     def reshape(rows: Any) -> Any:
-        return by_replicate(at_horizon(rows[rows["metric"] == metric], question.time), ARM)
+        return by_replicate(at_horizon(rows[rows["metric"] == metric], time), ARM)
 
-    if not (by_job := read_estimates(sweep, "replicates", reshape)):
-        return None
-    grid = Grid.of(sweep, by_job)
+    by_job = read_estimates(sweep, "replicates", reshape)
+    return Grid.of(sweep, by_job) if by_job else None
+
+
+def _selected(sweep: Sweep, question: Question, grid: Grid) -> Grid:
     if question.compare not in grid.cells:  # one value, which a test `against` can still name
         values = [sweep.jobs[job].setting(question.compare) for job in grid.cells[JOB]]
         grid = Grid(grid.cells.assign(**{question.compare: values}), grid.estimates)
@@ -118,7 +125,7 @@ def _grid(sweep: Sweep, question: Question, metric: str) -> Grid | None:
     for key, wanted in question.prefer.items():
         if (matches := _matches(sweep, grid, key, wanted)).any():
             grid = grid.where(matches)
-    return grid if len(grid.cells) else None
+    return grid
 
 
 def _matches(sweep: Sweep, grid: Grid, key: str, wanted: Any) -> "Series":

@@ -87,7 +87,7 @@ def _dots(ax: Any, comparison: Comparison) -> None:
     if comparison.reference is not None:
         ax.axvline(comparison.reference, color="#555555", lw=0.8)
     ax.set_yticks(rows, [textwrap.fill(name, 30) for name in names])
-    ax.set_xlabel(textwrap.fill(capitalized(comparison.quantity), 44))
+    ax.set_xlabel(textwrap.fill(capitalized(comparison.quantity), 32))
     ax.set(ylim=(len(names) - 0.4, -0.6), xlim=np.clip(ax.get_xlim(), *comparison.scale))
     ax.locator_params(axis="x", nbins=5)
     ax.grid(False, axis="y")

@@ -161,7 +161,7 @@ class Discovered:
         if contest.tied is not None and contest.tied.sum() > 1:
             simplest = contest.by_simplicity[0]
             text += (
-                f" {contest.tied.sum()} of the {len(contest.names)} recipes cannot be told from "
+                f" Of the {len(contest.names)} recipes, {contest.tied.sum()} cannot be told from "
                 f"the best. The simplest of them is {contest.names[simplest]}, with about "
                 f"{counted(round(contest.sizes[simplest]), 'feature')}."
             )

@@ -62,8 +62,9 @@ def _on_bias(arm: Arm, alpha: float) -> str:
         f"{name} (by {bias:+.2g} ± {mcse:.1g} on a true {true:.3g})"
         for name, bias, mcse, true in clear[["parameter", "bias", "bias_mcse", "true"]].to_numpy()
     )
+    which = "above all" if len(clear) > _MOST_NAMED else "namely"
     return (
-        f"Clearly biased: {len(clear)} of {counted(len(rows), 'parameter')}, above all "
+        f"Clearly biased: {len(clear)} of {counted(len(rows), 'parameter')}, {which} "
         f"{listed(islice(named, _MOST_NAMED))}, where ± is the Monte Carlo error."
     )
 
