@@ -17,6 +17,20 @@ replicates: 1
 interval_splits: 5  # each costs the whole search again, in both halves of the patients
 baselines: [clinical]
 genes: null  # the only features to consider: a list, or a file of names
+words:
+  preprocessor=univariate_20: keeping the 20 best single features
+  preprocessor=univariate_100: keeping the 100 best single features
+  preprocessor=lasso: selection by the lasso
+  preprocessor=boosting: selection by boosting
+  preprocessor=forest: selection by a forest
+  preprocessor=stepwise: stepwise selection
+  net_75: elastic net (75% lasso)
+  net_50: elastic net (50% lasso)
+  net_25: elastic net (25% lasso)
+  net_10: elastic net (10% lasso)
+  model=boosting: CoxBoost
+  model=forward: forward stepwise regression
+  model=forest: random forest
 
 presets:
   gene_list:

@@ -75,7 +75,7 @@ def test_the_best_and_the_last_are_found(direction, best, last):
     (answer,) = ask(sweep)
     assert answer.startswith(f"Which? {best}. ")
     assert f"Clearly last: {last}." in answer
-    assert "clear in 2 of 2" in answer
+    assert f"a clear lead for {best.lower()} in 2." in answer
 
 
 def test_the_luckiest_of_many_equal_options_is_not_called_best():
@@ -90,7 +90,7 @@ def test_a_reversal_is_not_averaged_away():
 
     (answer,) = ask(planted({"model": "xy", "n": range(10, 100, 10)}, mean))
     assert "It depends on the setting. On average: x." in answer
-    assert "in 6 of 9 for x (n: 40 to 90); in 3 for y (n: 10 to 30)" in answer
+    assert "for x in 6 (n: 40 to 90) and for y in 3 (n: 10 to 30)" in answer
 
 
 def test_an_option_gains_nothing_from_lacking_the_hard_setting():

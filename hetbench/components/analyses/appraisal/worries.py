@@ -12,6 +12,6 @@ def common_worries(sweep: Sweep, job: int) -> list[str]:
         worries.append(f"{failed:,} of its {counted(fits, 'fit')} failed, and are left out.")
     if alerts := sweep.manifest.alerts:
         worries.append(
-            f"The checks of the data made {counted(len(alerts), 'finding')}, shown above."
+            f"The checks of the data made {counted(len(alerts), 'finding')}, listed below."
         )
     return worries

@@ -138,4 +138,4 @@ def _exceptions(failures: "DataFrame", ranks: "DataFrame", metric: str) -> Itera
         if failed.any():
             yield f"A failure ranks last, and {method} failed in {some(failures.index[failed])}."
     if unranked := [cohort for cohort in failures.index if cohort not in ranks.index]:
-        yield f"Not ranked, since some method does not apply or has no {metric}: {some(unranked)}."
+        yield f"Not ranked: {some(unranked)}, where some method does not apply or has no {metric}."

@@ -27,7 +27,7 @@ def critical_difference_plot(ranking: Ranking, methods: list[str]) -> "Figure":
         y = first_name + (place if left else count - 1 - place)
         end = 1 - overhang if left else count + overhang
         ax.plot([ranks[method], ranks[method], end], [0, y, y], color=color(method), clip_on=False)
-        text = f" {methods[method]} ({ranks[method]:.2f}) "
+        text = f"\xa0{methods[method]} ({ranks[method]:.2f})\xa0"
         ax.text(end, y, text, ha="right" if left else "left", va="center")
     for row, run in enumerate(runs, start=1):
         ends = ranks[run[0]] - overhang / 3, ranks[run[-1]] + overhang / 3

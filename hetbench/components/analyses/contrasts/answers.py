@@ -43,7 +43,7 @@ def answered(name: str, title: str, asked: list[Asked]) -> Finding:
         headline.append(f"{name}.csv has the figures for {len(asked) - MOST_PARAGRAPHS} more.")
     titled = [(paragraph(own.question, capitalized(own.scope)), own.comparison) for own in asked]
     text = (
-        f"{CAPTION} The options met the same cohorts, so their differences are more precise than "
+        f"{CAPTION} The options are paired by replicate, so a difference can be more precise than "
         "these intervals suggest. An answer calls a difference clear only after allowing for all "
         "the comparisons that it could have made (Bonferroni)."
     )

@@ -63,7 +63,7 @@ def _lines(ax: Any, comparison: Comparison, key: str, names: list[str]) -> None:
         x, mean, low, high = np.transpose(points)
         shade = color(names.index(name))
         ax.fill_between(x, low, high, color=shade, alpha=0.2, lw=0)
-        ax.plot(x, mean, "o-", color=shade, ms=3, label=name)
+        ax.plot(x, mean, "o-", color=shade, ms=3, label=name, clip_on=False)
         means += [*mean]
     if _spans_widely(x):
         plain_log_axis(ax, x)

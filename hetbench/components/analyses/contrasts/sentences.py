@@ -141,14 +141,14 @@ def _on_the_settings(comparison: Comparison, upsets: dict[str, set[int]]) -> str
     wins = set.intersection(*(comparison.ahead_in(best, name) for name in others))
     if not wins and not upsets:
         return ""
-    text = f"Setting by setting, the lead is clear in {len(wins)} of {count} for {best}"
-    text += " over all others" if len(others) > 1 else ""
-    text += _which(comparison, wins) if upsets and len(others) == 1 else ""
+    leads = []
+    if wins:
+        which = _which(comparison, wins) if len(others) == 1 else ""
+        leads.append(f"for {best} in {len(wins)}{which}")
     over = f" over {best}" if len(others) > 1 else ""
     for name in sorted(upsets, key=lambda name: -len(upsets[name]))[:2]:
-        found = upsets[name]
-        text += f"; in {len(found)} for {name}{over}{_which(comparison, found)}"
-    return f"{text}."
+        leads.append(f"for {name}{over} in {len(upsets[name])}{_which(comparison, upsets[name])}")
+    return f"Of the {count} settings taken singly, there is a clear lead {listed(leads)}."
 
 
 def _which(comparison: Comparison, settings: Iterable[int]) -> str:

@@ -74,7 +74,7 @@ class Discovery(Analysis):
         if clinical is not None and len(honest) and len(rival):
             lead = scores.lead_over(sweep, job, clinical, metric)
         title, frozen = sweep.manifest.metrics[metric].title, sweep.jobs[job].frozen
-        found = Discovered(evidence, title, honest, rival, lead, frozen)
+        found = Discovered(evidence, title, honest, rival, lead, frozen, sweep.words)
         for finding in filter(None, [found.scores(), found.recipes(), found.ties(), found.genes()]):
             yield replace(finding, name=finding.name + suffix)
         yield saved_finding("signature" + suffix, evidence.winner, evidence.model, frozen)

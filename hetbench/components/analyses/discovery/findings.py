@@ -16,7 +16,7 @@ from hetbench.components.models.choosing.contest import Contest
 from hetbench.core.errors import counted, some
 from hetbench.core.inference.claims import Claim
 from hetbench.core.sweep import Finding
-from hetbench.core.words import in_sentence
+from hetbench.core.words import Words, capitalized, in_sentence
 
 _PREDICTS = "Does the chosen recipe predict the outcome?"
 _MOSTLY = 0.5
@@ -34,6 +34,7 @@ class Discovered:
     clinical: pd.DataFrame
     lead: pd.DataFrame
     external: bool
+    words: Words
 
     @property
     def contest(self) -> Contest:
@@ -72,6 +73,7 @@ class Discovered:
         contest, external = self.contest, self.evidence.external
         cohorts = pd.DataFrame({"overall": contest.scores} | _by_study(contest), contest.names)
         text = f"{self.metric_title} in held-out patients, best first. The winner is in bold."
+        text += " A name joins a way to select features and a learner; the table has its meaning."
         if external is not None:
             cohorts = cohorts.assign(
                 **{f"{name} (external)": own for name, own in external.by_study.items()}
@@ -86,7 +88,8 @@ class Discovered:
         winner, order = self.evidence.winner, contest.by_score
         figure = figures.recipe_map(cohorts.iloc[order], winner, higher, self.chance)
         table = table.iloc[order].rename_axis("recipe").reset_index()
-        return Finding("recipes", "Every recipe in every cohort", text, table, figure)
+        title = "Every recipe in every cohort"
+        return Finding("recipes", title, text, table, figure, shown=self._with_words(table))
 
     def ties(self) -> Finding | None:
         contest = self.contest
@@ -100,19 +103,31 @@ class Discovered:
             "the honest score of that choice."
         )
         table = pd.DataFrame(columns).iloc[order].reset_index(drop=True)
-        return Finding("tied_recipes", "Recipes that cannot be told from the best", text, table)
+        title = "Recipes that cannot be told from the best"
+        return Finding("tied_recipes", title, text, table, shown=self._with_words(table))
+
+    def _with_words(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(meaning=table["recipe"].map(self._in_words))
 
     def genes(self) -> Finding | None:
         genes, refits = self.evidence.genes, self.evidence.refits
         if "selected" not in genes or not refits:
             return None
         text = (
-            f"{self.evidence.winner} was fitted again to {refits} random subsets, each of "
+            f"The winner was fitted again to {refits} random subsets, each of "
             f"{SUBSAMPLE:.0%} of the patients. The subsets overlap, so even a chance finding "
             "recurs: a rare feature is doubtful, but a frequent one is not proven."
         )
         figure = figures.stability_plot(genes)
         return Finding("winner_genes", "How stable the winner's features are", text, genes, figure)
+
+    def _in_words(self, recipe: str) -> str:
+        """A recipe's name is its learner's, after its selector's if it has one."""
+        selector, _, learner = recipe.rpartition(" + ")
+        words = self.words.value("model", learner)
+        if selector in ("", "none", "all"):
+            return words
+        return f"{words} after {self.words.value('preprocessor', selector)}"
 
     def _on_the_score(self) -> list[str]:
         flattering = (
@@ -153,7 +168,8 @@ class Discovered:
 
     def _on_the_winner(self) -> str:
         contest, evidence, genes = self.contest, self.evidence, self.evidence.genes
-        text = f"Which recipe won? It is “{evidence.winner}”, with {counted(len(genes), 'feature')}"
+        winner = capitalized(self._in_words(evidence.winner))
+        text = f"Which recipe won? {winner}, with {counted(len(genes), 'feature')}"
         text += f": {some(genes['feature'], 5)}." if len(genes) else "."
         if "selected" in genes and evidence.refits and len(genes) < evidence.offered:
             steady = (genes["selected"] > _MOSTLY).sum()
@@ -162,7 +178,8 @@ class Discovered:
             simplest = contest.by_simplicity[0]
             text += (
                 f" Of the {len(contest.names)} recipes, {contest.tied.sum()} cannot be told from "
-                f"the best. The simplest of them is {contest.names[simplest]}, with about "
+                f"the best. The simplest of them is {self._in_words(contest.names[simplest])}, "
+                "with about "
                 f"{counted(round(contest.sizes[simplest]), 'feature')}."
             )
         return text

@@ -173,10 +173,11 @@ class SampleSize(Analysis):
         if (trial := search.confirmed) is None:
             fair = search.confirmations or search.trials
             best = max(fair, key=lambda trial: (trial.chance, trial.n))
+            ends = "{chance_low:.0%} to {chance_high:.0%}".format(**chance_of(best))
             return (
                 f"The goal is not reachable with up to {largest:,} patients. At best, with "
-                f"{best.n:,}, {best.chance:.0%} of the simulated studies met it. "
-                f"{_shortfall(best)} {self._remedy(best)}"
+                f"{best.n:,}, {best.chance:.0%} of the simulated studies met it "
+                f"(95% interval {ends}). {_shortfall(best)} {self._remedy(best)}"
             )
         text = f"Plan for {trial.n:,} patients"
         text += f" from {counted(trial.centers, 'center')}" if trial.centers else ""
@@ -200,7 +201,9 @@ class SampleSize(Analysis):
         ceiling = trial.job.setting("generator.concordance")
         if self.metric == "concordance" and ceiling is not None and ceiling <= self.target:
             return f"No size will do, since the true model itself has only {ceiling:g}."
-        return f"Unless the signal is too weak for any size, a larger {PATIENTS} may do."
+        return (
+            f"Unless the signal is too weak for any size, more patients may do: raise `{PATIENTS}`."
+        )
 
 
 def _shortfall(trial: Trial) -> str:

@@ -11,7 +11,6 @@ from hetbench.components.analyses.scorecard.tables import (
     against_the_best,
     pair_tables,
 )
-from hetbench.components.analyses.wording import number
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError
@@ -121,9 +120,9 @@ def _tallies(card: "DataFrame", words: Words) -> Iterator[str]:
         failures = f" It fails in {counts[FAILED]} more." if FAILED in counts else ""
         yield (
             f"How does {method} fare? Against the best of each paper's methods, {method} wins "
-            f"{counts.get(WIN, 0)}, ties {counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)} "
-            f"comparisons.{failures} The chance of any false win or loss is 5%, and a tie means "
-            "only that no difference was shown."
+            f"{counts.get(WIN, 0)}, ties {counts.get(TIE, 0)} and loses {counts.get(LOSS, 0)}."
+            f"{failures} The chance of any false win or loss is 5%, and a tie means only that no "
+            "difference was shown. A figure after ± is a standard error."
         )
         for verdict, heading in _HEADINGS.items():
             own = rows[rows["verdict"] == verdict]
@@ -143,6 +142,6 @@ def _mention(row: Any, words: Words) -> str:
     metric = words.metric(row.metric)
     if row.verdict not in (WIN, LOSS):
         return metric
-    gap = f"{number(abs(row.difference))} ± {number(row.se)}"
+    gap = f"{abs(row.difference):.3g} ± {row.se:.1g}"
     rival = words.value("model", row.baseline)
     return f"{metric} ({gap} {'behind' if row.verdict == LOSS else 'ahead of'} {rival})"
