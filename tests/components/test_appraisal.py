@@ -110,7 +110,10 @@ def test_a_true_model_in_a_large_study_is_calibrated(run):
 
 @pytest.mark.parametrize(
     ("change", "reason"),
-    [("interval_splits=0", "interval_splits"), ("validation.tune=once", "tune")],
+    [
+        ("interval_splits=0", "interval_splits"),
+        pytest.param("validation.tune=once", "tune", marks=slow),
+    ],
 )
 def test_no_verdict_without_an_honest_interval(run, change, reason):
     write(lambda table: table["g0"], sizes=(100, 100))
@@ -129,7 +132,7 @@ TWO_MODELS = ("preprocessor=univariate_screen", "preprocessor.keep=1,2")
 def test_the_better_of_two_models_is_found(run, way):
     write(lambda table: table["g0"] + table["g1"], sizes=(200, 200), age=False)
     found = answers(run(*way, *TWO_MODELS))
-    assert found["best"].startswith("Ridge regression (keep: 2), clearly")
+    assert found["best"].startswith("Clearly ridge regression (keep: 2)")
     assert "The best of 2 scores is flattered" in found["worry"]
 
 

@@ -153,7 +153,7 @@ def test_the_data_in_which_the_gap_is_smaller(extra):
     first, *_ = answers(
         StudyGap(), planted({"scenario": ["s"], "data": ["alike", "mixed"]}, mean, arms)
     )
-    assert ("elsewhere? Alike." if extra else "elsewhere? The data cannot tell.") in first
+    assert ("alike. The loss" if extra else "elsewhere? The data cannot tell.") in first
 
 
 @pytest.mark.parametrize("optimism", [0, 0.1])
@@ -161,7 +161,7 @@ def test_the_closest_validation_and_the_biased_one(optimism):
     grid = {"validation": ["external", "holdout", "bootstrap"]}
     sweep = planted(grid, lambda at: 0.6 + optimism * (at["validation"] == "bootstrap"))
     closest, biased = answers(ValidationError(), sweep)
-    assert ("truth? One split" if optimism else "truth? The data cannot tell.") in closest
+    assert ("truth? A single split." if optimism else "truth? The data cannot tell.") in closest
     assert ("above 0 for bootstrap" if optimism else "That is not shown.") in biased
 
 

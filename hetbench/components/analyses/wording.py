@@ -22,8 +22,9 @@ def decimals_of(claim: Claim) -> int | None:
     if not 1e-9 < reach < math.inf:
         return None
     first_digit = -math.floor(math.log10(reach))
-    is_small = max(abs(claim.low), abs(claim.high)) <= 1
-    return max(first_digit, 3) if is_small or first_digit >= 3 else max(first_digit + 1, 0)
+    if max(abs(claim.low), abs(claim.high)) <= 1 or first_digit >= 3:
+        return max(first_digit, 3)
+    return max(first_digit + 1, 2 if abs(claim.estimate) < 10 else 0)
 
 
 def point(claim: Claim) -> str:

@@ -16,7 +16,7 @@ from hetbench.components.analyses.wording import (
 from hetbench.core.cohort import Outcome
 from hetbench.core.errors import counted
 from hetbench.core.inference.claims import Claim
-from hetbench.core.words import capitalized, listed
+from hetbench.core.words import listed
 
 PREDICTS = "Does it predict the outcome?"
 BEATS = "Does it beat the clinical model?"
@@ -39,6 +39,8 @@ def on_the_score(ranked: list[Contender], yardstick: Yardstick, how: str) -> str
         verdict = {1: "Yes.", -1: "No: it ranks patients the wrong way round."}.get(
             best.score.side(among), f"{CANNOT_TELL}: its score may be chance."
         )
+    if best.score.low == best.score.high == yardstick.chance:
+        verdict = "No: it gives all patients the same score."
     if not best.score.has_interval:
         verdict = without_interval(best.score)
     subject = best.name + (f", the best of {among} models," if among > 1 else "")
@@ -58,7 +60,7 @@ def on_the_models(ranked: list[Contender], gaps: list[Claim], yardstick: Yardsti
     tied = [
         own.name for own, gap in zip(others, gaps, strict=True) if gap.side(pairs) != yardstick.sign
     ]
-    verdict = f"{capitalized(best.name)}, clearly."
+    verdict = f"Clearly {best.name}."
     if tied:
         verdict = f"{CANNOT_TELL} {best.name} from {a_few(tied)}."
     return paragraph(
