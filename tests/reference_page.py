@@ -28,7 +28,7 @@ def render():
     contracts = [cls for cls in classes if issubclass(cls, Component) and cls not in built_in]
     errors = [cls for cls in classes if issubclass(cls, Exception)]
     records = [cls for cls in classes if cls not in (*built_in, *contracts, *errors)]
-    functions = [value for value in public.values() if inspect.isfunction(value)]
+    functions = [value for value in public.values() if inspect.isroutine(value)]
     constants = {name: public[name] for name in public if public[name] not in classes + functions}
     del constants["hookimpl"]
     sections = {

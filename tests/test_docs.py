@@ -30,6 +30,7 @@ def test_a_generated_page_is_current(generator):
 def test_the_reference_has_every_public_name():
     text = reference_page.PAGE.read_text(encoding="utf-8")
     assert [name for name in (*api.__all__, *testing.__all__) if f"`{name}`" not in text] == []
+    assert " object at " not in text
 
 
 def test_the_index_has_every_page():
