@@ -10,38 +10,56 @@ import pandas as pd
 from hetbench.core.component import KINDS
 from hetbench.core.errors import counted
 from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
-from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, Job, Sweep
+from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, SCORECARD, Job, Sweep
 from hetbench.core.words import capitalized, glossary, label, listed
 from hetbench.reporting.tables import ARM
 
 _MOST_LISTED = 8
+# Labels that have sentences of their own. The last two are a scorecard's names for its models.
+_TOLD_ELSEWHERE = (*OPTIONS, OWN_STEPS_LABEL, "data", "data.path", "seed", "side", "entry")
 # Each value that a setting took, in order of appearance.
 Settings = dict[str, dict[str, None]]
 
 
-def methods_paragraph(sweep: Sweep) -> str:
-    jobs = [job for job in sweep.jobs if not job.purpose] or sweep.jobs
+def methods_paragraphs(sweep: Sweep) -> list[str]:
+    """One paragraph or, for a scorecard, one for each of its designs."""
+    if sweep.manifest.name != SCORECARD:
+        planned = [job for job in sweep.jobs if not job.purpose]
+        return [_paragraph(sweep, planned or sweep.jobs, sweep.manifest.sources)]
+    designs: dict[str, list[Job]] = {}
+    for job in sweep.jobs:
+        designs.setdefault(job.labels["design"], []).append(job)
+    return [
+        f"{capitalized(name.replace('_', ' '))} design. {_paragraph(sweep, jobs, sources=[])}"
+        for name, jobs in designs.items()
+    ]
+
+
+def _paragraph(sweep: Sweep, jobs: list[Job], sources: list[str]) -> str:
+    seeds = listed(dict.fromkeys(str(job.config["seed"]) for job in jobs))
+    version = sweep.manifest.versions.get("hetbench", "")
     sentences = [
-        *_on_data(sweep, jobs),
+        _on_data(sweep, jobs, sources),
         *_on_recipes(sweep, jobs),
         *_on_validation(sweep, jobs),
         *_on_scores(sweep, jobs),
+        f"The analysis used hetbench {version}, with random seed {seeds}.",
     ]
-    seeds = listed(dict.fromkeys(str(job.config["seed"]) for job in jobs))
-    version = sweep.manifest.versions.get("hetbench", "")
-    return " ".join(
-        [*sentences, f"The analysis used hetbench {version}, with random seed {seeds}."]
-    )
+    return " ".join(sentences)
 
 
-def _on_data(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
-    data = _some([f"{name} ({facts})" for name, facts in map(data_facts, sweep.manifest.sources)])
+def _on_data(sweep: Sweep, jobs: list[Job], sources: list[str]) -> str:
+    data = _some([f"{name} ({facts})" for name, facts in map(data_facts, sources)])
     if jobs[0].observed:
-        yield f"We analyzed {data or 'an observed cohort'}."
-        return
-    replicates = _some([f"{job.config['replicates']:,}" for job in jobs])
+        return f"We analyzed {data or 'one cohort'}."
     basis = f", based on {data}" if data else ""
-    yield f"We generated {replicates} replicates of {_options(sweep, jobs, 'generator')}{basis}."
+    return f"We generated {replicates_of(jobs)} of {_options(sweep, jobs, 'generator')}{basis}."
+
+
+def replicates_of(jobs: list[Job]) -> str:
+    counts = [job.config["replicates"] for job in jobs]
+    most = counted(max(counts), "replicate")
+    return most if min(counts) == max(counts) else f"{min(counts):,} to {most}"
 
 
 def data_facts(source: str) -> tuple[str, str]:
@@ -60,7 +78,7 @@ def _on_recipes(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
     varied = []
     for key in sweep.varying:
         values = dict.fromkeys(job.labels[key] for job in jobs if job.labels[key] is not None)
-        if key not in (*OPTIONS, OWN_STEPS_LABEL, "data", "data.path", "seed") and len(values) > 1:
+        if key not in _TOLD_ELSEWHERE and len(values) > 1:
             levels = _some([sweep.words.value(key, value) for value in values])
             varied.append(f"{sweep.words.key(key)} ({levels})")
     if varied:
@@ -82,7 +100,9 @@ def _on_validation(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
 
 
 def _on_scores(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
-    summary, words = sweep.summary, sweep.words
+    keys, words = {job.key for job in jobs}, sweep.words
+    own = [index for index, job in enumerate(sweep.jobs) if job.key in keys]
+    summary = sweep.summary[sweep.summary["job"].isin(own)]
     metrics = []
     for name, times in summary[summary["n"] > 0].groupby("metric", sort=False)["time"]:
         when = words.times(times.dropna().unique())

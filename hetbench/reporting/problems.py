@@ -66,7 +66,8 @@ def problem_table(sweep: Sweep, problems: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (state, metric, reason), own in problems.groupby(["state", "metric", "reason"], sort=False):
         first, *others = own["job"].unique()
-        where = sweep.words.job(sweep.jobs[first], sweep.varying)
+        keys = ["design", "model"] if sweep.manifest.name == SCORECARD else sweep.varying
+        where = sweep.words.job(sweep.jobs[first], keys)
         where += f", and {counted(len(others), 'other setting')}" if others else ""
         rows.append((state, metric, reason, int(own["fits"].sum()), where))
     return pd.DataFrame(rows, columns=["kind", "metric", "reason", "fits", "setting"])

@@ -9,7 +9,7 @@ import pandas as pd
 from hetbench.core.component import KINDS
 from hetbench.core.errors import counted
 from hetbench.core.plotting import styled
-from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.sweep import SCORECARD, Finding, Sweep
 from hetbench.core.words import listed
 from hetbench.reporting import methods, tables
 from hetbench.reporting.answer import LEADERS, main_metric
@@ -49,7 +49,9 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
         caveats=caveats(sweep),
         description=manifest.description,
         chapters=[
-            Chapter("overview", "Overview", [overview(sweep)]),
+            Chapter(
+                "overview", "Overview", [] if manifest.name == SCORECARD else [overview(sweep)]
+            ),
             Chapter("analyses", "Analyses", analyses),
             Chapter("results", "Each measure", metrics),
             _problems(sweep, problems, "problems.csv"),
@@ -61,7 +63,7 @@ def write_report(sweep: Sweep, findings: list[Finding], errors: list[str]) -> Sh
     (sweep.folder / "report.html").write_text(page.html(), encoding="utf-8")
     shared = _shared(page, sweep, findings, problems)
     names = dict.fromkeys(file for section in shared.sections for file in section.files)
-    files = [sweep.folder / name for name in names]
+    files = [sweep.folder / name for name in {SUMMARY: None} | names]
     return Shareable(shared.html(embedded=files), files, shared.answer)
 
 
@@ -92,8 +94,7 @@ def _facts(sweep: Sweep) -> list[str]:
     if len(facts) > 2:
         facts = [counted(len(facts), "data set")]
     if not sweep.jobs[0].observed:
-        most = max(job.config["replicates"] for job in sweep.jobs)
-        facts.insert(0, f"Simulation with {counted(most, 'replicate')}")
+        facts.insert(0, f"Simulation with {methods.replicates_of(sweep.jobs)}")
     return [*facts, sweep.manifest.started[:10]]
 
 
@@ -114,7 +115,7 @@ def _problems(sweep: Sweep, problems: pd.DataFrame, file: str = "") -> Chapter:
 
 def _methods(sweep: Sweep) -> list[Section]:
     manifest, words = sweep.manifest, sweep.words
-    sections = [Section("methods", "", paragraphs=[methods.methods_paragraph(sweep)])]
+    sections = [Section("methods", "", paragraphs=methods.methods_paragraphs(sweep))]
     if notes := [*manifest.sources, *merged(manifest.data_notes)]:
         sections.append(Section("data", "The data, and how they were read", paragraphs=notes))
     codes = Table.of(methods.codes_table(sweep), words)

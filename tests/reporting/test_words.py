@@ -7,7 +7,7 @@ from hetbench.components.models.no_covariates import NoCovariates
 from hetbench.core.words import Words
 from hetbench.reporting.caveats import merged
 from hetbench.reporting.figures import metric_figures
-from hetbench.reporting.methods import methods_paragraph
+from hetbench.reporting.methods import methods_paragraphs
 from tests.conftest import SMALL
 
 COHORT = (
@@ -36,7 +36,7 @@ def test_a_plugin_brings_its_words(run):
 
 def test_methods_and_figures_of_a_real_cohort(run):
     sweep = run(*COHORT, "metric=[dynamic_auc,integrated_brier]").sweep
-    text = methods_paragraph(sweep)
+    (text,) = methods_paragraphs(sweep)
     for fact in ("198 samples", "3-fold cross-validation", "λ = 0.5", "2 pairs", "up to 15 years"):
         assert fact in text
     auc = next(metric_figures(sweep))
@@ -54,8 +54,8 @@ def test_the_methods_admit_a_leak(run):
         "interval_splits=0",
         "model=ridge",
     ).sweep
-    assert "optimistic" in methods_paragraph(sweep)
-    assert "repeated in each training set" not in methods_paragraph(sweep)
+    assert "optimistic" in methods_paragraphs(sweep)[0]
+    assert "repeated in each training set" not in methods_paragraphs(sweep)[0]
 
 
 def test_bands_and_axes_stay_within_the_range(run):
