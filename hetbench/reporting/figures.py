@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 # What is compared within a panel, most telling first. Anything else separates panels.
 _COMPARED = ("model", "train", "validation", "estimator", "test", "preprocessor")
 _MOST_LINES = 10
+_MOST_BANDS = 6  # more would hide each other
 _MOST_PANELS_AT_A_GLANCE = 12
 _ROUNDING = 1e-12
 
@@ -65,6 +66,8 @@ def _finding(sweep: Sweep, name: str, rows: pd.DataFrame) -> Finding:
     x, inside, outside = _arrangement(rows, keys)
     rows = rows.assign(row=series_names(rows, inside, words), shade=rows[inside[0]].map(label))
     if x:
+        if rows["row"].nunique() > _MOST_BANDS:
+            rows = rows.assign(low=np.nan, high=np.nan)
         figure = _lines(rows, x, inside, outside, title, words)
     else:
         figure = dot_panels(_leading(rows, info, text), outside, title, words=words)
@@ -108,7 +111,8 @@ def _arrangement(rows: pd.DataFrame, keys: list[str]) -> tuple[str | None, list[
     if x := max(numeric, key=lambda key: rows[key].nunique(), default=None):
         lines, panels = divide(rows, [key for key in keys if key != x], most_series=4)
         most_panels = max(_MOST_PANELS_AT_A_GLANCE, _count(rows, outside))
-        if _count(rows, lines) <= _MOST_LINES and _count(rows, panels) <= most_panels:
+        most_lines = _MOST_LINES if rows[x].nunique() > 3 else _MOST_BANDS
+        if _count(rows, lines) <= most_lines and _count(rows, panels) <= most_panels:
             return x, lines or ["model"], panels
     return None, inside or ["model"], outside
 
@@ -141,7 +145,7 @@ def _leading(rows: pd.DataFrame, info: MetricInfo, text: list[str]) -> pd.DataFr
 
 def _explanation(rows: pd.DataFrame, observed: bool, with_bars: bool) -> str:
     if rows["low"].isna().all():
-        return "The figure shows means, without intervals."
+        return "The figure shows only the means; see the table for more."
     marks = "Dots are means, and lines" if with_bars else "Lines are means, and bands"
     if observed:
         return f"{marks} their 95% intervals for the sampling of patients."
@@ -178,7 +182,7 @@ def _lines(
 ) -> "Figure":
     count, axis = _count(rows, outside), words.key(x)
     names = [words.value(x, value) for value in np.sort(rows[x].unique())]
-    if x == "time" and words.time_unit and rows[x].max() >= 2 * PER_YEAR[words.time_unit]:
+    if x == "time" and words.time_unit and rows[x].max() > 1.5 * PER_YEAR[words.time_unit]:
         rows, axis = rows.assign(time=rows[x] / PER_YEAR[words.time_unit]), "time (years)"
     height = 3.2 if count <= 3 else 2.6 if count <= 9 else 1.9
     figure, cells = facets(rows, outside, height=height, words=words)

@@ -74,7 +74,7 @@ def _on_recipes(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
         lead = "The preprocessing methods compared were" if several else "Preprocessing was by"
         yield f"{lead} {_options(sweep, jobs, 'preprocessor')}."
     several = len({job.labels["model"] for job in jobs}) > 1
-    yield f"{'The models were' if several else 'The model was'} {_options(sweep, jobs, 'model')}."
+    yield f"We assessed {'these models' if several else 'one model'}: {_options(sweep, jobs, 'model')}."
     varied = []
     for key in sweep.varying:
         values = dict.fromkeys(job.labels[key] for job in jobs if job.labels[key] is not None)

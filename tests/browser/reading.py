@@ -1,5 +1,6 @@
 """What must hold for every report, on a desktop, on a phone and on paper."""
 
+import shutil
 from urllib.parse import unquote
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
@@ -46,6 +47,12 @@ def check_report(page, folder):
         assert page.locator(link).count() if link[0] == "#" else (folder / unquote(link)).is_file()
     assert {url for url in requests if not url.startswith("data:")} == {address}
     assert not faults
+
+
+def check_if_chromium_is_there(request, folder):
+    """For a test that is worth running without it. Its module imports `browser` and `page`."""
+    if shutil.which("chromium"):
+        check_report(request.getfixturevalue("page"), folder)
 
 
 def settle(page):

@@ -1,7 +1,5 @@
 """Every shipped experiment at toy size, and what each should find."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +10,7 @@ from hetbench.config.options import BUNDLED
 from hetbench.core.registry import Registry
 from hetbench.testing import check_component
 from tests.browser.conftest import browser, page  # noqa: F401
-from tests.browser.reading import check_report
+from tests.browser.reading import check_if_chromium_is_there
 from tests.conftest import mean_of
 
 CENTERS = ("generator.features=60", "replicates=3")
@@ -81,8 +79,7 @@ def test_toy(shortcuts, request, name):
         # Some analyses speak only of frozen models, or of fixed signatures.
         if next(iter(analysis.run(results.sweep)), None):
             check_component(analysis, sweep=results.sweep)
-    if shutil.which("chromium"):
-        check_report(request.getfixturevalue("page"), results.folder)
+    check_if_chromium_is_there(request, results.folder)
 
 
 def test_the_planted_outliers_and_endpoint_effects_are_found(run):
