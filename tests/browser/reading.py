@@ -50,9 +50,10 @@ def check_report(page, folder):
 
 
 def check_if_chromium_is_there(request, folder):
-    """For a test that is worth running without it. Its module imports `browser` and `page`."""
+    """For a test that is worth running without it. Its module imports the fixture `browser`."""
     if shutil.which("chromium"):
-        check_report(request.getfixturevalue("page"), folder)
+        with request.getfixturevalue("browser").new_context() as context:
+            check_report(context.new_page(), folder)
 
 
 def settle(page):

@@ -9,7 +9,7 @@ from hetbench.config.building import build_analyses
 from hetbench.config.options import BUNDLED
 from hetbench.core.registry import Registry
 from hetbench.testing import check_component
-from tests.browser.conftest import browser, page  # noqa: F401
+from tests.browser.conftest import browser  # noqa: F401
 from tests.browser.reading import check_if_chromium_is_there
 from tests.conftest import mean_of
 

@@ -12,6 +12,8 @@ from hetbench.cli.main import dispatch
 from hetbench.components.analyses.external_validation import findings
 from hetbench.core.errors import UserError
 from hetbench.numerics.concordance import concordance_index, count_pairs
+from tests.browser.conftest import browser  # noqa: F401
+from tests.browser.reading import check_if_chromium_is_there
 
 EVALUATE = ("experiment=evaluate", "data=files", "data.path=cohorts.csv")
 ON_A = (*EVALUATE, "validation=external", "validation.train=[A]")
@@ -110,7 +112,7 @@ def test_the_exported_model_is_the_one_validated_and_owes_nothing_to_test_outcom
 
 
 @pytest.mark.parametrize("unit", ["months", "years"])
-def test_validate_repeats_the_validation_and_leaves_out_the_training_study(quick, unit):
+def test_validate_repeats_the_validation_and_leaves_out_the_training_study(quick, unit, request):
     table = saved(cohorts())
     first = quick(*ON_A, "baselines=[]")
     if unit == "years":
@@ -119,6 +121,7 @@ def test_validate_repeats_the_validation_and_leaves_out_the_training_study(quick
     model = str(first.folder / "signature.json")
     assert dispatch(["validate", model, "data.path=new.csv", "workers=1"]) == 0
     (folder,) = Path("outputs/validate").iterdir()
+    check_if_chromium_is_there(request, folder)
     for name in ("per_study", "hazard_ratios"):
         again, columns = pd.read_csv(folder / f"{name}.csv"), ["estimate", "ci_low", "ci_high"]
         assert again["study"].tolist() == first.tables[name]["study"].tolist()

@@ -18,6 +18,8 @@ from hetbench.core.errors import UserError
 from hetbench.engine.store import Store
 from hetbench.running import reproduction, timesheet
 from hetbench.running.timesheet import Sitting, Timesheet, cpu_seconds
+from tests.browser.conftest import browser  # noqa: F401
+from tests.browser.reading import check_if_chromium_is_there
 from tests.conftest import ROOT
 
 pytestmark = pytest.mark.usefixtures("shortcuts")
@@ -63,7 +65,7 @@ def table(name, size="full"):
     return pd.read_csv(f"outputs/reproduce/{size}/{name}.csv").set_index("experiment")
 
 
-def test_the_quick_size_claims_nothing_and_the_full_size_tops_it_up(capsys):
+def test_the_quick_size_claims_nothing_and_the_full_size_tops_it_up(capsys, request):
     assert reproduce("experiment=one", "size=quick") == 0
     assert set(table("published", "quick")["agrees"]) == {"too few to tell"}
     assert "None can be judged" in capsys.readouterr().out
@@ -80,6 +82,7 @@ def test_the_quick_size_claims_nothing_and_the_full_size_tops_it_up(capsys):
     assert Path("outputs/reproduce/full", row["report"]).is_file()
     assert "Noise stands in for patients." in page
     assert "Toy &lt;et&gt; al." in page
+    check_if_chromium_is_there(request, Path("outputs/reproduce/full"))
 
 
 def test_parts_add_up_and_a_repeat_adds_no_time():

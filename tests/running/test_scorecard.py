@@ -13,6 +13,8 @@ from hetbench.config.designs import read_designs
 from hetbench.config.options import load_options
 from hetbench.config.scorecard import compose_entries, read_request
 from hetbench.core.errors import UserError
+from tests.browser.conftest import browser  # noqa: F401
+from tests.browser.reading import check_if_chromium_is_there
 from tests.conftest import ROOT
 
 CENTERS = (
@@ -182,9 +184,10 @@ def test_mistakes(words, message):
 
 @pytest.mark.rendered
 @pytest.mark.plugin_process
-def test_the_manuals_method_gets_a_scorecard(shortcuts, capsys):
+def test_the_manuals_method_gets_a_scorecard(shortcuts, capsys, request):
     page = (ROOT / "docs" / "method-papers.md").read_text(encoding="utf-8")
     Path("mine.py").write_text(page.split("```python\n")[1].partition("```")[0])
     words = ["scorecard", "plugins=[mine.py]", "model=mine", *CENTERS, "replicates=3", "workers=1"]
     assert dispatch(words) == 0
     assert "Against the best of each paper's methods, mine wins" in capsys.readouterr().out
+    check_if_chromium_is_there(request, next(Path("outputs/scorecard").iterdir()))
