@@ -40,6 +40,8 @@ def check_command_keys(config: dict[str, Any]) -> None:
     for key in _SWITCHES:
         if not isinstance(config[key], bool):
             raise SettingError(key, config[key], "must be true or false.")
+    if not isinstance(words := config.get("words") or {}, dict):
+        raise SettingError("words", words, "must map codes to words, such as {generator.n: women}.")
     if not isinstance(config["output"], str) or not config["output"]:
         raise SettingError("output", config["output"], "must name a folder.")
 

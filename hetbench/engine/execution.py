@@ -57,8 +57,8 @@ class Executor:
             raise UserError(f"A plugin cannot be sent to a worker: {obstacle}. Use workers=1.")
         waiting = deque(errands)
         if not needs_workers and (obstacle or not foreign):
-            deadline = time.monotonic() + self._seconds_alone(errands)
-            while waiting and time.monotonic() < deadline:
+            deadline = time.process_time() + self._seconds_alone(errands)
+            while len(waiting) == 1 or (waiting and time.process_time() < deadline):
                 errand = waiting.popleft()
                 yield errand, carry_out(errand, sources)
         count = min(self.workers, len(waiting))
@@ -68,8 +68,8 @@ class Executor:
             yield from run_in_workers(waiting, sources, count, self.time_limit, bool(foreign))
 
     def _seconds_alone(self, errands: list[Errand]) -> float:
-        """How long this process works by itself, before it hands the rest to workers."""
-        if min(self.workers, len(errands)) == 1:
+        """The CPU time for which this process works by itself, before it hands the rest to workers."""
+        if self.workers == 1:
             return math.inf
         is_little = sum(errand.cost for errand in errands) <= _LITTLE_WORK
         return _SECONDS_TO_START if self.thrifty and is_little else 0

@@ -19,6 +19,7 @@ from hetbench.core.errors import UserError
             "generator.signl: generator=latent_batch has no setting signl. Did you mean signal?",
         ),
         ("+model.alpah=2", "model.alpah: model=lasso has no setting alpah"),
+        ("words=x", "must map codes to words"),
         ("replicats=3", "Did you mean replicates?"),
         ("model=laso", "Did you mean lasso?"),
         ("generator.n=many", "generator.n=many: must be a whole number."),
