@@ -145,6 +145,8 @@ class Words:
         if {"train", "test"} <= terms.keys():
             terms["train"] = " → ".join(self.value(key, given[key]) for key in ("train", "test"))
             del terms["test"]
+        if "estimator" in terms and terms["estimator"] in terms.get("validation", ""):
+            del terms["estimator"]
         if {"model", "preprocessor"} <= terms.keys():
             terms["model"] += f" with {terms.pop('preprocessor')}"
         return ", ".join(dict.fromkeys(filter(None, terms.values())))

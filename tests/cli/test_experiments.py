@@ -62,6 +62,12 @@ TOYS = {
     "which_validation": ("replicates=2", "validation.samples=3", "analysis.resemblance.draws=2"),
     "sample_size": ("data=gse7390", "generator.n=100,200", "replicates=3", "goal.target=0.9"),
 }
+PAGES_LIKE_ANOTHER = {
+    "centers_informative",
+    "centers_sample_size",
+    "heterogeneity_binary",
+    "heterogeneity_platform",
+}
 
 
 def test_every_experiment_has_a_toy():
@@ -79,7 +85,8 @@ def test_toy(shortcuts, request, name):
         # Some analyses speak only of frozen models, or of fixed signatures.
         if next(iter(analysis.run(results.sweep)), None):
             check_component(analysis, sweep=results.sweep)
-    check_if_chromium_is_there(request, results.folder)
+    if name not in PAGES_LIKE_ANOTHER or request.config.getoption("exhaustive"):
+        check_if_chromium_is_there(request, results.folder)
 
 
 def test_the_planted_outliers_and_endpoint_effects_are_found(run):
