@@ -74,7 +74,8 @@ def _on_recipes(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
         lead = "The preprocessing methods compared were" if several else "Preprocessing was by"
         yield f"{lead} {_options(sweep, jobs, 'preprocessor')}."
     several = len({job.labels["model"] for job in jobs}) > 1
-    yield f"We assessed {'these models' if several else 'one model'}: {_options(sweep, jobs, 'model')}."
+    lead = "We assessed these models" if several else "We assessed one model"
+    yield f"{lead}: {_options(sweep, jobs, 'model')}."
     varied = []
     for key in sweep.varying:
         values = dict.fromkeys(job.labels[key] for job in jobs if job.labels[key] is not None)
