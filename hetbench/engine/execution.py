@@ -68,7 +68,7 @@ class Executor:
             yield from run_in_workers(waiting, sources, count, self.time_limit, bool(foreign))
 
     def _seconds_alone(self, errands: list[Errand]) -> float:
-        """The CPU time for which this process works by itself, before it hands the rest to workers."""
+        """The CPU time that this process works alone, before it hands the rest to workers."""
         if self.workers == 1:
             return math.inf
         is_little = sum(errand.cost for errand in errands) <= _LITTLE_WORK
