@@ -17,8 +17,9 @@ description: >-
 replicates: 100
 
 presets:
-  # This tolerance is still tighter than glmnet's default.
-  elastic_net: {rule: 1se, measure: concordance, tolerance: 1.0e-4}
+  # This tolerance is still tighter than glmnet's default. The resolution spares the search for
+  # the very best point of a curve that is flat within its noise.
+  elastic_net: {rule: 1se, measure: concordance, tolerance: 1.0e-4, resolution: 0.25}
   holdout: {tune: once}
   bootstrap: {tune: once}
   kfold: {folds: 5, repeats: 10, tune: once}

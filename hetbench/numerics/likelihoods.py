@@ -17,6 +17,7 @@ from hetbench.numerics.timeline import Timeline
 # For a likelihood that has no maximum: a standard normal prior on standardized coefficients.
 RESCUE_RIDGE = 1.0
 _MOST_ITERATIONS = 25
+_CHUNK_VALUES = 2**17  # so that no second matrix is ever whole
 _DAMPING = 1e-9  # keeps the information invertible when columns repeat
 _RUNAWAY_STEP = 1e-2  # a step this large at a flat likelihood runs off to infinity
 
@@ -48,8 +49,12 @@ class Likelihood(ABC):
 
     def score_statistics(self, columns: ndarray) -> ndarray:
         """The signed score test of each column on its own; zero for a constant one."""
-        _, residual, curved = self.evaluate(np.zeros(len(self.event)), columns)
-        variance = np.einsum("ij,ij->i", columns, curved)
+        flat, variance = np.zeros(len(self.event)), np.empty(len(columns))
+        size = max(_CHUNK_VALUES // len(flat), 32)
+        for start in range(0, max(len(columns), 1), size):
+            chunk = columns[start : start + size]
+            _, residual, curved = self.evaluate(flat, chunk)
+            variance[start : start + size] = np.einsum("ij,ij->i", chunk, curved)
         return columns @ residual / np.sqrt(np.where(variance > _DAMPING, variance, np.inf))
 
     def maximize(self, columns: ndarray, start: ndarray | None = None, ridge: float = 0) -> Maximum:

@@ -64,9 +64,12 @@ class Timeline:
         return curve.before(self.time) if self._left_limits else curve.at(self.time)
 
     def logliks(self, weights: ndarray, etas: ndarray, *, breslow: bool = False) -> ndarray:
-        """The log partial likelihood at each row of `etas`."""
+        """The log partial likelihoods at `etas`, shape (..., k, n), under `weights`, (..., n)."""
         sets = self.sets._replace(efron=False) if breslow else self.sets
-        return self._evaluate(sets, weights, etas)[0]
+        each = np.require(np.atleast_2d(weights), float, ["C", "W"])
+        censoring = np.array([self.censoring(own) for own in each]) if sets.fine_gray else each
+        stacked = np.require(etas, float, ["C", "W"]).reshape(len(each), *etas.shape[-2:])
+        return cox.logliks(sets, each, censoring, stacked).reshape(etas.shape[:-1])
 
     def saturated_loglik(self, weights: ndarray, *, breslow: bool = False) -> float:
         return cox.saturated_loglik(
@@ -116,6 +119,7 @@ def _risk_sets(
         lingers=lingers,
         starts=np.append(starts, len(time)),
         opens=opens[starts],
+        block=(np.searchsorted(starts, np.arange(len(time)), side="right") - 1).astype(np.uint32),
         efron=bool(efron and (events > 1).any()),
         fine_gray=bool(lingers.any()),
     )

@@ -1,4 +1,4 @@
-"""How often does default path stopping choose the λ of the whole path?
+"""How often do a stopped path and a search choose the λ of the whole path?
 
 python -m tests.benchmarks.stopping [DATA_FOLDER] [COUNT] [SEED]
 
@@ -10,6 +10,7 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,7 @@ from hetbench.components.generators.latent_batch import LatentBatch
 from hetbench.components.models.elastic_net import ElasticNet
 from hetbench.core.cohort import Cohort, Outcome, numbered
 from hetbench.core.streams import Streams
+from hetbench.numerics.elastic_net import problem
 
 
 def simulated(rng):
@@ -83,21 +85,34 @@ def cases(folder, count, seed):
             yield source, cohort, settings | {"rule": ("min", "1se")[index % 2 ^ index // 4 % 2]}
 
 
+METHODS = {"whole": (True, False), "stopped": (False, False), "searched": (False, True)}
+
+
 def main(folder="", count=900, seed=1):
     tally, seconds = Counter(), Counter()
     for source, cohort, settings in cases(folder, int(count), int(seed)):
         chosen = {}
-        for full in (True, False):
+        for method, (full, jumps) in METHODS.items():
             start = time.process_time()
-            fit = ElasticNet(full_path=full, **settings).fit(cohort, np.random.default_rng(0))
-            seconds[full] += time.process_time() - start
-            chosen[full] = fit.tuned.penalty
-        for kind in ("all", source, settings["measure"]):
-            tally[kind] += 1
-            tally[kind, "same"] += chosen[True] == chosen[False]
-    for kind in ("all", "real", "simulated", "hidden", "deviance", "concordance"):
-        print(f"{kind}: the same λ on {tally[kind, 'same']} of {tally[kind]}")
-    print(f"whole paths took {seconds[True]:.0f} s, and stopped ones {seconds[False]:.0f} s")
+            with (
+                patch.object(problem, "_jumps_pay", return_value=jumps),
+                patch.object(problem, "_MOST_FOLLOWED", 0),
+            ):
+                fit = ElasticNet(full_path=full, **settings).fit(cohort, np.random.default_rng(0))
+            seconds[method] += time.process_time() - start
+            chosen[method] = fit.tuned.penalty
+        for method in ("stopped", "searched"):
+            same = np.isclose(chosen[method], chosen["whole"], rtol=1e-3)
+            if not same:
+                print(f"{method} differs: {source}, {cohort.x.shape}, {settings}, {chosen}")
+            for kind in ("all", source, settings["measure"]):
+                tally[method, kind] += 1
+                tally[method, kind, "same"] += same
+    for method in ("stopped", "searched"):
+        for kind in ("all", "real", "simulated", "hidden", "deviance", "concordance"):
+            same, cases_of_kind = tally[method, kind, "same"], tally[method, kind]
+            print(f"{method}, {kind}: the same λ on {same} of {cases_of_kind}")
+    print(", ".join(f"{method} {spent:.0f} s" for method, spent in seconds.items()))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from hetbench.numerics.elastic_net.jumps import Jumps
 from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
 from hetbench.numerics.elastic_net.path import Paths
 from hetbench.numerics.elastic_net.problem import Problem
@@ -9,6 +10,7 @@ from hetbench.numerics.timeline import Timeline
 from tests.reference.loading import assert_close, each_file
 
 TIGHT = {"tolerance": 1e-11}
+EACH_METHOD = pytest.mark.parametrize("jumps", [False, True])
 
 
 def build(given, **settings):
@@ -33,11 +35,12 @@ def grid_of(given):
     return {"penalties": given.get("lambda"), "min_ratio": given.get("lambda_min_ratio")}
 
 
-def tune(case, problem, weights, full_path):
+def tune(case, problem, weights, rule, full_path):
     return cross_validate(
         problem,
         weights,
         case.given["foldid"],
+        rule=rule,
         measure="concordance" if case.given["measure"] == "C" else "deviance",
         full_path=full_path,
         weigh_folds_by_events="glmnet41" in case.name,
@@ -62,25 +65,34 @@ def test_path(case):
         assert_close([intercept for _, intercept in fits], expected["intercept"], tolerance)
 
 
-@each_file("cvglmnet*")
-def test_cross_validation(case):
-    problem, weights, tolerance = build(case.given, **TIGHT)
-    tuning, expected = tune(case, problem, weights, full_path=True), case.expected
-    assert_close(tuning.penalties, expected["lambda"], tolerance)
-    assert_close(np.abs(tuning.mean), expected["cvm"], tolerance)
-    assert_close(tuning.standard_error, expected["cvsd"], tolerance)
-    for rule in ("min", "1se"):
-        assert tuning.choice(rule) == expected[f"index_{rule}"]
-        coefficients, intercept = tuning.coefficients(tuning.choice(rule))
-        assert_close(coefficients, expected[f"coef_{rule}"], tolerance)
-        assert_close(intercept, expected.get(f"intercept_{rule}", 0), tolerance)
+@each_file("glmnet*")
+def test_jumps_to_a_point_of_the_path(case):
+    problem, weights, tolerance = build(case.given, jumps=True, **TIGHT)
+    paths = Jumps(problem, weights[None], **grid_of(case.given))
+    paths.lead_in()
+    for index, expected in zip(case.expected["index"], case.expected["coef"], strict=True):
+        assert_close(paths.coefficients(0, paths.lead + index)[0], expected, tolerance)
 
 
 @each_file("cvglmnet*")
+@EACH_METHOD
 @pytest.mark.parametrize("rule", ["min", "1se"])
-def test_defaults_pick_the_same_penalty_and_features(case, rule):
-    problem, weights, _ = build(case.given)
-    tuning = tune(case, problem, weights, full_path=False)
-    assert tuning.choice(rule) == case.expected[f"index_{rule}"]
-    coefficients, _ = tuning.coefficients(tuning.choice(rule))
-    assert np.array_equal(coefficients != 0, np.abs(case.expected[f"coef_{rule}"]) > 1e-12)
+def test_cross_validation(case, jumps, rule):
+    problem, weights, tolerance = build(case.given, jumps=jumps, **TIGHT)
+    (curve, index, fit), expected = tune(case, problem, weights, rule, True), case.expected
+    assert_close(curve.penalties, expected["lambda"], tolerance)
+    assert_close(np.abs(curve.mean), expected["cvm"], tolerance)
+    assert_close(curve.standard_error, expected["cvsd"], tolerance)
+    assert index == expected[f"index_{rule}"]
+    assert_close(fit.coefficients, expected[f"coef_{rule}"], tolerance)
+    assert_close(fit.intercept, expected.get(f"intercept_{rule}", 0), tolerance)
+
+
+@each_file("cvglmnet*")
+@EACH_METHOD
+@pytest.mark.parametrize("rule", ["min", "1se"])
+def test_defaults_pick_the_same_penalty_and_features(case, jumps, rule):
+    problem, weights, _ = build(case.given, jumps=jumps)
+    _, index, fit = tune(case, problem, weights, rule, full_path=False)
+    assert index == case.expected[f"index_{rule}"]
+    assert np.array_equal(fit.coefficients != 0, np.abs(case.expected[f"coef_{rule}"]) > 1e-12)

@@ -12,9 +12,8 @@ from hetbench.components.covariates import Encoding
 from hetbench.components.models.linear import timeline_of
 from hetbench.core.cohort import TIMED, Cohort
 from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
-from hetbench.numerics.elastic_net.path import Paths
 from hetbench.numerics.elastic_net.problem import Problem
-from hetbench.numerics.elastic_net.tuning import cross_validate
+from hetbench.numerics.elastic_net.tuning import automatic_grid, cross_validate, fit_at
 from hetbench.numerics.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -119,19 +118,19 @@ class BlockFitter:
         # The solver scales its factors to a mean of 1, so this λ gives the very penalties.
         given = float(factors[used].mean()) if any(penalties.values()) else 1.0
         if self.folds is None or not penalties:
-            paths = Paths(problem, everyone, penalties=np.array([given]))
-            paths.extend()
-            coefficients[used], intercept = paths.coefficients(0)
-            return Solution(coefficients, intercept, penalties, bool(paths.trace.converged[0]))
+            _, coefficients[used], intercept, converged = fit_at(problem, everyone, given)[0]
+            return Solution(coefficients, intercept, penalties, converged)
         # An automatic path ends once it gains little beside what strong covariates explain,
         # which may be before any feature has entered. A path through given λ does not.
-        grid = Paths(problem, everyone).trace.grid[0, ::2]
-        tuning = cross_validate(problem, everyone[0], self.folds, penalties=grid)
-        if (best := tuning.choice(self.model.rule)) == 0:
+        grid = automatic_grid(problem, everyone[0])[::2]
+        tuning = cross_validate(
+            problem, everyone[0], self.folds, rule=self.model.rule, penalties=grid
+        )
+        if tuning.index == 0:
             return self._solve({}) if offset is None else Solution(coefficients, 0.0, {}, True)
-        coefficients[used], intercept = tuning.coefficients(best)
-        chosen = {block: own * float(grid[best]) / given for block, own in penalties.items()}
-        return Solution(coefficients, intercept, chosen, bool(tuning.paths.trace.converged[0]))
+        best, coefficients[used], intercept, converged = tuning.fit
+        chosen = {block: own * best / given for block, own in penalties.items()}
+        return Solution(coefficients, intercept, chosen, converged)
 
     def _problem(self, x: ndarray, factors: ndarray, offset: ndarray | None) -> Problem:
         outcome = self.cohort.outcome

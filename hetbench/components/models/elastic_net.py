@@ -17,9 +17,11 @@ from hetbench.core.contracts import BatchedModel, computed
 from hetbench.core.errors import FitFailed, SettingError, TooFew, some
 from hetbench.core.resampling import inner_folds
 from hetbench.numerics.elastic_net.loss import BINOMIAL, COX, GAUSSIAN
-from hetbench.numerics.elastic_net.path import Paths
 from hetbench.numerics.elastic_net.problem import Problem
-from hetbench.numerics.elastic_net.tuning import cross_validate
+from hetbench.numerics.elastic_net.tuning import Fit, cross_validate, fit_at
+
+# A training set with less than this share of the rows is copied out of the matrix.
+_WORTH_COPYING = 0.45
 
 
 @component("model", "elastic_net")
@@ -31,8 +33,9 @@ class ElasticNet(BatchedModel):
     rule: `min` takes the best λ; `1se` the largest within a standard error of the best.
     folds: for choosing λ; balanced by event and study, with a patient's rows kept together.
     measure: what cross-validation scores.
-    full_path: follow the λ path to its end even when the score is clearly past its best.
-        A continuous outcome's path always is.
+    full_path: solve every λ of the path, even where the score is clearly not the best.
+    resolution: above 0, large problems are tuned faster, and may get a neighboring λ. Each
+        cross-validated score need then be known only to this share of its standard error.
     mandatory: covariates that enter without penalty.
     penalty_factors: feature names with their relative penalty (default 1; 0 is none).
     case_weights: a covariate that holds a positive weight per sample.
@@ -49,6 +52,7 @@ class ElasticNet(BatchedModel):
     folds: Folds = 10
     measure: Literal["deviance", "concordance"] = "deviance"
     full_path: bool = False
+    resolution: Share = 0.0
     mandatory: tuple[str, ...] = ()
     penalty_factors: dict[str, float] = field(default_factory=dict)
     case_weights: str | None = None
@@ -100,11 +104,9 @@ class ElasticNet(BatchedModel):
         folds = self.folds if self.penalty is None else 0
         fits: list = [linear.shortage(cohort.outcome, counts, folds) for counts in weights]
         together = []
-        # Copying a training set out of the matrix pays if it is small, or if its fit is long.
-        long_path = folds and (self.full_path or self.measure == "concordance")
         for index in (index for index, failure in enumerate(fits) if failure is None):
             rows = np.flatnonzero(weights[index])
-            if len(rows) < (0.9 if long_path else 0.45) * len(cohort):
+            if len(rows) < _WORTH_COPYING * len(cohort):
                 own = weights[index, rows][None]
                 fits[index] = self._solve(cohort.take(rows), own, [rngs[index]])[0]
             else:
@@ -120,12 +122,7 @@ class ElasticNet(BatchedModel):
         encoding = Encoding.learn(cohort, self.mandatory)
         problem = self._problem(cohort, encoding(cohort))
         if self.penalty is not None:
-            paths = Paths(problem, weights, penalties=np.array([self.penalty]))
-            paths.extend()
-            solutions = [
-                (self.penalty, *paths.coefficients(index), paths.trace.converged[index])
-                for index in range(len(weights))
-            ]
+            solutions = fit_at(problem, weights, self.penalty)
         else:
             solutions = [self._tune(problem, cohort, *f) for f in zip(weights, rngs, strict=True)]
         fits = []
@@ -159,15 +156,19 @@ class ElasticNet(BatchedModel):
             penalty_factors=np.append(factors, np.zeros(covariates.shape[1])),
             standardize=self.standardize,
             tolerance=self.tolerance,
+            # A concordance curve is flat, so any of its points may be the best.
+            whole_path=self.tunes
+            and (self.full_path or (self.measure == "concordance" and not self.resolution)),
         )
 
-    def _tune(
-        self, problem: Problem, cohort: Cohort, weights: ndarray, rng: Rng
-    ) -> tuple[float, ndarray, float, bool]:
+    def _tune(self, problem: Problem, cohort: Cohort, weights: ndarray, rng: Rng) -> Fit:
         folds = inner_folds(cohort, weights, self.folds, rng)
-        tuning = cross_validate(
-            problem, weights, folds, measure=self.measure, full_path=self.full_path
-        )
-        index = tuning.choice(self.rule)
-        solution = tuning.coefficients(index)
-        return float(tuning.penalties[index]), *solution, bool(tuning.paths.trace.converged.all())
+        return cross_validate(
+            problem,
+            weights,
+            folds,
+            rule=self.rule,
+            measure=self.measure,
+            full_path=self.full_path,
+            resolution=self.resolution,
+        ).fit

@@ -1,5 +1,6 @@
 """The fit that all linear models return, and what they need to prepare one."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -19,6 +20,8 @@ Ties = Literal["efron", "breslow"]
 Strata = Literal["none", "study", "batch"]
 RESCUED = f"{NOT_CONVERGED} It was repeated with a ridge penalty."
 Link = Callable[[ndarray, Cohort, Any], ndarray]
+# Every metric of probabilities needs the scores again, and gathering columns is slow.
+_LAST_SCORED: "weakref.WeakKeyDictionary[LinearFit, Any]" = weakref.WeakKeyDictionary()
 
 
 @portable("linear_fit")
@@ -51,6 +54,13 @@ class LinearFit:
         return self.predictor(samples)
 
     def predictor(self, samples: Cohort) -> ndarray:
+        seen, score = _LAST_SCORED.get(self, (None, None))
+        if seen is None or seen() is not samples:
+            score = self._predictor(samples)
+            _LAST_SCORED[self] = weakref.ref(samples), score
+        return np.array(score)
+
+    def _predictor(self, samples: Cohort) -> ndarray:
         columns = samples.locate(self.signature.features, self.columns)
         if 4 * len(columns) < samples.x.shape[1]:
             x, coefficients = samples.x.take(columns, axis=1), self.signature.coefficients

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics import cox
+from hetbench.numerics.elementary import decay, log
 from hetbench.numerics.jit import kernel
 
 GAUSSIAN, BINOMIAL, COX = 0, 1, 2
@@ -28,19 +28,20 @@ def evaluate(
     """Return the loss and fill `terms`; its row RESIDUAL is minus the gradient."""
     if response.family == COX:
         return -cox.evaluate(response.sets, weights, censoring, eta, terms)
-    y, loss = response.y, 0.0
+    y, residual, expected, loss = response.y, terms[cox.RESIDUAL], terms[cox.EXPECTED], 0.0
     if response.family == GAUSSIAN:
         for i in range(len(eta)):
-            terms[cox.RESIDUAL, i] = weights[i] * (y[i] - eta[i])
-            terms[cox.EXPECTED, i] = weights[i]
-            loss += weights[i] * (y[i] - eta[i]) ** 2 / 2
-        return loss
+            error = y[i] - eta[i]
+            residual[i], expected[i] = weights[i] * error, weights[i]
+            loss += weights[i] * error * error
+        return loss / 2
     for i in range(len(eta)):
-        odds = np.exp(-abs(eta[i]))
+        weight, case, score = weights[i], y[i], eta[i]
+        odds = decay(-abs(score))
         rarer = odds / (1 + odds)
-        terms[cox.RESIDUAL, i] = weights[i] * (y[i] - (1 - rarer if eta[i] > 0 else rarer))
-        terms[cox.EXPECTED, i] = weights[i] * rarer * (1 - rarer)
-        loss += weights[i] * (np.log(1 + odds) + max(eta[i], 0.0) - y[i] * eta[i])
+        residual[i] = weight * (case - (1 - rarer if score > 0 else rarer))
+        expected[i] = weight * rarer * (1 - rarer)
+        loss += weight * (log(1 + odds) + max(score, 0.0) - case * score)
     return loss
 
 

@@ -9,20 +9,17 @@ from numpy import ndarray
 
 from hetbench.numerics import cox
 from hetbench.numerics.elastic_net import state as at
-from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN
+from hetbench.numerics.elastic_net.fits import Fits
+from hetbench.numerics.elastic_net.loss import GAUSSIAN
 from hetbench.numerics.elastic_net.problem import Problem
 from hetbench.numerics.elastic_net.ridge import Rotation, solve_orthonormal
 from hetbench.numerics.elastic_net.state import State
 from hetbench.numerics.elastic_net.stepping import STRIDE, Trace, advance, screen
 
-GRID_POINTS = 100
 _LARGEST_FACTOR = 1500
 # Finite, so that zero penalties stay zero, yet large enough to hold any coefficient at zero.
 _HUGE_PENALTY = 1e100
-_TINY_PENALTY = 1e-30
-# A fold that holds out a mutation's only carrier keeps a trace of its spread, such as the studies'
-# different centers. Scaled by that, the carrier would be an outlier that alone decides λ.
-_COLLAPSED = 0.25
+_LEAD_STEP = 0.1
 
 
 class Paths:
@@ -30,8 +27,8 @@ class Paths:
 
     Without `penalties`, each fit gets glmnet's automatic grid, down to `min_ratio` times its own
     largest λ. With them (descending), all fits solve those, after a lead-in that `lead` counts.
-    Coefficients are recorded along the path for the first `recorded` fits. With `nested`, the other
-    fits are folds of the first, and take its scale for a column whose own has collapsed.
+    Coefficients are recorded along the path for the first `recorded` fits.
+    `Fits` explains `nested`.
     """
 
     def __init__(
@@ -46,36 +43,25 @@ class Paths:
     ) -> None:
         self.problem, self._automatic = problem, penalties is None
         self._exact = problem.family == GAUSSIAN and problem.l1_ratio == 1
-        weights = weights.take(problem.order, axis=1) / weights.sum(axis=1, keepdims=True)
-        means, units = problem.moments(weights)
-        if nested:
-            units = np.where((units > 0) & (units < _COLLAPSED * units[0]), units[0], units)
-        spread = np.ones(len(weights))
-        if problem.family == GAUSSIAN:
-            y = problem.response.y
-            spread = np.sqrt(np.sum(weights * (y - (weights @ y)[:, None]) ** 2, axis=1))
-            spread[spread == 0] = 1
+        self._fits = fits = Fits(problem, weights, nested)
         self._rotations: list[Rotation] = []
         if problem.l1_ratio == 0:
             exact = recorded if recorded and problem.tolerance >= 1e-7 else len(weights)
             self._rotations = [
-                Rotation(problem, weights[fit], means[fit], units[fit], rough=fit >= exact)
+                Rotation(
+                    problem, fits.weights[fit], fits.means[fit], fits.units[fit], rough=fit >= exact
+                )
                 for fit in range(len(weights))
             ]
-        self._states = self._start(weights, units, spread)
+        self._states = self._start()
 
-        null = self._fit_unpenalized(weights, spread)
-        gradients = np.abs(self._states.terms[:, cox.RESIDUAL] @ problem.columns.T)
-        bounds = problem.factors * units * max(problem.l1_ratio, 1e-3)
-        entry = np.divide(gradients, bounds, out=np.zeros_like(bounds), where=bounds > 0)
-        largest = np.maximum(entry.max(axis=1), _TINY_PENALTY)
-        grid, self.lead = self._grid(
-            largest, np.count_nonzero(weights, axis=1), penalties, min_ratio
-        )
-        self.trace = self._new_trace(grid, weights, spread * problem.tolerance, recorded)
-        self.trace.null_loss[:] = self._null_loss(weights)
+        null = self._fit_unpenalized()
+        entry = fits.entry(self._states.terms[:, cox.RESIDUAL] @ problem.columns.T)
+        self.grid, self.lead = fits.grids(entry, penalties, min_ratio, _LEAD_STEP)
+        self.trace = self._new_trace(self.grid, problem.tolerance, recorded)
+        self.converged = self.trace.converged
         # The lead-in only has to point the way.
-        self.trace.tolerance[:, : self.lead] += 0.02 * problem.l1_ratio * grid[:, : self.lead]
+        self.trace.tolerance[:, : self.lead] += 0.02 * problem.l1_ratio * self.grid[:, : self.lead]
         if self._automatic:
             self._adopt(null)
         self._first_candidates(entry)
@@ -106,24 +92,25 @@ class Paths:
 
     def coefficients(self, fit: int, point: int | None = None) -> tuple[ndarray, float]:
         """Coefficients and intercept at a recorded grid point, or else the last one solved."""
-        last = self._states.features[fit, :, at.BETA]
-        beta = last if point is None else self.trace.coefficients[fit, point]
+        beta = self._states.features[fit, :, at.BETA]
+        if point is not None:
+            self.extend(self.grid[fit, point], only=slice(fit, fit + 1))
+            beta = self.trace.coefficients[fit, min(point, self.trace.length[fit] - 1)]
         if self._rotations:
             beta = self._rotations[fit].undo(beta)
         return self.problem.original_scale(beta)
 
-    def _start(self, weights: ndarray, units: ndarray, spread: ndarray) -> State:
-        problem, (fits, n) = self.problem, weights.shape
+    def _start(self) -> State:
+        problem, (fits, n) = self.problem, self._fits.weights.shape
         if self._rotations:
             columns = np.stack([rotation.columns for rotation in self._rotations])
             ridge = np.stack([rotation.penalties for rotation in self._rotations])
             lasso = np.where(np.isinf(ridge), np.inf, 0)
-            ridge[np.isinf(ridge)] = 0
+            ridge = np.where(np.isinf(ridge), 0, ridge / self._fits.spread[:, None])
             capacity = int(np.sum(problem.factors == 0))
         else:
             columns = problem.columns[None]
-            lasso = np.where(units > 0, problem.l1_ratio * problem.factors * units, np.inf)
-            ridge = (1 - problem.l1_ratio) * problem.factors * units**2
+            lasso, ridge = self._fits.lasso, self._fits.ridge
             rows = 1.25 * n if problem.l1_ratio == 1 else 8 * n
             capacity = min(len(problem.columns), int(rows) + 40, _LARGEST_FACTOR)
         p = columns.shape[1]
@@ -142,10 +129,10 @@ class Paths:
             changed=np.empty(32, dtype=np.uint32),
         )
         states.features[:, :, at.LASSO] = lasso
-        states.features[:, :, at.RIDGE] = ridge / spread[:, None]
+        states.features[:, :, at.RIDGE] = ridge
         states.counts[:, at.LIMIT] = min(capacity, 1.25 * n + 40)
-        states.samples[:, at.WEIGHTS] = weights
-        states.samples[:, at.CENSORING] = [problem.timeline.censoring(w) for w in weights]
+        states.samples[:, at.WEIGHTS] = self._fits.weights
+        states.samples[:, at.CENSORING] = self._fits.censoring
         self._bounds = lasso.astype(np.float32)
         return states
 
@@ -157,55 +144,29 @@ class Paths:
             self._states.counts[fit, at.CANDIDATES] += len(new)
         self._bounds[chosen] = np.inf
 
-    def _fit_unpenalized(self, weights: ndarray, spread: ndarray) -> Trace:
-        features, (fits, n) = self._states.features, weights.shape
+    def _fit_unpenalized(self) -> Trace:
+        features, (fits, n) = self._states.features, self._fits.weights.shape
         self._nominate((features[:, :, at.LASSO] == 0) & (features[:, :, at.RIDGE] == 0))
-        null = self._new_trace(np.full((fits, 1), _HUGE_PENALTY), weights, spread * 1e-11, fits)
+        null = self._new_trace(np.full((fits, 1), _HUGE_PENALTY), 1e-11, fits)
         residuals = np.empty((fits * STRIDE, n), dtype=np.float32)
         response = self.problem.response
         advance(self._states, response, null, np.arange(fits), residuals, False, False)
         return null
 
-    def _null_loss(self, weights: ndarray) -> ndarray:
-        """The loss of a model with no columns but the intercept."""
-        y, timeline = self.problem.response.y, self.problem.timeline
-        if self.problem.family == COX:
-            flat = [timeline.logliks(w, np.zeros((1, len(y))))[0] for w in weights]
-            return -np.array(flat) - self.trace.saturated_loss
-        mean = weights @ y
-        if self.problem.family == GAUSSIAN:
-            return np.sum(weights * (y - mean[:, None]) ** 2, axis=1) / 2
-        mean = np.clip(mean, 1e-15, 1 - 1e-15)
-        return -(mean * np.log(mean) + (1 - mean) * np.log(1 - mean))
-
-    def _grid(
-        self, largest: ndarray, sizes: ndarray, given: ndarray | None, min_ratio: float | None
-    ) -> tuple[ndarray, int]:
-        if given is None:
-            ratios = np.where(sizes < self.problem.width, 1e-2, 1e-4)
-            ratios = ratios if min_ratio is None else np.full(len(sizes), min_ratio)
-            return largest[:, None] * ratios[:, None] ** np.linspace(0, 1, GRID_POINTS), 0
-        # Small steps down from the largest λ keep the candidates few.
-        top = np.maximum(largest, given[0])
-        end = np.maximum(given[0], top * 1e-4)
-        lead = 1 if self._rotations else int(np.ceil(np.log(top / end).max() / 0.1))
-        steps = top[:, None] * (end / top)[:, None] ** (np.arange(1, lead + 1) / (lead + 1))
-        return np.hstack([steps, np.tile(np.maximum(given, _TINY_PENALTY), (len(top), 1))]), lead
-
-    def _new_trace(self, grid: ndarray, weights: ndarray, tolerance: ndarray, kept: int) -> Trace:
-        (fits, points), timeline = grid.shape, self.problem.timeline
+    def _new_trace(self, grid: ndarray, tolerance: float, kept: int) -> Trace:
+        fits, points = grid.shape
         return Trace(
             grid=grid,
             loss=np.zeros((fits, points)),
-            eta=np.empty((fits, points, weights.shape[1])),
+            eta=np.empty((fits, points, len(self.problem.y))),
             coefficients=np.zeros((kept, points, self._states.columns.shape[1])),
             verified=np.zeros(fits, dtype=np.int64),
             solved=np.zeros(fits, dtype=np.int64),
             length=np.full(fits, points),
             converged=np.ones(fits, dtype=bool),
-            tolerance=np.repeat(tolerance[:, None], points, axis=1),
-            saturated_loss=np.array([-timeline.saturated_loglik(w) for w in weights]),
-            null_loss=np.ones(fits),
+            tolerance=np.repeat(tolerance * self._fits.spread[:, None], points, axis=1),
+            saturated_loss=self._fits.saturated_loss,
+            null_loss=self._fits.null_loss,
         )
 
     def _adopt(self, null: Trace) -> None:

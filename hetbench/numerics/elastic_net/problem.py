@@ -1,11 +1,18 @@
 """A penalized regression, laid out for the solver."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics.columns import Columns
+from hetbench.numerics.elastic_net.condensing import stand_in_count, stand_ins
 from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN, Response
 from hetbench.numerics.timeline import Timeline
+
+_REACHED_IN_FLOAT32 = 1e-6
+_MOST_FOLLOWED = 600  # samples; up to here, Newton's factor is the fastest way through a long path
+_MOST_ROTATED = 50_000_000  # values; rotating copies the matrix
 
 
 class Problem:
@@ -16,6 +23,9 @@ class Problem:
     standard deviation of a Gaussian outcome and otherwise 1, and `standardize` applies the
     penalty to columns scaled by each fit's own weighted standard deviation. An `offset` is a
     part of each sample's linear predictor that is known already.
+
+    `jumps` chooses between the two methods, `Jumps` and `Paths`. By default the cheaper one runs,
+    which also depends on whether most of the path, `whole_path`, will be needed exactly.
     """
 
     def __init__(
@@ -29,6 +39,8 @@ class Problem:
         offset: ndarray | None = None,
         standardize: bool = True,
         tolerance: float = 1e-6,
+        whole_path: bool = False,
+        jumps: bool | None = None,
     ) -> None:
         n, self.width = x.shape
         self.l1_ratio, self.standardize, self.tolerance = l1_ratio, standardize, tolerance
@@ -51,8 +63,44 @@ class Problem:
         factors = np.ones(self.width) if penalty_factors is None else penalty_factors
         self.factors = np.zeros(size)
         self.factors[: self.width] = factors * (self.width / (factors.sum() or 1))
-        self.layout = Columns.shared(x, self.order, intercept=family != COX)
-        self.columns = self.layout.values
+        self._x, self._jumps = x, jumps
+        self.jumps = bool(jumps)
+        if jumps is None:
+            self.jumps = _jumps_pay(n, self.width, family, l1_ratio) and not (
+                whole_path and n <= _MOST_FOLLOWED
+            )
+
+    @cached_property
+    def layout(self) -> Columns:
+        single = self.jumps and self.tolerance >= _REACHED_IN_FLOAT32
+        return Columns.shared(self._x, self.order, intercept=self.family != COX, single=single)
+
+    @property
+    def columns(self) -> ndarray:
+        return self.layout.values
+
+    def condensed(self, weights: ndarray, folds: ndarray) -> tuple["Problem", ndarray, ndarray]:
+        """A problem, weights and folds that cross-validate alike, with fewer rows if that pays."""
+        labels, count = np.unique(folds[weights > 0]), stand_in_count(self.width)
+        if self.family != GAUSSIAN or len(weights) < 1.5 * count * len(labels):
+            return self, weights, folds
+        y, members = (
+            self.response.y + self._level,
+            [(folds == label) & (weights > 0) for label in labels],
+        )
+        rows = np.vstack([stand_ins(self._x, y, weights, np.flatnonzero(own)) for own in members])
+        problem = Problem(
+            rows[:, :-1],
+            GAUSSIAN,
+            rows[:, -1],
+            l1_ratio=self.l1_ratio,
+            penalty_factors=self.factors[:-1],
+            standardize=self.standardize,
+            tolerance=self.tolerance,
+            jumps=self._jumps,
+        )
+        shares = [weights[own].sum() / count for own in members]
+        return problem, np.repeat(shares, count), np.repeat(labels, count)
 
     def moments(self, weights: ndarray) -> tuple[ndarray, ndarray]:
         """Each column's mean and the scale on which it is penalized, per row of `weights`.
@@ -70,3 +118,14 @@ class Problem:
         if self.family == COX:
             return coefficients, 0.0
         return coefficients[:-1], float(self._level + beta[-1] - coefficients @ self.layout.center)
+
+
+def _jumps_pay(n: int, p: int, family: int, l1_ratio: float) -> bool:
+    """A Newton step costs about n times the active columns. A jump has a larger fixed cost.
+
+    The limits are where the two methods take equally long.
+    """
+    if l1_ratio == 0 and p > 20 * n and n * p < _MOST_ROTATED:
+        return False  # the principal components are few, and all that ridge needs
+    active = min(p, n / max(l1_ratio, 0.05) ** 0.5 if l1_ratio else n)
+    return n * (active + 50) > (200_000 if family == GAUSSIAN else 100_000)

@@ -4,9 +4,10 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics.elastic_net import state as at
+from hetbench.numerics.elastic_net.fits import first_saturated
 from hetbench.numerics.elastic_net.loss import GAUSSIAN
 from hetbench.numerics.elastic_net.problem import Problem
-from hetbench.numerics.elastic_net.stepping import Trace, has_saturated
+from hetbench.numerics.elastic_net.stepping import Trace
 
 
 class Rotation:
@@ -73,7 +74,6 @@ def solve_orthonormal(states: at.State, y: ndarray, trace: Trace) -> None:
         if fit < len(trace.coefficients):
             trace.coefficients[fit, 1:] = betas
         losses, null = trace.loss[fit], trace.null_loss[fit]
-        ends = (k for k in range(len(losses)) if has_saturated(GAUSSIAN, losses, null, k))
-        last = next(ends, len(losses) - 1)
+        last = min(first_saturated(GAUSSIAN, losses, null, 0, 1.0), len(losses) - 1)
         trace.length[fit] = trace.solved[fit] = trace.verified[fit] = last + 1
         states.features[fit, :, at.BETA] = betas[last - 1]

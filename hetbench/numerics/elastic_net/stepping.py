@@ -7,7 +7,8 @@ from numpy import ndarray
 
 from hetbench.numerics import cox
 from hetbench.numerics.elastic_net import state as at
-from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN, Response
+from hetbench.numerics.elastic_net.fits import has_saturated
+from hetbench.numerics.elastic_net.loss import Response
 from hetbench.numerics.elastic_net.newton import follow, solve
 from hetbench.numerics.elastic_net.state import State
 from hetbench.numerics.jit import jit
@@ -34,18 +35,6 @@ class Trace(NamedTuple):
     tolerance: ndarray  # per grid point
     saturated_loss: ndarray
     null_loss: ndarray
-
-
-@jit
-def has_saturated(family: int, losses: ndarray, null: float, k: int) -> bool:
-    """glmnet's rules for ending an automatic path."""
-    if k < 4:
-        return False
-    explained = 1 - losses[k] / null
-    if family == COX:
-        return explained > 0.99 or (losses[k - 4] - losses[k]) / null < 1e-3 * explained
-    gain = (losses[k - 1] - losses[k]) / null
-    return explained > 0.999 or gain < 1e-5 * (explained if family == GAUSSIAN else 1.0)
 
 
 @jit
@@ -96,7 +85,7 @@ def advance(
                 for a in range(state.counts[at.CANDIDATES]):
                     j = state.members[a]
                     trace.coefficients[b, k, j] = state.features[j, at.BETA]
-            ends = has_saturated(response.family, trace.loss[b], trace.null_loss[b], k)
+            ends = has_saturated(response.family, trace.loss[b], trace.null_loss[b], k, 1.0)
             if automatic and (ends or not converged):
                 trace.length[b] = k + 1
                 break
