@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
 from hetbench.core.cohort import Dataset
 from hetbench.core.errors import SettingError, some, suggest
 from hetbench.io.hints import Hint, hint
@@ -20,6 +22,7 @@ def read_dataset(request: Request) -> Dataset:
     layouts, studies = _layouts(request), []
     while layouts:  # so that each study's tables are freed once it is read
         studies.append(read_study(layouts.pop(0)))
+    pa.default_memory_pool().release_unused()  # or Arrow keeps what the tables took
     _require_known_studies(studies, request)
     ledger = request.ledger
     _require_patterns_met(request)

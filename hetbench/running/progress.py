@@ -1,6 +1,7 @@
 """Progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
 import sys
+import threading
 import time
 from datetime import timedelta
 from typing import Any
@@ -9,6 +10,7 @@ from rich import progress
 from rich.console import Console
 
 _SECONDS_BETWEEN_LINES = 20
+_LONGEST_SILENCE = 30
 
 
 def say(text: str) -> None:
@@ -34,15 +36,26 @@ class Progress:
             transient=True,
         )
         self._task = self._bar.add_task("", total=None, left="")
+        self._stage, self._finished = "Starting", threading.Event()
+        self._started = self._told = time.monotonic()
 
     def __enter__(self) -> "Progress":
         if self._live:
             self._bar.start()
+        elif not self._quiet:
+            threading.Thread(target=self._break_silences, daemon=True).start()
         return self
 
     def __exit__(self, *error: Any) -> None:
+        self._finished.set()
         if self._live:
             self._bar.stop()
+
+    def _break_silences(self) -> None:
+        """Reading a large cohort, or one fit to it, may take minutes."""
+        while not self._finished.wait(_LONGEST_SILENCE):
+            if (now := time.monotonic()) - self._told > _LONGEST_SILENCE:
+                self.tell(f"{self._stage}, for {clock(now - self._started)} so far")
 
     def tell(self, text: str) -> None:
         if not self._quiet:
@@ -51,6 +64,7 @@ class Progress:
     def stage(self, name: str, total: float | None = None) -> None:
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task(name, total=total or None, left="")
+        self._stage = name
         self._total, self._done = total or 1, 0.0
         self._started = self._told = time.monotonic()
 

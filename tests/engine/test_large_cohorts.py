@@ -1,7 +1,9 @@
 """A large cohort gets fewer repeats, smaller tasks and few copies."""
 
+import queue
 import tracemalloc
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -21,6 +23,7 @@ from hetbench.core import effort
 from hetbench.core.attempt import Guard
 from hetbench.core.training import KeyedRecipe, Trainer
 from hetbench.engine import plan, supply
+from hetbench.running import progress
 from hetbench.running.progress import Progress
 from hetbench.testing.examples import example_cohort
 from tests.io.cohorts import cohort_table
@@ -98,3 +101,14 @@ def test_checking_leaves_no_filled_copy_behind(monkeypatch):
         checked(Pipeline(steps=(Impute(),), model=Cox()), cohort)
     assert kept.value
     assert [copy() is None for copy in filled] == [True, True]
+
+
+def test_a_long_stage_is_not_silent_in_a_log(monkeypatch):
+    lines = queue.Queue()
+    monkeypatch.setattr(progress, "say", lines.put)
+    monkeypatch.setattr(progress, "_LONGEST_SILENCE", 0.001)
+    with Progress(quiet=False) as shown:
+        shown.stage("Reading")
+        assert any(
+            line.startswith("Reading, for ") for line in iter(partial(lines.get, timeout=60), None)
+        )

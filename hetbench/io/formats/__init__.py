@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from hetbench.core.errors import UserError
 from hetbench.core.memory import require_memory
@@ -65,6 +66,7 @@ def _read_parquet(source: Source) -> Iterator[Table]:
 
     with source.open() as stream:
         table = pq.ParquetFile(source.plain_path or stream).read()
+    pa.default_memory_pool().release_unused()
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     order = np.argsort(~np.isin(table.column_names, np.array(index, str)), kind="stable").tolist()
     headers = ["" if name.startswith("__index_level") else name for name in table.column_names]
