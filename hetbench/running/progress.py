@@ -53,8 +53,9 @@ class Progress:
 
     def _break_silences(self) -> None:
         """Reading a large cohort, or one fit to it, may take minutes."""
-        while not self._finished.wait(_LONGEST_SILENCE):
+        while not self._finished.wait(_LONGEST_SILENCE / 10):
             if (now := time.monotonic()) - self._told > _LONGEST_SILENCE:
+                self._told = now
                 self.tell(f"{self._stage}, for {clock(now - self._started)} so far")
 
     def tell(self, text: str) -> None:
