@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 import hetbench
 from hetbench.core.contracts import Component
-from hetbench.reporting import report, tracking
+from hetbench.reporting import report
+from hetbench.reporting.mlflow import tracking
 
 ROOT = Path(__file__).parents[1]
 SMALL = ("generator.features=40", "generator.informative=10", "generator.signal=1", "replicates=4")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from hetbench.reporting.answer import LEADERS
 from hetbench.reporting.caveats import merged, missing_intervals
-from hetbench.reporting.mlflow_database import web_address
-from hetbench.reporting.mlflow_view import WAY_BACK
+from hetbench.reporting.mlflow.settings import web_address
+from hetbench.reporting.mlflow.view import WAY_BACK
 from hetbench.reporting.published import tally
 from hetbench.reporting.tables import compact
 from hetbench.running.forecast import Forecast

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 from hetbench.cli.commands import usage_of
 from hetbench.config.options import Options
 from hetbench.core.errors import UserError
-from hetbench.reporting.mlflow_database import (
-    LATEST,
-    client_for,
+from hetbench.reporting.mlflow.client import client_for
+from hetbench.reporting.mlflow.experiment import LATEST
+from hetbench.reporting.mlflow.server import serve
+from hetbench.reporting.mlflow.settings import (
     local_file,
     tracking_uri,
     web_address,
     without_passwords,
 )
-from hetbench.reporting.mlflow_server import serve
-from hetbench.reporting.mlflow_view import WAY_BACK, Pages, runs_page
+from hetbench.reporting.mlflow.view import WAY_BACK, Pages, runs_page
 
 if TYPE_CHECKING:
     from mlflow.entities import Experiment

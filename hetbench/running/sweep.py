@@ -35,7 +35,7 @@ from hetbench.running.workbench import Workbench, executor_for, output_of, store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from hetbench.reporting.tracking import Tracked
+    from hetbench.reporting.mlflow.tracking import Tracked
 
 _JOBS_CHECKED_QUICKLY = 50
 
@@ -192,11 +192,11 @@ def _check_sweep(manifest: Manifest, analyses: dict[str, Analysis]) -> None:
 def publish(sweep: Sweep, workbench: Workbench, progress: Progress) -> Results:
     """Analyze, report and track a sweep whose tables are written. Safe to repeat."""
     from hetbench.reporting.findings import analyze
-    from hetbench.reporting.mlflow_database import without_passwords
+    from hetbench.reporting.mlflow.settings import without_passwords
+    from hetbench.reporting.mlflow.tracking import track
     from hetbench.reporting.problems import problems_of
     from hetbench.reporting.report import write_report
     from hetbench.reporting.tables import public_summary
-    from hetbench.reporting.tracking import track
 
     progress.stage("Writing the report")
     sweep = workbench.attach(sweep)

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from hetbench.reporting.mlflow_database import tracking_uri
-from hetbench.reporting.mlflow_experiment import NAME, Content
-from hetbench.reporting.mlflow_runs import digest
-from hetbench.reporting.tracking import open_experiment
+from hetbench.reporting.mlflow.experiment import NAME, Content
+from hetbench.reporting.mlflow.runs import digest
+from hetbench.reporting.mlflow.settings import tracking_uri
+from hetbench.reporting.mlflow.tracking import open_experiment
 from tests.benchmarks.harness import benchmark, race, through_cli
 
 EARLIER_RUNS = 20_000

@@ -12,7 +12,8 @@ from unittest.mock import patch
 from scipy.special import stdtrit
 
 import hetbench
-from hetbench.reporting import report, tracking
+from hetbench.reporting import report
+from hetbench.reporting.mlflow import tracking
 
 STUDY = (
     "generator.cohorts=study",

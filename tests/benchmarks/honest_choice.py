@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_limits
 import hetbench
 from hetbench.api import Cohort, Outcome, Prediction, numbered
 from hetbench.components.metrics.concordance import Concordance
-from hetbench.reporting import report, tracking
+from hetbench.reporting import report
+from hetbench.reporting.mlflow import tracking
 from tests.benchmarks.harness import save
 
 # Each design's signal, cohorts and settings.

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hetbench.reporting.mlflow_database import client_for, tracking_uri
+from hetbench.reporting.mlflow.client import client_for
+from hetbench.reporting.mlflow.settings import tracking_uri
 
 SWEEP = [
     "generator.features=300",

@@ -14,7 +14,7 @@ import pytest
 
 import hetbench
 from hetbench.cli.main import dispatch
-from hetbench.reporting.mlflow_database import client_for
+from hetbench.reporting.mlflow.client import client_for
 from hetbench.testing import example_cohort
 from tests.conftest import SMALL
 

@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from hetbench.reporting.mlflow_names import short_names
+from hetbench.reporting.mlflow.names import short_names
 
 CENTERS = ["single_center", "multi_center"]
 

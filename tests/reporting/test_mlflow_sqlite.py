@@ -6,11 +6,12 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from hetbench.reporting import mlflow_database, tracking
-from hetbench.reporting.mlflow_database import client_for, connect, tracking_uri
-from hetbench.reporting.mlflow_experiment import NAME, ClientExperiment, Content
-from hetbench.reporting.mlflow_sqlite import SqliteExperiment
-from hetbench.reporting.tracking import open_experiment
+from hetbench.reporting.mlflow import sqlite, tracking
+from hetbench.reporting.mlflow.client import ClientExperiment, client_for
+from hetbench.reporting.mlflow.experiment import NAME, Content
+from hetbench.reporting.mlflow.settings import tracking_uri
+from hetbench.reporting.mlflow.sqlite import SqliteExperiment, connect
+from hetbench.reporting.mlflow.tracking import open_experiment
 
 CLOCKS = {"creation_time", "last_update_time", "end_time", "deleted_time"}
 IDS = {"run_uuid", "dataset_uuid", "input_uuid", "source_id", "destination_id"}
@@ -84,7 +85,7 @@ def test_tables_are_made_once_or_if_there_is_no_cache_in_place(monkeypatch):
     connect(Path("first.db")).close()
     made = []
     monkeypatch.setattr(
-        mlflow_database,
+        sqlite,
         "_make_tables",
         lambda draft: made.append(draft.write_bytes(Path("first.db").read_bytes())),
     )

@@ -15,11 +15,12 @@ import pytest
 import hetbench
 from hetbench.cli.main import dispatch
 from hetbench.core.contracts import Component
-from hetbench.reporting import report, tracking
-from hetbench.reporting.mlflow_database import client_for, tracking_uri
-from hetbench.reporting.mlflow_experiment import ClientExperiment
-from hetbench.reporting.mlflow_sqlite import SqliteExperiment
-from hetbench.reporting.mlflow_view import Pages
+from hetbench.reporting import report
+from hetbench.reporting.mlflow import tracking
+from hetbench.reporting.mlflow.client import ClientExperiment, client_for
+from hetbench.reporting.mlflow.settings import tracking_uri
+from hetbench.reporting.mlflow.sqlite import SqliteExperiment
+from hetbench.reporting.mlflow.view import Pages
 from hetbench.testing import example_cohort
 from tests.conftest import SMALL
 

@@ -12,19 +12,14 @@ from filelock import FileLock
 
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
-from hetbench.reporting.mlflow_arms import Arm, ReplicateReader, arms_of
-from hetbench.reporting.mlflow_database import LATEST, connect, local_file, release, tracking_uri
-from hetbench.reporting.mlflow_experiment import (
-    NAME,
-    ClientExperiment,
-    Content,
-    Experiment,
-    milliseconds,
-)
-from hetbench.reporting.mlflow_names import legal, naming_keys, short_names
-from hetbench.reporting.mlflow_runs import COLOR, DESCRIPTION, Entry, Runs, Subject
-from hetbench.reporting.mlflow_sqlite import SqliteExperiment, can_write
-from hetbench.reporting.mlflow_view import Pages, View, color
+from hetbench.reporting.mlflow.arms import Arm, ReplicateReader, arms_of
+from hetbench.reporting.mlflow.client import ClientExperiment
+from hetbench.reporting.mlflow.experiment import LATEST, NAME, Content, Experiment, milliseconds
+from hetbench.reporting.mlflow.names import legal, naming_keys, short_names
+from hetbench.reporting.mlflow.runs import COLOR, DESCRIPTION, Entry, Runs, Subject
+from hetbench.reporting.mlflow.settings import local_file, tracking_uri
+from hetbench.reporting.mlflow.sqlite import SqliteExperiment, can_write, connect, release
+from hetbench.reporting.mlflow.view import Pages, View, color
 from hetbench.reporting.report import Shareable
 from hetbench.reporting.tables import distinguishing
 

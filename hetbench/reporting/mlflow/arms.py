@@ -20,8 +20,8 @@ import pyarrow.parquet as pq
 from hetbench.core.plotting import label
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Job, Sweep
-from hetbench.reporting.mlflow_names import legal, metric_name
-from hetbench.reporting.mlflow_runs import Subject, digest
+from hetbench.reporting.mlflow.names import legal, metric_name
+from hetbench.reporting.mlflow.runs import Subject, digest
 from hetbench.reporting.tables import ARM
 
 # By metric name and replicate.

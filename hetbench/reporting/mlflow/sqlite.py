@@ -1,8 +1,9 @@
-"""An experiment that is written straight into MLflow's SQLite file.
+"""MLflow's SQLite file: making it, opening it, and writing an experiment straight into it.
 
 MLflow's client takes seconds to import and about 50 ms a run, which is most of a small sweep's
-time. Its tables are no public interface, so only this file writes runs to them, and only if they
-have the layout below. A test holds that the client would have written the same rows.
+time. Its tables and its store are no public interface, so no other file touches them. Runs are
+written only if the tables have the layout below, and a test holds that the client would have
+written the same rows. The file may lie on any drive: it needs neither hard links nor WAL.
 """
 
 import json
@@ -10,12 +11,17 @@ import shutil
 import sqlite3
 import sys
 import uuid
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hetbench.reporting.mlflow_database import artifact_root
-from hetbench.reporting.mlflow_experiment import (
+import platformdirs
+from filelock import FileLock
+
+from hetbench.reporting.mlflow.experiment import (
+    LATEST,
     NAME,
     NEW_EXPERIMENT_TAGS,
     NO_SOURCE,
@@ -24,6 +30,7 @@ from hetbench.reporting.mlflow_experiment import (
     Logged,
     milliseconds,
 )
+from hetbench.reporting.mlflow.settings import artifact_root, keep_mlflow_quiet, local_file, uri_of
 
 _METRIC = "run_uuid, key, timestamp, step, value, is_nan"
 # The columns that are filled in, in the order of the rows' values.
@@ -42,6 +49,27 @@ _COLUMNS = {
 _RUN_DEFAULTS = ("active", "unknown", "UNKNOWN", "", "", "")
 _CACHE_KIB = 65_536
 _LARGEST = sys.float_info.max
+
+
+def connect(database: Path) -> sqlite3.Connection:
+    """The database is made if need be, and its artifacts are found again if it was moved."""
+    _make_once(database, lambda draft: _fill_blank(draft, artifact_root(database)))
+    connection = sqlite3.connect(database, timeout=60)
+    try:
+        _follow_move(connection, artifact_root(database))
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def release(uri: str) -> None:
+    """Close the connections that MLflow keeps to a database file, so that it can be moved."""
+    if (database := local_file(uri)) is not None:
+        keep_mlflow_quiet()
+        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+        SqlAlchemyStore(uri, artifact_root(database)).engine.dispose()
 
 
 def can_write(connection: sqlite3.Connection, database: Path, name: str) -> bool:
@@ -73,10 +101,8 @@ class SqliteExperiment:
         self._connection = connection
         # Run ids are random, so new rows touch pages all over the indexes.
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        self._root, self._folder = (
-            artifact_root(database),
-            database.resolve().parent / "mlartifacts",
-        )
+        self._root = artifact_root(database)
+        self._folder = database.resolve().parent / "mlartifacts"
         now = milliseconds()
         is_new = self._insert("experiments", [(name, self._root, "active", now, now)], "IGNORE")
         self.id = str(self._value("SELECT experiment_id FROM experiments WHERE name = ?", name))
@@ -161,9 +187,58 @@ class SqliteExperiment:
     def _insert(self, table: str, rows: Iterable[tuple[Any, ...]], on_clash: str = "ABORT") -> int:
         """Returns how many rows were written."""
         columns = _COLUMNS[table]
-        marks = "?" + ", ?" * columns.count(",")
+        marks = ", ".join("?" for _ in columns.split(","))
         statement = f"INSERT OR {on_clash} INTO {table} ({columns}) VALUES ({marks})"
         return self._connection.executemany(statement, rows).rowcount
+
+
+def _make_once(database: Path, make: Callable[[Path], None]) -> None:
+    """A database whose creation is interrupted or raced would be unusable for good."""
+    if database.exists():
+        return
+    database.parent.mkdir(parents=True, exist_ok=True)
+    draft = database.with_name(f".{uuid.uuid4().hex}.db")
+    with FileLock(database.with_name(f".{database.name}.lock")):
+        try:
+            if not database.exists():
+                make(draft)
+                draft.replace(database)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _fill_blank(draft: Path, artifacts: str) -> None:
+    """MLflow needs seconds to make its tables, so each version's blank database is cached."""
+    blank = platformdirs.user_cache_path("hetbench") / f"mlflow-{version('mlflow')}.db"
+    try:
+        _make_once(blank, _make_tables)
+        shutil.copyfile(blank, draft)
+    except OSError:  # the cache cannot be written
+        _make_tables(draft)
+    with closing(sqlite3.connect(draft)) as connection, connection:
+        # The only experiment so far is MLflow's `Default`.
+        connection.execute("UPDATE experiments SET artifact_location = ?", [f"{artifacts}/0"])
+
+
+def _make_tables(database: Path) -> None:
+    release(uri_of(database))  # MLflow makes them on opening
+
+
+def _follow_move(connection: sqlite3.Connection, here: str) -> None:
+    """Artifact addresses are absolute, so they must follow a folder that was moved or copied."""
+    with connection:
+        roots = connection.execute(
+            "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING "
+            "(experiment_id) WHERE key = ? AND artifact_location LIKE 'file:%/mlartifacts'",
+            [LATEST],
+        ).fetchall()
+        for old in {root for (root,) in roots} - {here}:
+            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column}, 1, length(:old)) = :old",
+                    {"here": here, "old": old},
+                )
 
 
 def _stored(value: float) -> tuple[float, bool]:

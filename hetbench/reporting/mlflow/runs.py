@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from hetbench.core.sweep import OPTIONS, Job, Sweep
-from hetbench.reporting.mlflow_experiment import NAME, Content, Experiment, Logged
+from hetbench.reporting.mlflow.experiment import NAME, Content, Experiment, Logged
 
 DESCRIPTION = "mlflow.note.content"
 COLOR = "mlflow.runColor"

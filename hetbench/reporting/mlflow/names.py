@@ -9,7 +9,7 @@ from typing import Any
 
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
-from hetbench.reporting.mlflow_runs import CODE_LENGTH
+from hetbench.reporting.mlflow.runs import CODE_LENGTH
 
 # How each value of a key is written.
 Spelling = dict[Any, str]

@@ -2,6 +2,7 @@
 
 MLflow keeps that choice in the browser, where no link or setting reaches it, so its first page
 gets a script. The command `mlflow server` cannot add one, and takes three times as long to start.
+So this file, and no other, uses the internals of `mlflow.server`.
 """
 
 import json
@@ -12,7 +13,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from hetbench.reporting.mlflow_database import keep_mlflow_quiet
+from hetbench.reporting.mlflow.settings import keep_mlflow_quiet
 
 # For a browser that has not chosen otherwise. The second keeps a chat panel from opening by itself.
 _PREFERENCES = {
