@@ -40,7 +40,8 @@ class Comparison:
 
 
 def compare_folders(first: Sweep, second: Sweep) -> Comparison:
-    """Every replicate and every table of the first. Times of fits are left out."""
+    """Every replicate and every table of the first. Times are left out: a column of
+    them must have `seconds` in its name."""
     files = [first.folder / "replicates.parquet", *sorted(first.folder.glob("*.csv"))]
     return Comparison(
         {

@@ -154,6 +154,8 @@ def race(case):
     arrays = {"x": x, "y": y, "event": event, "folds": folds, "grid": np.append(grid[:1], grid)}
     theirs, chosen, *their_fit = peer(case, 10 * ours, **arrays)
     objective = partial(case.objective, x, y, event, fit.penalty)
+    if index == 0:  # cv.glmnet's first model is the empty one, even for ridge
+        their_fit = fit.coefficients * 0, fit.intercept
     excess = objective(fit.coefficients, fit.intercept) / objective(*their_fit) - 1
     lead = f"{'over ' if chosen < 0 else ''}{theirs / ours:.1f}×"
     choices = f"λ {index}" + (f" and {chosen}" if chosen >= 0 else "")

@@ -68,7 +68,7 @@ def test_both_methods_choose_the_same_model(seed):
     case = replace(Case.drawn(rng), n=int(rng.integers(150, 400)), p=int(10 ** rng.uniform(1, 2.6)))
     rule = ("min", "1se")[seed % 2]
     jumped, followed = tuned(case, True, rule=rule), tuned(case, False, rule=rule)
-    assert jumped.index == followed.index
+    assert jumped.choice == followed.choice
     assert jumped.fit.converged
     np.testing.assert_allclose(jumped.fit.coefficients, followed.fit.coefficients, atol=1e-3)
 
@@ -76,9 +76,9 @@ def test_both_methods_choose_the_same_model(seed):
 def test_a_resolution_keeps_the_choice_within_it():
     case, settings = Case(300, 600, "cox", 0.5, strength=0.5), {"measure": "concordance"}
     exact = tuned(case, False, full_path=True, **settings)
-    index = tuned(case, True, resolution=0.25, **settings).index
-    shortfall = exact.curve.mean[index] - exact.curve.mean[exact.index]
-    assert shortfall <= 2 * 0.25 * exact.curve.standard_error[exact.index]
+    index = tuned(case, True, resolution=0.25, **settings).choice
+    shortfall = exact.curve.mean[index] - exact.curve.mean[exact.choice]
+    assert shortfall <= 2 * 0.25 * exact.curve.standard_error[exact.choice]
 
 
 def test_stand_ins_have_the_moments_of_their_rows():

@@ -126,7 +126,7 @@ class BlockFitter:
         tuning = cross_validate(
             problem, everyone[0], self.folds, rule=self.model.rule, penalties=grid
         )
-        if tuning.index == 0:
+        if tuning.choice == 0:
             return self._solve({}) if offset is None else Solution(coefficients, 0.0, {}, True)
         best, coefficients[used], intercept, converged = tuning.fit
         chosen = {block: own * best / given for block, own in penalties.items()}

@@ -4,11 +4,12 @@ The matrix is read from memory once, in tiles that stay in the cache while every
 BLAS would copy the matrix first, which for a dozen fits costs more than multiplying.
 """
 
+import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics.jit import kernel
 
-_TILE_ROWS = 1024
+_MOST_TILE_ROWS = 1536
 _TILE_COLUMNS = 4
 
 
@@ -48,7 +49,7 @@ def multiply(
     by_column: ndarray,
     by_sample: ndarray,
     cursors: ndarray,
-    combine: bool,
+    combine: np.bool_,
 ) -> None:
     """For each fit f, with X = matrix[picked[f, :counts[f]]] and `picked` ascending, set
     by_sample[f] = by_column[f] @ X if `combine`, and otherwise by_column[f] = X @ by_sample[f].
@@ -63,14 +64,16 @@ def multiply(
         else:
             for k in range(counts[f]):
                 by_column[f, k] = 0
-    for start in range(0, n, _TILE_ROWS):
+    tiles = (n - 1) // _MOST_TILE_ROWS + 1
+    rows = ((n - 1) // tiles // 32 + 1) * 32
+    for start in range(0, n, rows):
         for f in range(fits):
             cursors[f] = 0
         edge = 0
         while edge < len(matrix):
             upcoming = len(matrix)
             for f in range(fits):
-                k, v = cursors[f], by_sample[f, start : start + _TILE_ROWS]
+                k, v = cursors[f], by_sample[f, start : start + rows]
                 while k < counts[f] and picked[f, k] < edge + _TILE_COLUMNS:
                     four = picked[f, k : min(k + 4, counts[f])]
                     if combine:

@@ -14,8 +14,6 @@ from hetbench.numerics.jit import jit
 
 # A column stays a candidate while its gradient is above this share of its bound.
 _NEAR = 0.7
-# Fits go in step to share their reads from memory, unless one alone would stay in the cache.
-_CACHED = 4 * 2**20
 _MOST_IN_STEP = 12
 
 
@@ -30,6 +28,8 @@ class Accuracy(NamedTuple):
 
 
 ROUGH = Accuracy(tolerances=1.0, share=0.03, overlooked=0.25, most_iterations=14)
+# Within a thousandth of what one step of the grid changes, which is enough to score a fold.
+FINE = Accuracy(tolerances=1.0, share=1e-4, overlooked=0.0, most_iterations=5000)
 EXACT = Accuracy(tolerances=1.0, share=0.0, overlooked=0.0, most_iterations=5000)
 # The grid of λ hangs on the gradients of the empty models.
 _STRICT = Accuracy(tolerances=0.02, share=0.0, overlooked=0.0, most_iterations=200)
@@ -47,7 +47,8 @@ class Solution(NamedTuple):
     beta: ndarray
     eta: ndarray
     loss: float
-    exact: bool
+    converged: bool
+    accuracy: Accuracy
 
 
 def empty_models(fits: Fits) -> tuple[list[Solution], ndarray]:
@@ -57,7 +58,7 @@ def empty_models(fits: Fits) -> tuple[list[Solution], ndarray]:
         members = free[units[free] > 0]
         starts.append(Start(fit, 0.0, members, np.zeros(len(members))))
     solutions, _, pulls = _descend_all(fits, starts, _STRICT)
-    return [solution._replace(exact=True) for solution in solutions], pulls
+    return solutions, pulls
 
 
 def solve(fits: Fits, starts: Sequence[Start], accuracy: Accuracy) -> list[Solution]:
@@ -81,13 +82,11 @@ def _descend_all(
 ) -> tuple[list[Solution], list[float], ndarray]:
     """The solutions over the candidates, the violation that each may leave, and their gradients."""
     problem, columns = fits.problem, fits.problem.columns
-    widths = [len(start.members) for start in starts]
-    needed = max(widths) * columns[0].nbytes
-    size = _MOST_IN_STEP if needed > _CACHED else max(_CACHED // 4 // max(needed, 1), 1)
     residuals = np.empty((len(starts), columns.shape[1]), columns.dtype)
     solutions, slacks, pulls = [], [], []
-    for first in range(0, len(starts), size):
-        group, room = starts[first : first + size], residuals[first : first + size]
+    for first in range(0, len(starts), _MOST_IN_STEP):
+        part = slice(first, first + _MOST_IN_STEP)
+        group, room = starts[part], residuals[part]
         batch = _batch(fits, group, accuracy)
         descend(
             columns,
@@ -103,11 +102,11 @@ def _descend_all(
         ):
             beta, eta = table[at.BETA, : len(start.members)], samples[at.ETA].copy()
             loss = scalars[at.LOSS] - fits.saturated_loss[start.fit]
-            exact = scalars[at.VIOLATION] <= scalars[at.TOLERANCE]
-            solutions.append(Solution(start.members, beta, eta, loss, exact))
+            converged = bool(scalars[at.DONE])
+            solutions.append(Solution(start.members, beta, eta, loss, converged, accuracy))
             slacks.append(max(scalars[at.TOLERANCE], scalars[at.VIOLATION]))
             pulls.append(table[at.PULL])
-    if min(widths) == len(columns):
+    if all(len(start.members) == len(columns) for start in starts):
         return solutions, slacks, np.array(pulls)
     if len(starts) > 2 * _MOST_IN_STEP:
         return solutions, slacks, (residuals @ columns.T).astype(float)

@@ -21,10 +21,7 @@ def stand_ins(x: ndarray, y: ndarray, weights: ndarray, rows: ndarray) -> ndarra
     values -= means
     values *= np.sqrt(shares)[:, None]
     covariance = values.T @ values
-    deviations = np.sqrt(covariance.diagonal())
-    scales = np.where(deviations > 0, deviations, 1)
-    correlation = covariance / np.outer(scales, scales) + _JITTER * np.eye(len(scales))
-    root = np.linalg.cholesky(correlation).T * deviations
+    root = triangular_root(covariance, covariance.diagonal()).T
     # The reflection that turns the first axis into the constant vector centers the other axes.
     count = stand_in_count(x.shape[1])
     normal = np.full(count, count**-0.5)
@@ -32,3 +29,11 @@ def stand_ins(x: ndarray, y: ndarray, weights: ndarray, rows: ndarray) -> ndarra
     spread = np.vstack([np.zeros(len(root)), root])
     spread -= np.outer(normal, 2 * (normal @ spread) / (normal @ normal))
     return origin + (means + np.sqrt(count) * spread)
+
+
+def triangular_root(products: ndarray, sizes: ndarray) -> ndarray:
+    """A lower triangle L with L @ L.T = `products`, whose diagonal is of the order of `sizes`."""
+    deviations = np.sqrt(sizes)
+    scales = np.where(deviations > 0, deviations, 1)
+    scaled = products / np.outer(scales, scales) + _JITTER * np.eye(len(scales))
+    return np.linalg.cholesky(scaled) * deviations[:, None]

@@ -24,7 +24,7 @@ WEIGHTS, CENSORING, ETA, _CHANGE, _MOVED = range(5)
 SAMPLE_ROWS = 5
 # Entries of `scalars`. A fit is done when its VIOLATION, the largest SLOPE, is within the
 # TOLERANCE, or when the norm of SLOPE is at most a SHARE of that of the active columns' PULL.
-TOLERANCE, SHARE, LOSS, VIOLATION, _DONE, _OBJECTIVE, _PROGRESS, _CURVATURE = range(8)
+TOLERANCE, SHARE, LOSS, VIOLATION, DONE, _OBJECTIVE, _PROGRESS, _CURVATURE = range(8)
 SCALARS = 8
 
 # Idle columns whose gradient is below this share of their bound are seen only now and then.
@@ -46,7 +46,7 @@ class Batch(NamedTuple):
 
 @kernel
 def _slopes(table: ndarray, size: int, scalars: ndarray) -> float:
-    """Set SLOPE, VIOLATION and _DONE. Return the product of SLOPE and the last STEP."""
+    """Set SLOPE, VIOLATION and DONE. Return the product of SLOPE and the last STEP."""
     largest = slopes = pulls = overlap = 0.0
     for a in range(size):
         beta, pull, bound = table[BETA, a], table[PULL, a], table[LASSO, a]
@@ -57,7 +57,7 @@ def _slopes(table: ndarray, size: int, scalars: ndarray) -> float:
         slopes += slope * slope
         pulls += (pull - slope) ** 2 * (beta != 0)
     scalars[VIOLATION] = largest
-    scalars[_DONE] = (largest <= scalars[TOLERANCE]) | (slopes <= scalars[SHARE] ** 2 * pulls)
+    scalars[DONE] = (largest <= scalars[TOLERANCE]) | (slopes <= scalars[SHARE] ** 2 * pulls)
     return overlap
 
 
@@ -255,7 +255,7 @@ def descend(
                 for a in range(len(members)):
                     table[_EASE, a] = 1 / (curvature * table[OWN_VARIANCE, a] + table[RIDGE, a])
             overlap = _slopes(table, len(members), scalars)
-            if scalars[_DONE]:
+            if scalars[DONE]:
                 looks[f] = 0 if k == len(members) else 2
                 for a in range(len(members)):
                     table[HEADING, a] = 0.0

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics.elastic_net import candidates
-from hetbench.numerics.elastic_net.candidates import EXACT, ROUGH, Solution, Start
+from hetbench.numerics.elastic_net.candidates import EXACT, ROUGH, Accuracy, Solution, Start
 from hetbench.numerics.elastic_net.fits import LEAST_L1_RATIO, LOOK_BACK, Fits, first_saturated
 from hetbench.numerics.elastic_net.loss import COX, GAUSSIAN
 from hetbench.numerics.elastic_net.problem import Problem
@@ -44,7 +44,6 @@ class Jumps:
         self.length = np.full(len(weights), self.grid.shape[1])
         self.converged = np.ones(len(weights), dtype=bool)
         self._solved = [{0: empty} if self._automatic else {} for empty in self._empty]
-        self._settled: set[Point] = set()
         # Up to here, the rules for ending a path have been tried.
         self._unsaturated = np.zeros(len(weights), dtype=int)
 
@@ -58,18 +57,18 @@ class Jumps:
 
     def lead_in(self) -> None:
         for place in range(self.lead):
-            self._solve([(fit, place) for fit in range(len(self.grid))], exactly=False)
+            self._solve([(fit, place) for fit in range(len(self.grid))], ROUGH)
 
     def extend(self) -> None:
         """Solve every fit exactly at the first of the given λ."""
         self.lead_in()
-        self._solve([(fit, self.lead) for fit in range(len(self.grid))], exactly=True)
+        self._solve([(fit, self.lead) for fit in range(len(self.grid))], EXACT)
 
     def sketch(self, place: int) -> None:
         """Solve every fit roughly, at about the λ that the first has at this place."""
-        self._solve(enumerate(self._below(place)), exactly=False)
+        self._solve(enumerate(self._below(place)), ROUGH)
 
-    def settle(self, place: int) -> None:
+    def settle(self, place: int, accuracy: Accuracy) -> None:
         """Make the other fits' predictors exact at the λ that the first has at this place.
 
         Each has a grid of its own, and so needs the two points around that λ.
@@ -80,9 +79,12 @@ class Jumps:
             points.append((fit, below))
             if below and self.grid[fit, below] < self.grid[0, place]:
                 points.append((fit, below - 1))
-        self._solve(points, exactly=True)
+        self._solve(points, accuracy)
 
     def has_surely_ended(self) -> bool:
+        """Whether the first path has, or all the others, beyond which nothing changes."""
+        if all(self.grid.shape[1] - 1 in solved for solved in self._solved[1:]):
+            return True
         last = max(self._solved[0])
         return self._automatic and self._saturation(0, 0.5, last, last) is not None
 
@@ -94,7 +96,7 @@ class Jumps:
     def coefficients(self, fit: int, place: int | None = None) -> tuple[ndarray, float]:
         """Coefficients and intercept at a place, by default that of the first given λ."""
         place = self.lead if place is None else min(place, int(self.length[fit]) - 1)
-        self._solve([(fit, place)], exactly=True)
+        self._solve([(fit, place)], EXACT)
         beta, solution = np.zeros(len(self.problem.columns)), self._solved[fit][place]
         beta[solution.members] = solution.beta
         return self.problem.original_scale(beta)
@@ -114,7 +116,7 @@ class Jumps:
                     suspects.append((fit, place))
             if not suspects:
                 return
-            self._solve([(fit, k - back) for fit, k in suspects for back in history], exactly=True)
+            self._solve([(fit, k - back) for fit, k in suspects for back in history], EXACT)
             for fit, place in suspects:
                 self._unsaturated[fit] = place
                 if self._saturation(fit, 1.0, place, place) is not None:
@@ -149,10 +151,8 @@ class Jumps:
         """On the line through the nearest solutions, with their candidates."""
         penalty = float(self.grid[fit, place])
         upper, lower, share = self._neighbors(fit, penalty)
-        chosen, ends = (
-            np.zeros(self._entry.shape[1], dtype=bool),
-            np.zeros((2, self._entry.shape[1])),
-        )
+        p = self._entry.shape[1]
+        chosen, ends = np.zeros(p, dtype=bool), np.zeros((2, p))
         ends[0, upper.members], ends[1, lower.members] = upper.beta, lower.beta
         chosen[lower.members] = True
         if share < 1:
@@ -166,18 +166,15 @@ class Jumps:
             beta[(beta * second <= 0) & (self._fits.lasso[fit].take(members) > 0)] = 0
         return Start(fit, penalty, members, beta)
 
-    def _solve(self, points: Iterable[Point], exactly: bool) -> None:
+    def _solve(self, points: Iterable[Point], accuracy: Accuracy) -> None:
         wanted: dict[int, list[int]] = {}
-        for fit, place in sorted(set(points) - self._settled):
+        for fit, place in sorted(set(points)):
             known = self._solved[fit].get(place)
-            if known is None or (exactly and not known.exact):
+            if known is None or known.accuracy.share > accuracy.share:
                 wanted.setdefault(fit, []).append(place)
         # A fit's points go one after another, since each is a better start for the next.
         while turn := [(fit, places.pop(0)) for fit, places in wanted.items() if places]:
-            starts = [self._start(*point) for point in turn]
-            found = candidates.solve(self._fits, starts, EXACT if exactly else ROUGH)
+            found = candidates.solve(self._fits, [self._start(*point) for point in turn], accuracy)
             for (fit, place), solution in zip(turn, found, strict=True):
-                self._solved[fit][place] = solution._replace(exact=exactly and solution.exact)
-                if exactly:
-                    self._settled.add((fit, place))
-                    self.converged[fit] &= solution.exact
+                self._solved[fit][place] = solution
+                self.converged[fit] &= solution.converged or accuracy is ROUGH

@@ -12,13 +12,29 @@ GAUSSIAN, BINOMIAL, COX = 0, 1, 2
 
 
 class Response(NamedTuple):
-    """What is predicted. `sets` matters only to Cox, `y` only to the others. `offset` is
+    """What is predicted. Cox has `sets`, and the others `y`. `offset` is
     added to the linear predictor, and may be empty."""
 
     family: int
     y: ndarray
-    sets: cox.RiskSets
+    sets: cox.RiskSets | None
     offset: ndarray
+
+
+# numba drops a branch on an argument that is None, so the other families never compile Cox.
+@kernel
+def _cox_loss(
+    sets: cox.RiskSets | None, weights: ndarray, censoring: ndarray, eta: ndarray, terms: ndarray
+) -> float:
+    return 0.0 if sets is None else -cox.evaluate(sets, weights, censoring, eta, terms)
+
+
+@kernel
+def _cox_curve(
+    sets: cox.RiskSets | None, censoring: ndarray, terms: ndarray, v: ndarray, out: ndarray
+) -> None:
+    if sets is not None:
+        cox.curve(sets, censoring, terms, v, out)
 
 
 @kernel
@@ -27,7 +43,7 @@ def evaluate(
 ) -> float:
     """Return the loss and fill `terms`; its row RESIDUAL is minus the gradient."""
     if response.family == COX:
-        return -cox.evaluate(response.sets, weights, censoring, eta, terms)
+        return _cox_loss(response.sets, weights, censoring, eta, terms)
     y, residual, expected, loss = response.y, terms[cox.RESIDUAL], terms[cox.EXPECTED], 0.0
     if response.family == GAUSSIAN:
         for i in range(len(eta)):
@@ -49,7 +65,7 @@ def evaluate(
 def curve(response: Response, censoring: ndarray, terms: ndarray, v: ndarray, out: ndarray) -> None:
     """Set `out` to the Hessian times `v`, at the point that filled `terms`."""
     if response.family == COX:
-        cox.curve(response.sets, censoring, terms, v, out)
+        _cox_curve(response.sets, censoring, terms, v, out)
     else:
         for i in range(len(v)):
             out[i] = terms[cox.EXPECTED, i] * v[i]

@@ -11,6 +11,7 @@ from hetbench.numerics import cox
 from hetbench.numerics.elastic_net import state as at
 from hetbench.numerics.elastic_net.fits import Fits
 from hetbench.numerics.elastic_net.loss import GAUSSIAN
+from hetbench.numerics.elastic_net.own_rows import own_rows
 from hetbench.numerics.elastic_net.problem import Problem
 from hetbench.numerics.elastic_net.ridge import Rotation, solve_orthonormal
 from hetbench.numerics.elastic_net.state import State
@@ -44,19 +45,22 @@ class Paths:
         self.problem, self._automatic = problem, penalties is None
         self._exact = problem.family == GAUSSIAN and problem.l1_ratio == 1
         self._fits = fits = Fits(problem, weights, nested)
+        self._rows = rows = own_rows(fits, nested)
         self._rotations: list[Rotation] = []
         if problem.l1_ratio == 0:
             exact = recorded if recorded and problem.tolerance >= 1e-7 else len(weights)
             self._rotations = [
-                Rotation(
-                    problem, fits.weights[fit], fits.means[fit], fits.units[fit], rough=fit >= exact
-                )
-                for fit in range(len(weights))
+                Rotation(fits, rows, fit, rough=fit >= exact) for fit in range(len(weights))
             ]
+        self._sees_all_columns = bool(self._rotations or rows.left_out)
         self._states = self._start()
 
         null = self._fit_unpenalized()
-        entry = fits.entry(self._states.terms[:, cox.RESIDUAL] @ problem.columns.T)
+        residuals = self._states.terms[:, cox.RESIDUAL]
+        if rows.left_out:
+            entry = fits.entry(np.einsum("fi,fji->fj", residuals, rows.columns))
+        else:
+            entry = fits.entry(residuals @ problem.columns.T)
         self.grid, self.lead = fits.grids(entry, penalties, min_ratio, _LEAD_STEP)
         self.trace = self._new_trace(self.grid, problem.tolerance, recorded)
         self.converged = self.trace.converged
@@ -72,19 +76,25 @@ class Paths:
             and problem.family == GAUSSIAN
             and only_intercept_is_free
         ):
-            solve_orthonormal(self._states, problem.response.y, self.trace)
+            solve_orthonormal(self._states, rows.response.y, self.trace)
 
     def extend(self, down_to: float = 0.0, only: slice = slice(None)) -> None:
         """Solve each path, or `only` some, until it ends or reaches a λ at or below `down_to`."""
         problem, trace = self.problem, self.trace
         needed = np.zeros_like(trace.length)
         needed[only] = (trace.grid[only] > down_to).sum(axis=1) + 1
-        residuals = np.zeros((len(needed) * STRIDE, len(problem.y)), dtype=np.float32)
+        residuals = np.zeros((len(needed) * STRIDE, trace.eta.shape[2]), dtype=np.float32)
         while (fits := np.flatnonzero(trace.verified < np.minimum(needed, trace.length))).size:
             advance(
-                self._states, problem.response, trace, fits, residuals, self._automatic, self._exact
+                self._states,
+                self._rows.response,
+                trace,
+                fits,
+                residuals,
+                self._automatic,
+                self._exact,
             )
-            if self._rotations:
+            if self._sees_all_columns:
                 trace.verified[:] = trace.solved
             else:
                 gradients = residuals[: len(fits) * STRIDE] @ problem.layout.rough.T
@@ -100,8 +110,24 @@ class Paths:
             beta = self._rotations[fit].undo(beta)
         return self.problem.original_scale(beta)
 
+    def fold_predictors(self, penalties: ndarray) -> ndarray:
+        """Of all fits but the first, shape (folds, penalties, n), interpolated on their grids."""
+        trace = self.trace
+        grids, last = trace.grid[1:], trace.verified[1:, None] - 1
+        below = np.minimum((grids[:, None, :] > penalties[:, None]).sum(axis=2), last)
+        above, fold = np.maximum(below - 1, 0), np.arange(len(grids))[:, None]
+        span = grids[fold, above] - grids[fold, below]
+        share = np.divide(
+            penalties - grids[fold, below], span, out=np.zeros_like(span), where=span > 0
+        )
+        lower, eta = trace.eta[fold + 1, below], trace.eta[fold + 1, above]
+        eta -= lower
+        eta *= np.maximum(share, 0)[..., None]
+        eta += lower
+        return self._rows.of_problem(eta, len(self.problem.y))
+
     def _start(self) -> State:
-        problem, (fits, n) = self.problem, self._fits.weights.shape
+        problem, (fits, n) = self.problem, self._rows.weights.shape
         if self._rotations:
             columns = np.stack([rotation.columns for rotation in self._rotations])
             ridge = np.stack([rotation.penalties for rotation in self._rotations])
@@ -109,7 +135,7 @@ class Paths:
             ridge = np.where(np.isinf(ridge), 0, ridge / self._fits.spread[:, None])
             capacity = int(np.sum(problem.factors == 0))
         else:
-            columns = problem.columns[None]
+            columns = self._rows.columns
             lasso, ridge = self._fits.lasso, self._fits.ridge
             rows = 1.25 * n if problem.l1_ratio == 1 else 8 * n
             capacity = min(len(problem.columns), int(rows) + 40, _LARGEST_FACTOR)
@@ -131,8 +157,8 @@ class Paths:
         states.features[:, :, at.LASSO] = lasso
         states.features[:, :, at.RIDGE] = ridge
         states.counts[:, at.LIMIT] = min(capacity, 1.25 * n + 40)
-        states.samples[:, at.WEIGHTS] = self._fits.weights
-        states.samples[:, at.CENSORING] = self._fits.censoring
+        states.samples[:, at.WEIGHTS] = self._rows.weights
+        states.samples[:, at.CENSORING] = 1 if self._rows.left_out else self._fits.censoring
         self._bounds = lasso.astype(np.float32)
         return states
 
@@ -145,11 +171,11 @@ class Paths:
         self._bounds[chosen] = np.inf
 
     def _fit_unpenalized(self) -> Trace:
-        features, (fits, n) = self._states.features, self._fits.weights.shape
+        features, (fits, n) = self._states.features, self._rows.weights.shape
         self._nominate((features[:, :, at.LASSO] == 0) & (features[:, :, at.RIDGE] == 0))
         null = self._new_trace(np.full((fits, 1), _HUGE_PENALTY), 1e-11, fits)
         residuals = np.empty((fits * STRIDE, n), dtype=np.float32)
-        response = self.problem.response
+        response = self._rows.response
         advance(self._states, response, null, np.arange(fits), residuals, False, False)
         return null
 
@@ -158,7 +184,7 @@ class Paths:
         return Trace(
             grid=grid,
             loss=np.zeros((fits, points)),
-            eta=np.empty((fits, points, len(self.problem.y))),
+            eta=np.empty((fits, points, self._rows.weights.shape[1])),
             coefficients=np.zeros((kept, points, self._states.columns.shape[1])),
             verified=np.zeros(fits, dtype=np.int64),
             solved=np.zeros(fits, dtype=np.int64),
@@ -177,7 +203,7 @@ class Paths:
         trace.verified[:] = trace.solved[:] = 1
 
     def _first_candidates(self, entry: ndarray) -> None:
-        if self._rotations:
+        if self._sees_all_columns:
             self._nominate(np.ones(self._bounds.shape, dtype=bool))
         else:
             grid = self.trace.grid

@@ -12,6 +12,7 @@ from hetbench.numerics.timeline import Timeline
 
 _REACHED_IN_FLOAT32 = 1e-6
 _MOST_FOLLOWED = 600  # samples; up to here, Newton's factor is the fastest way through a long path
+_MOST_CONDENSED = 300  # features
 _MOST_ROTATED = 50_000_000  # values; rotating copies the matrix
 
 
@@ -56,7 +57,8 @@ class Problem:
         elif offset is not None:
             added = offset[self.order]
         self._level = float(y.mean()) if family == GAUSSIAN else 0.0
-        self.response = Response(family, y - self._level, self.timeline.sets, added)
+        sets = self.timeline.sets if family == COX else None
+        self.response = Response(family, y - self._level, sets, added)
 
         # The intercept is one more column, which is not penalized.
         size = self.width + (family != COX)
@@ -127,5 +129,7 @@ def _jumps_pay(n: int, p: int, family: int, l1_ratio: float) -> bool:
     """
     if l1_ratio == 0 and p > 20 * n and n * p < _MOST_ROTATED:
         return False  # the principal components are few, and all that ridge needs
+    if family == GAUSSIAN and p <= (_MOST_CONDENSED if l1_ratio in (0, 1) else _MOST_CONDENSED / 2):
+        n = min(n, p + n // 10)  # as `own_rows` leaves it
     active = min(p, n / max(l1_ratio, 0.05) ** 0.5 if l1_ratio else n)
-    return n * (active + 50) > (200_000 if family == GAUSSIAN else 100_000)
+    return n * (active + 50) > (200_000 if family == GAUSSIAN else 120_000)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.numerics.elastic_net import state as at
-from hetbench.numerics.elastic_net.fits import first_saturated
+from hetbench.numerics.elastic_net.fits import Fits, first_saturated
 from hetbench.numerics.elastic_net.loss import GAUSSIAN
-from hetbench.numerics.elastic_net.problem import Problem
+from hetbench.numerics.elastic_net.own_rows import Rows
 from hetbench.numerics.elastic_net.stepping import Trace
 
 
@@ -18,39 +18,42 @@ class Rotation:
     rotation forms its kernel in float32, which is enough for a fit that only scores a fold.
     """
 
-    def __init__(
-        self, problem: Problem, weights: ndarray, means: ndarray, units: ndarray, rough: bool
-    ) -> None:
+    def __init__(self, fits: Fits, rows: Rows, fit: int, rough: bool) -> None:
+        problem, means, units = fits.problem, fits.means[fit], fits.units[fit]
+        columns, weights = rows.columns[fit if rows.left_out else 0], rows.weights[fit]
         self._problem, self._means = problem, means
         self._free = np.flatnonzero(problem.factors == 0)
         self._penalized = (problem.factors > 0) & (units > 0)
         self._stretch = np.zeros(len(units))
         self._stretch[self._penalized] = 1 / (units * np.sqrt(problem.factors))[self._penalized]
-        p, n = problem.columns.shape
+        p, n = columns.shape
         self._wide = p > n
-        values = problem.layout.rough if rough and self._wide else problem.columns
-        scaled = values - means.astype(values.dtype)[:, None]
+        values = problem.layout.rough if rough and self._wide else columns
+        ones = columns[-1] if rows.left_out else 1  # the intercept's column
+        scaled = values - means.astype(values.dtype)[:, None] * ones
         scaled *= self._stretch.astype(values.dtype)[:, None]
         if self._wide:
-            rows, root = np.flatnonzero(weights), np.sqrt(weights[weights > 0])
+            used, root = np.flatnonzero(weights), np.sqrt(weights[weights > 0])
             kernel = (scaled.T @ scaled).astype(float)
-            variances, vectors = np.linalg.eigh(kernel[np.ix_(rows, rows)] * np.outer(root, root))
+            variances, vectors = np.linalg.eigh(kernel[np.ix_(used, used)] * np.outer(root, root))
         else:
             variances, vectors = np.linalg.eigh((scaled * weights) @ scaled.T)
-        keep = variances > (1e-12 if values is problem.columns else 1e-6) * max(variances[-1], 0)
+        keep = variances > (1e-12 if values is columns else 1e-6) * max(variances[-1], 0)
         variances, vectors = variances[keep], vectors[:, keep]
         if self._wide:
             self._loadings = np.zeros((n, len(variances)))
-            self._loadings[rows] = vectors * root[:, None] / variances
+            self._loadings[used] = vectors * root[:, None] / variances
             components = self._loadings.T @ kernel
         else:
             self._loadings = vectors / np.sqrt(variances)
             components = self._loadings.T @ scaled
-        size, used = len(self._free) + min(p, n), len(self._free) + len(variances)
+        size, filled = len(self._free) + min(p, n), len(self._free) + len(variances)
         self.columns = np.zeros((size, n))
-        self.columns[:used] = np.vstack([problem.columns[self._free], components])
+        self.columns[:filled] = np.vstack([columns[self._free], components])
         self.penalties = np.full(size, np.inf)
-        self.penalties[:used] = np.append(np.where(units[self._free] > 0, 0, np.inf), 1 / variances)
+        self.penalties[:filled] = np.append(
+            np.where(units[self._free] > 0, 0, np.inf), 1 / variances
+        )
 
     def undo(self, rotated: ndarray) -> ndarray:
         """Coefficients of the problem's own columns."""

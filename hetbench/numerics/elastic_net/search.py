@@ -7,13 +7,14 @@ whose doubt could change the choice are solved exactly, until there are none.
 import numpy as np
 from numpy import ndarray
 
+from hetbench.numerics.elastic_net.candidates import EXACT, FINE, Accuracy
 from hetbench.numerics.elastic_net.curve import Curve
 from hetbench.numerics.elastic_net.fold_scorer import FoldScorer
 from hetbench.numerics.elastic_net.jumps import Jumps
 from hetbench.numerics.elastic_net.loss import GAUSSIAN
 
 # The survey's steps, in grid points. They lengthen as the best point falls behind.
-_SHORTEST_STRIDE, _LONGEST_STRIDE = 6, 16
+_SHORTEST_STRIDE, _LONGEST_STRIDE = 6, 24
 # Doubts, as multiples of what the survey shows. tests.benchmarks.stopping tries them.
 _BEND_DOUBT = 2.0
 _NOISE_DOUBT = {"deviance": 0.5, "concordance": 1.5}
@@ -27,7 +28,7 @@ def search(paths: Jumps, scorer: FoldScorer, rule: str, resolution: float, whole
 
     Doubts below `resolution` standard errors are ignored. With `whole`, every point is solved.
     """
-    points = _KnownPoints(paths, scorer)
+    points = _KnownPoints(paths, scorer, EXACT if whole else FINE)
     points.survey(stoppable=not whole and paths.problem.family != GAUSSIAN)
     spacing = _Spacing(points.curve(), points.places(), scorer.measure)
     while True:
@@ -73,8 +74,8 @@ def _doubtful_1se(curve: Curve, doubts: ndarray) -> int | None:
 class _KnownPoints:
     """The folds' losses at some places of the first fit's grid, counted after its lead-in."""
 
-    def __init__(self, paths: Jumps, scorer: FoldScorer) -> None:
-        self._paths, self._scorer = paths, scorer
+    def __init__(self, paths: Jumps, scorer: FoldScorer, accuracy: Accuracy) -> None:
+        self._paths, self._scorer, self._accuracy = paths, scorer, accuracy
         self._grid = paths.grid[0, paths.lead :]
         self._losses: dict[int, ndarray] = {}
         self.exact = np.zeros(len(self._grid), dtype=bool)
@@ -88,13 +89,14 @@ class _KnownPoints:
             curve = self.curve()
             if stoppable and curve.has_passed_its_best(scorer.measure, scorer.unit):
                 return
-            stride = min(_SHORTEST_STRIDE + (place - curve.choice("min")) // 4, _LONGEST_STRIDE)
-            place = min(place + stride, len(self._grid) - 1)
+            stride = min(_SHORTEST_STRIDE + (place - curve.choice("min")) // 2, _LONGEST_STRIDE)
+            left = len(self._grid) - 1 - place
+            place += stride if left > 1.3 * stride else left
             paths.sketch(paths.lead + place)
             self._score(place)
 
     def settle(self, place: int) -> None:
-        self._paths.settle(self._paths.lead + place)
+        self._paths.settle(self._paths.lead + place, self._accuracy)
         self._score(place)
         self.exact[place] = True
 

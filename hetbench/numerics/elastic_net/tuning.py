@@ -25,7 +25,7 @@ class Tuning(NamedTuple):
     """The curve is exact wherever the choice depends on it, and may stop after it."""
 
     curve: Curve
-    index: int
+    choice: int  # its index
     fit: Fit  # to all rows
 
 
@@ -93,7 +93,7 @@ def _follow(paths: Paths, scorer: FoldScorer, full_path: bool) -> Curve:
             else min(max(lead + best + PATIENCE + 1, start + step), len(grid))
         )
         paths.extend(grid[stop - 1], only=slice(1, None))
-        parts.append(scorer.losses(_fold_predictors(paths, grid[start:stop])))
+        parts.append(scorer.losses(paths.fold_predictors(grid[start:stop])))
         # The fit to all rows can wait for the choice, unless its path may end before this point.
         if full_path or trace.length.min() < len(grid):
             paths.extend(grid[stop - 1])
@@ -102,18 +102,3 @@ def _follow(paths: Paths, scorer: FoldScorer, full_path: bool) -> Curve:
         if stop == trace.length[0] or curve.has_passed_its_best(scorer.measure, scorer.unit):
             return curve
         start, best = stop, curve.choice("min")
-
-
-def _fold_predictors(paths: Paths, penalties: ndarray) -> ndarray:
-    """Linear predictors (folds, penalties, n), interpolated from each fold's own grid."""
-    trace = paths.trace
-    grids, last = trace.grid[1:], trace.verified[1:, None] - 1
-    below = np.minimum((grids[:, None, :] > penalties[:, None]).sum(axis=2), last)
-    above, fold = np.maximum(below - 1, 0), np.arange(len(grids))[:, None]
-    span = grids[fold, above] - grids[fold, below]
-    share = np.divide(penalties - grids[fold, below], span, out=np.zeros_like(span), where=span > 0)
-    lower, eta = trace.eta[fold + 1, below], trace.eta[fold + 1, above]
-    eta -= lower
-    eta *= np.maximum(share, 0)[..., None]
-    eta += lower
-    return eta

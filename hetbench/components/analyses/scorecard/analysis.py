@@ -77,7 +77,7 @@ class Scorecard(Analysis):
             "verdicts",
             "Where it wins, ties and loses",
             _RULE + (_ERRORS if by_error else ""),
-            _glance(scored),
+            scored[_AT_A_GLANCE],
             headline=[
                 *_tallies(scored, sweep.words),
                 *(f"Does not fit {k}: {v}" for k, v in self.unfit.items()),
@@ -106,12 +106,6 @@ class Scorecard(Analysis):
             conditions,
             display="folded",
         )
-
-
-def _glance(card: "DataFrame") -> "DataFrame":
-    shorter = {"seconds_per_fit": "seconds", "baseline_seconds_per_fit": "baseline's"}
-    table = card[_AT_A_GLANCE].rename(columns=shorter)
-    return table.drop(columns="method") if table["method"].nunique() == 1 else table
 
 
 def _tallies(card: "DataFrame", words: Words) -> Iterator[str]:
