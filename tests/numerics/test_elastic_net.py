@@ -55,10 +55,10 @@ def test_every_weighted_fit_meets_the_optimality_conditions(
         assert excess.max() < max(1e-6, 5 * tolerance)
 
 
-def tuned(case, jumps, **settings):
+def tuned(case, jumps, tolerance=1e-6, **settings):
     x, y, event, folds = case.data()
     outcome = Timeline(y, event * 1) if case.family == "cox" else y
-    problem = Problem(x, FAMILIES[case.family], outcome, l1_ratio=case.l1_ratio, jumps=jumps)
+    problem = Problem(x, FAMILIES[case.family], outcome, l1_ratio=case.l1_ratio, tolerance=tolerance, jumps=jumps)
     return cross_validate(problem, np.ones(case.n), folds, **settings)
 
 
@@ -92,10 +92,11 @@ def test_stand_ins_have_the_moments_of_their_rows():
     np.testing.assert_allclose(np.cov(few.T, ddof=0), expected, atol=1e-9)
 
 
-def test_condensed_folds_give_the_same_curve(monkeypatch):
-    case = Case(900, 12, "gaussian", 0.5, zero_one=True)
-    condensed = tuned(case, False)
+@pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
+def test_condensed_folds_give_the_same_curve(monkeypatch, l1_ratio):
+    case = Case(900, 12, "gaussian", l1_ratio, zero_one=True)
+    condensed = tuned(case, False, 1e-10)
     monkeypatch.setattr(Problem, "condensed", lambda *unchanged: unchanged)
-    plain = tuned(case, False)
+    plain = tuned(case, True, 1e-10, full_path=True)  # this method works on the rows as they are
     np.testing.assert_allclose(condensed.curve.losses, plain.curve.losses, rtol=1e-6)
     assert condensed.fit.intercept == pytest.approx(plain.fit.intercept)

@@ -69,17 +69,17 @@ class Jumps:
         self._solve(enumerate(self._below(place)), ROUGH)
 
     def settle(self, place: int, accuracy: Accuracy) -> None:
-        """Make the other fits' predictors exact at the λ that the first has at this place.
+        """Make every predictor accurate at the λ that the first fit has at this place.
 
-        Each has a grid of its own, and so needs the two points around that λ.
+        Each other fit has a grid of its own, and so needs the two points around that λ.
         """
-        self._find_ends(self._below(place))
         points = []
-        for fit, below in enumerate(self._below(place)[1:], start=1):
+        for fit, below in enumerate(self._below(place)):
             points.append((fit, below))
             if below and self.grid[fit, below] < self.grid[0, place]:
                 points.append((fit, below - 1))
         self._solve(points, accuracy)
+        self._find_ends(self._below(place))
 
     def has_surely_ended(self) -> bool:
         """Whether the first path has, or all the others, beyond which nothing changes."""
@@ -109,18 +109,20 @@ class Jumps:
         """Shorten each path that glmnet's rules end before it reaches so far."""
         history = range(1 + (LOOK_BACK if self.problem.family == COX else 1))
         while self._automatic:
-            suspects = []
-            for fit, last in enumerate(np.minimum(reach, self.length - 1)):
-                place = self._saturation(fit, _SUSPICION, self._unsaturated[fit] + 1, last)
-                if place is not None:
-                    suspects.append((fit, place))
+            lasts = enumerate(np.minimum(reach, self.length - 1))
+            suspects = [(fit, k) for fit, last in lasts if (k := self._first_suspect(fit, last))]
             if not suspects:
                 return
             self._solve([(fit, k - back) for fit, k in suspects for back in history], EXACT)
             for fit, place in suspects:
+                if self._first_suspect(fit, place - 1):  # the exact losses point further back
+                    continue
                 self._unsaturated[fit] = place
                 if self._saturation(fit, 1.0, place, place) is not None:
                     self.length[fit] = place + 1
+
+    def _first_suspect(self, fit: int, last: int) -> int | None:
+        return self._saturation(fit, _SUSPICION, self._unsaturated[fit] + 1, last)
 
     def _saturation(self, fit: int, haste: float, first: int, last: int) -> int | None:
         """The first of these places at which the interpolated losses would end the path."""
