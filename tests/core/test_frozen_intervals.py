@@ -39,6 +39,15 @@ def test_only_pairs_within_confounded_batches_bear_on_the_error_of_the_auc():
     assert measure(metric, shifted).errors == pytest.approx(measure(metric, plain).errors)
 
 
+def test_an_auc_across_batches_has_the_error_of_all_its_pairs():
+    prediction = two_models("binary", 120, 1, np.random.default_rng(0))[0]
+    batch = np.arange(120) % 2
+    samples = replace(followed(1, None).take(batch), batch=batch, batch_confounded=True)
+    shifted = replace(prediction, score=prediction.score + 100 * batch)
+    found = measure(Auc(within_study=False), replace(shifted, samples=samples))
+    assert found.errors == pytest.approx(measure(Auc(), shifted).errors)
+
+
 def test_a_metric_without_a_formula_gets_the_jackknife():
     class Plain(Metric):
         score = Concordance().score

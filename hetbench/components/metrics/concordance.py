@@ -121,7 +121,7 @@ class Auc(Ranking):
         return Concordance(within_study=self.within_study).score(prediction)
 
     def influence(self, prediction: Prediction) -> ndarray:
-        return Concordance().influence(prediction)
+        return Concordance(within_study=self.within_study).influence(prediction)
 
 
 @component("metric", "uno_c")
