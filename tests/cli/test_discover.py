@@ -68,6 +68,15 @@ def test_on_noise_nothing_is_claimed(run):
     assert results.tables["recipes"]["tied_with_best"].all()
 
 
+def test_only_held_out_patients_count_for_the_honest_score(run):
+    write_cohort(0, n=100)
+    results = run(*QUICK, "validation=bootstrap", "validation.samples=3", "interval_splits=0")
+    honest = results.tables["discovery"].query("score == 'honest'")
+    held_out = mean_of(results, "concordance", model="best_of", estimator="out_of_bag")
+    assert f"has a concordance (Harrell's C) of {held_out:.3f}" in results.answer[0]
+    assert honest["scope"].tolist() == ["out_of_bag"]
+
+
 def test_external_outcomes_take_no_part_in_the_choice(run):
     runs = []
     for shuffled in (None, "C"):

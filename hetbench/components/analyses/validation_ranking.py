@@ -14,6 +14,7 @@ from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError
 from hetbench.core.inference.intervals import margin
+from hetbench.core.inference.means import ON_TRAINING_DATA
 from hetbench.core.plotting import color, panels
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
@@ -34,8 +35,6 @@ _METHODS = {
     "bootstrap 632plus": "the .632+ bootstrap",
     "bootstrap optimism_corrected": "the optimism-corrected bootstrap",
 }
-# These estimators score the very patients that the model was fitted to.
-_ON_TRAINING_DATA = ("apparent", "original")
 # A method counts as being as good as the best only if its RMSE is also within this factor.
 _CLOSE = 1.2
 _ENOUGH_STUDIES = 30
@@ -122,7 +121,7 @@ def _errors(errors: "DataFrame", sign: int) -> "DataFrame":
     table["margin"] = margin(table["bias_mcse"], table["n"] - 1)
     biased = table["bias"].abs() > table["margin"]
     leaning = (sign * table["bias"] > 0).map({True: "optimistic", False: "pessimistic"})
-    leaks = errors["leak"] | errors["estimator"].isin(_ON_TRAINING_DATA)
+    leaks = errors["leak"] | errors["estimator"].isin(ON_TRAINING_DATA)
     table = table.assign(
         rank=pd.Series(pd.NA, table.index, "Int64"),
         description=table["method"].map(lambda name: _METHODS.get(name, name)),

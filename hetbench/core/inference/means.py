@@ -1,7 +1,7 @@
 """From the scores of splits to estimates per replicate.
 
 A score table has the columns in `CELL`, then `split`, `role`, `value`, `weight` (see
-`Metric.weight`), `state` (`ok`, `undefined`, `failed` or `crashed`) and `reason`; also the metric's
+`Metric.study_weight`), `state` (`ok`, `undefined`, `failed` or `crashed`) and `reason`; also the metric's
 `direction`, and `of_fit` if it scores the fit rather than its predictions. An estimate table has
 those in `CELL`, then `estimator`, `value`, `n_undefined` and `n_failed`.
 """
@@ -13,7 +13,14 @@ if TYPE_CHECKING:
 
 QUANTITY = ["train", "test", "metric", "time"]
 CELL = ["replicate", *QUANTITY]
-SUMMARY_ROW = ["train", "test", "estimator", "metric", "time"]
+# What tells one job's results apart, besides their metric and time.
+ARM = ["train", "test", "estimator"]
+SUMMARY_ROW = [*ARM, "metric", "time"]
+# Estimators that score the very patients to whom a model was fitted.
+ON_TRAINING_DATA = ("apparent", "original")
+# Those that reward overfitting, and then all that use a score of training patients.
+OPTIMISTIC = (*ON_TRAINING_DATA, "632")
+NOT_HELD_OUT = (*OPTIMISTIC, "632plus", "optimism_corrected")
 StudyWeights = Literal["size", "equal"]
 
 

@@ -15,14 +15,13 @@ from hetbench.components.analyses.shared import (
 )
 from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
+from hetbench.core.inference.means import NOT_HELD_OUT
 from hetbench.core.inference.scales import Scale
 from hetbench.core.sweep import Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# These estimators use scores of the patients that a model was fitted to.
-_FLATTERED = ("apparent", "original", "632", "632plus", "optimism_corrected")
 ACROSS_STUDIES = ("leave_one_study_out", "across")
 
 
@@ -115,7 +114,7 @@ class Recipes:
     def _estimators(self, job: int) -> Iterator[str]:
         if job in self.estimates:
             scored = self.estimates[job].replicates.dropna(axis=1, how="all")
-            yield from (name for name in scored if name not in _FLATTERED)
+            yield from (name for name in scored if name not in NOT_HELD_OUT)
 
     def _by(self, rows: "DataFrame", key: str) -> "DataFrame":
         return by_replicate(at_horizon(rows[rows["metric"] == self.metric], None), [key])

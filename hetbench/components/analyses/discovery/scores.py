@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import by_replicate, read_estimates
+from hetbench.core.inference.means import NOT_HELD_OUT
 from hetbench.core.sweep import Sweep
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ COLUMNS = ["scope", "estimate", "ci_low", "ci_high"]
 
 
 def honest_scores(sweep: Sweep, job: int, metric: str) -> "DataFrame":
-    """A row per estimator, or per external study. The last is the overall one."""
+    """A row per held-out estimator, or per external study. The last is the overall one."""
     if sweep.jobs[job].frozen:
         return _by_study(frozen.intervals(_influences(sweep, job, metric)))
     summary = sweep.summary
@@ -42,7 +43,7 @@ def _by_study(rows: "DataFrame") -> "DataFrame":
 
 
 def _by_estimator(rows: "DataFrame") -> "DataFrame":
-    rows = rows[rows["estimator"] != "apparent"]
+    rows = rows[~rows["estimator"].isin(NOT_HELD_OUT)]
     return rows.assign(scope=rows["estimator"], estimate=rows["mean"])[COLUMNS].dropna(
         subset="estimate"
     )
