@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import studentized_range
 
-from hetbench.components.analyses.contests import with_verdicts
+from hetbench.components.analyses.verdicts import with_verdicts
 from hetbench.core.inference.estimates import Estimates
 from hetbench.core.inference.ranks import Ranking, indistinguishable, rank_methods, ranks_within
 

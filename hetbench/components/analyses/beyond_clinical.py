@@ -2,7 +2,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import LEAK, add_labels, is_baseline, job_words
+from hetbench.components.analyses.jobs import LEAK, is_baseline
+from hetbench.components.analyses.naming import job_words
+from hetbench.components.analyses.scores import add_labels
 from hetbench.components.analyses.wording import in_full, paragraph, reconciled
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis

@@ -2,7 +2,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from hetbench.components.analyses.shared import LEAK, add_labels, job_words
+from hetbench.components.analyses.jobs import LEAK
+from hetbench.components.analyses.naming import job_words
+from hetbench.components.analyses.scores import add_labels
 from hetbench.components.analyses.wording import in_full
 from hetbench.components.metrics.block_gains import ALL_ELSE, COVARIATES
 from hetbench.core.component import component

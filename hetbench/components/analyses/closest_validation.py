@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from hetbench.components.analyses.contrasts.answers import Asked, answered
 from hetbench.components.analyses.contrasts.comparison import Comparison
 from hetbench.components.analyses.contrasts.grid import Grid
-from hetbench.components.analyses.shared import constant_jobs, option_keys
+from hetbench.components.analyses.jobs import constant_jobs
+from hetbench.components.analyses.naming import option_keys
 from hetbench.components.analyses.wording import a_few
 from hetbench.core.inference.estimates import Estimates, by_replicate
 from hetbench.core.inference.scales import Scale
@@ -22,7 +23,7 @@ def closest_validation(sweep: Sweep, errors: dict[int, "DataFrame"], metric: str
         rows = rows[rows["estimator"] != "apparent"].assign(value=lambda own: own["error"])
         if len(rows) and job not in constant_jobs(sweep):
             table = by_replicate(rows, ["train", "external", "estimator"])
-            by_job[job] = Estimates.of(table, None, None)
+            by_job[job] = Estimates.of(table)
     if not by_job:
         return None
     signed, words = Grid.of(sweep, by_job), sweep.words

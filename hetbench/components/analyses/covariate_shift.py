@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetbench.components.analyses.shared import add_labels, leading_metric
+from hetbench.components.analyses.scores import add_labels, leading_metric
 from hetbench.components.generators.study_bootstrap.compendium import levels_of
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis

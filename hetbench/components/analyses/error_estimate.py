@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from hetbench.components.analyses.contrasts.answers import Asked, answered
 from hetbench.components.analyses.contrasts.comparison import Comparison
 from hetbench.components.analyses.contrasts.grid import Grid
-from hetbench.components.analyses.shared import at_horizon, leading_metric, metric_words
+from hetbench.components.analyses.naming import metric_words
+from hetbench.components.analyses.scores import at_horizon, leading_metric
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.estimates import Estimates, by_replicate
@@ -39,7 +40,7 @@ class ErrorEstimate(Analysis):
             means = per_fit[["true", "estimate", "squared_error"]].mean().reset_index()
             if len(own := at_horizon(means[means["metric"] == metric], None)):
                 squares = by_replicate(own.assign(value=own["squared_error"]), ["train", "test"])
-                errors[job] = Estimates.of(squares, None, None)
+                errors[job] = Estimates.of(squares)
             long = means.melt(["replicate", *arm], var_name="quantity")
             cells = long.groupby([*arm, "quantity"], dropna=False, sort=False)["value"]
             tables.append(cells.agg(mean="mean", mcse="sem", n="count").reset_index())

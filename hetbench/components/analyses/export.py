@@ -1,7 +1,7 @@
-import re
 from collections.abc import Iterator
 
-from hetbench.components.analyses.shared import is_baseline, job_title, job_words
+from hetbench.components.analyses.jobs import is_baseline
+from hetbench.components.analyses.naming import for_file_name, job_code, job_words
 from hetbench.components.scoring.equation import equation_table, equation_text
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis, importances_of
@@ -18,11 +18,11 @@ class Export(Analysis):
         recipes: dict[str, int] = {}
         for index, job in enumerate(sweep.jobs):
             if job.observed and not is_baseline(job) and not _comes_from_a_file(sweep, job):
-                recipes.setdefault(job_title(sweep, index, _ignored(job)), index)
+                recipes.setdefault(job_code(sweep, index, _ignored(job)), index)
         for code, index in recipes.items():
             name = "signature"
             if len(recipes) > 1:
-                name += f"_{re.sub(r'[^A-Za-z0-9.]+', '_', code)}"
+                name += f"_{for_file_name(code)}"
             model = _final_model(sweep, index, name)
             title = job_words(sweep, index, _ignored(sweep.jobs[index]))
             yield saved_finding(name, title, model, sweep.jobs[index].frozen)

@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hetbench.components.analyses.shared import add_labels, whole_cohort
+from hetbench.components.analyses.jobs import whole_cohort
+from hetbench.components.analyses.scores import add_labels
 from hetbench.components.models.per_feature_cox import PerFeatureCox
 from hetbench.core.cohort import TIMED
 from hetbench.core.component import Fraction, component
@@ -47,7 +48,8 @@ class FdrList(Analysis):
         if tables:
             table = pd.concat(tables.values(), ignore_index=True)
             text = "Wald tests without preprocessing, adjusted by Benjamini and Hochberg's method."
-            text += " No feature passes." * table.empty
+            if table.empty:
+                text += " No feature passes."
             yield Finding(
                 "fdr_list", f"Features at {self.fdr:.0%} false discovery rate", text, table
             )

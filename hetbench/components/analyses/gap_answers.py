@@ -5,7 +5,8 @@ from hetbench.components.analyses.contrasts.comparison import Comparison
 from hetbench.components.analyses.contrasts.figure import CAPTION, comparison_figure
 from hetbench.components.analyses.contrasts.grid import Grid
 from hetbench.components.analyses.contrasts.sentences import averaged_over, lack_of_evidence
-from hetbench.components.analyses.shared import constant_jobs, metric_words, option_keys
+from hetbench.components.analyses.jobs import constant_jobs
+from hetbench.components.analyses.naming import metric_words, option_keys
 from hetbench.components.analyses.wording import (
     CANNOT_TELL,
     figures,

@@ -18,13 +18,9 @@ from hetbench.components.analyses.held_out import (
     outcome_of,
     unit_of,
 )
-from hetbench.components.analyses.shared import (
-    add_labels,
-    axis_unit,
-    is_refitted,
-    job_words,
-    panel_title,
-)
+from hetbench.components.analyses.jobs import is_refitted
+from hetbench.components.analyses.naming import axis_unit, job_words, panel_title
+from hetbench.components.analyses.scores import add_labels
 from hetbench.core.component import Folds, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.follow_up import describe_time

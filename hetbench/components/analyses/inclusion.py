@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hetbench.components.analyses.naming import panel_title
 from hetbench.components.analyses.selections import Selections, selections_of
-from hetbench.components.analyses.shared import panel_title
 from hetbench.components.analyses.stability_answers import STABLE, stability_answers
 from hetbench.core.component import Share, component
 from hetbench.core.contracts import Analysis

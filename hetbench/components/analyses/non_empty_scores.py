@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.means import ARM
 from hetbench.core.sweep import Finding, Sweep
 
 
@@ -14,11 +15,11 @@ class NonEmptyScores(Analysis):
 
         if "signature_size" not in sweep.manifest.metrics:
             return
-        arm, tables = ["train", "test", "estimator"], []
+        tables = []
         for _, rows in sweep.by_job():
             sized = rows[(rows["metric"] == "signature_size") & (rows["value"] > 0)]
-            kept = rows[rows["metric"] != "non_empty"].merge(sized[["replicate", *arm]])
-            cells = kept.groupby([*sweep.varying, *arm, "metric", "time"], dropna=False, sort=False)
+            kept = rows[rows["metric"] != "non_empty"].merge(sized[["replicate", *ARM]])
+            cells = kept.groupby([*sweep.varying, *ARM, "metric", "time"], dropna=False, sort=False)
             tables.append(cells["value"].agg(mean="mean", mcse="sem", n="count").reset_index())
         yield Finding(
             "non_empty_scores",

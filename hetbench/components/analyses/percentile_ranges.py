@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hetbench.components.analyses.shared import leading_metric
+from hetbench.components.analyses.scores import leading_metric
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.scales import Scale

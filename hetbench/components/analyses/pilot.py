@@ -2,7 +2,7 @@
 
 from hetbench.components.generators.lookalike.evidence import Evidence
 from hetbench.components.generators.lookalike.generator import Lookalike
-from hetbench.core.component import name_of
+from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Sweep
 
 STATE_A_SIGNAL = (
@@ -39,4 +39,4 @@ def stated_signal(sweep: Sweep, job: int) -> str:
 
 
 def _imitates(sweep: Sweep, job: int) -> bool:
-    return sweep.jobs[job].setting("generator._component_") == name_of(Lookalike())
+    return sweep.jobs[job].setting(f"generator.{COMPONENT}") == Lookalike.component_name

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hetbench.components.analyses.shared import whole_cohort
+from hetbench.components.analyses.jobs import whole_cohort
 from hetbench.components.models.fixed_signature import FixedSignature
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis

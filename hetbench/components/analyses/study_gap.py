@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hetbench.components.analyses.gap_answers import gap_finding
-from hetbench.components.analyses.shared import leading_metric, metric_words
+from hetbench.components.analyses.naming import metric_words
+from hetbench.components.analyses.scores import leading_metric
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates

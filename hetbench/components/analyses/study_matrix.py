@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import add_labels, constant_jobs, leading_metric
+from hetbench.components.analyses.jobs import constant_jobs
+from hetbench.components.analyses.scores import add_labels, leading_metric
 from hetbench.components.validations.studies import ALL_OTHERS
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis

@@ -2,17 +2,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from hetbench.components.analyses.closest_validation import closest_validation
-from hetbench.components.analyses.shared import (
-    at_horizon,
-    constant_jobs,
-    leading_metric,
-    method_words,
-    metric_words,
-)
+from hetbench.components.analyses.jobs import constant_jobs
+from hetbench.components.analyses.naming import method_words, metric_words
+from hetbench.components.analyses.scores import at_horizon, leading_metric
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.intervals import margin
 from hetbench.core.plotting import dot_panels
+from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Finding, Job, Sweep
 
 if TYPE_CHECKING:
@@ -107,7 +104,7 @@ def paired_errors(sweep: Sweep, time: float | None) -> Iterator["DataFrame"]:
 
 
 def _is(job: Job, kind: str, name: str) -> bool:
-    return bool(job.config[kind]["_component_"] == name)
+    return bool(job.config[kind][COMPONENT] == name)
 
 
 def _yardstick(job: Job, external: Job) -> str | None:

@@ -1,14 +1,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from hetbench.components.analyses.jobs import besides_validation
+from hetbench.components.analyses.naming import method_names, metric_words
 from hetbench.components.analyses.pilot import lack_of_signal, stated_signal
-from hetbench.components.analyses.shared import (
-    besides_validation,
-    check_metric,
-    leading_metric,
-    method_names,
-    metric_words,
-)
+from hetbench.components.analyses.scores import check_metric, leading_metric
 from hetbench.components.analyses.validation_error import FITTED, error_statistics, paired_errors
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
@@ -16,6 +12,7 @@ from hetbench.core.errors import UserError
 from hetbench.core.inference.intervals import margin
 from hetbench.core.inference.means import ON_TRAINING_DATA
 from hetbench.core.plotting import color, panels
+from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
 if TYPE_CHECKING:
@@ -69,7 +66,7 @@ class ValidationRanking(Analysis):
         if self.metric:
             check_metric(self.metric, manifest)
         simulated = [job for job in manifest.jobs if not job.observed]
-        validations = {job.config["validation"]["_component_"] for job in simulated}
+        validations = {job.config["validation"][COMPONENT] for job in simulated}
         if "external" not in validations or len(validations) < 2:
             raise UserError(
                 "To be ranked, validations must run beside the truth, in a simulation. Include it, "
@@ -86,7 +83,8 @@ class ValidationRanking(Analysis):
         errors = pd.concat(paired_errors(sweep, self.time), ignore_index=True)
         errors = errors[(errors["metric"] == metric) & (errors["against"] == FITTED)]
         errors = errors.assign(method=method_names(errors))
-        keys += ["train"] * (errors["train"].nunique() > 1)
+        if errors["train"].nunique() > 1:
+            keys.append("train")
         for (*values, truth), own in errors.groupby([*keys, "external"], sort=False, dropna=False):
             case = dict(zip(keys, values, strict=True))
             title = ", ".join([_TRUTHS.get(truth, truth), *filter(None, [sweep.words.arm(case)])])

@@ -1,15 +1,12 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.shared import (
-    at_horizon,
-    besides_validation,
-    constant_jobs,
-    method_words,
-    metric_words,
-)
+from hetbench.components.analyses.jobs import besides_validation, constant_jobs
+from hetbench.components.analyses.naming import method_words, metric_words
+from hetbench.components.analyses.scores import at_horizon
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
+from hetbench.core.inference.means import ARM
 from hetbench.core.plotting import color, facets, label, legend
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.core.words import capitalized, listed
@@ -69,7 +66,7 @@ class ValidationTables(Analysis):
 
     def _scatter(self, sweep: Sweep, rows: "DataFrame", keys: list[str]) -> Finding:
         first, second = (rows[rows["metric"] == m] for m in (self.discrimination[0], self.error))
-        shared = ["job", "train", "test", "estimator"]
+        shared = ["job", *ARM]
         pairs = first.merge(second[[*shared, "mean", "sd"]], on=shared, suffixes=("", "_error"))
         if len(ranking := pairs[~pairs["job"].isin(constant_jobs(sweep))]):
             pairs = ranking

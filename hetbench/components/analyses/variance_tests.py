@@ -3,12 +3,9 @@ from itertools import combinations
 
 import numpy as np
 
-from hetbench.components.analyses.shared import (
-    at_horizon,
-    besides_validation,
-    method_words,
-    metric_words,
-)
+from hetbench.components.analyses.jobs import besides_validation
+from hetbench.components.analyses.naming import method_words, metric_words
+from hetbench.components.analyses.scores import at_horizon
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.sweep import Finding, Sweep

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Row = dict[str, Any]
-# The report cuts long tables short, so the terms after this many features are also put in words.
+# The page folds or cuts a long table, so the terms after this many features are also put in words.
 _FEATURES_IN_SIGHT = 30
 
 

@@ -55,7 +55,10 @@ class Estimates:
 
     @classmethod
     def of(
-        cls, replicates: "DataFrame", halves: "DataFrame | None", sampling: Sampling | None
+        cls,
+        replicates: "DataFrame",
+        halves: "DataFrame | None" = None,
+        sampling: Sampling | None = None,
     ) -> "Estimates":
         """Fills in the halves that are missing, so that they stay in pairs."""
         if halves is None or halves.empty:

@@ -1,9 +1,9 @@
 """From the scores of splits to estimates per replicate.
 
 A score table has the columns in `CELL`, then `split`, `role`, `value`, `weight` (see
-`Metric.study_weight`), `state` (`ok`, `undefined`, `failed` or `crashed`) and `reason`; also the metric's
-`direction`, and `of_fit` if it scores the fit rather than its predictions. An estimate table has
-those in `CELL`, then `estimator`, `value`, `n_undefined` and `n_failed`.
+`Metric.study_weight`), `state` (`ok`, `undefined`, `failed` or `crashed`) and `reason`; also the
+metric's `direction`, and `of_fit` if it scores the fit rather than its predictions. An estimate
+table has those in `CELL`, then `estimator`, `value`, `n_undefined` and `n_failed`.
 """
 
 from typing import TYPE_CHECKING, Literal

@@ -5,15 +5,10 @@ from hetbench.components.analyses.appraisal.evidence import Contender
 from hetbench.components.analyses.appraisal.figure import MOST_ROWS, score_figure
 from hetbench.components.analyses.appraisal.recipes import Recipes
 from hetbench.components.analyses.appraisal.refitted import Refitted
+from hetbench.components.analyses.appraisal.sentences import titled_answers
 from hetbench.components.analyses.beyond_clinical import added_value, held_out_evidence
-from hetbench.components.analyses.shared import (
-    check_metric,
-    chosen_jobs,
-    is_refitted,
-    leading_metric,
-    titled_answers,
-    with_the_same_patients,
-)
+from hetbench.components.analyses.jobs import chosen_jobs, is_refitted, with_the_same_patients
+from hetbench.components.analyses.scores import check_metric, leading_metric
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.claims import Claim

@@ -6,13 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from hetbench.components.analyses.appraisal.evidence import Contender
-from hetbench.components.analyses.shared import (
-    LEAK,
-    at_horizon,
-    clinical_job,
-    option_name,
-    recipe_names,
-)
+from hetbench.components.analyses.jobs import LEAK, clinical_job
+from hetbench.components.analyses.naming import option_name, recipe_names
+from hetbench.components.analyses.scores import at_horizon
 from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
 from hetbench.core.inference.means import NOT_HELD_OUT

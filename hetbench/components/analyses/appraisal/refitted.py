@@ -15,7 +15,7 @@ from hetbench.components.analyses.appraisal.evidence import (
 from hetbench.components.analyses.appraisal.recipes import Arm, Recipes
 from hetbench.components.analyses.appraisal.worries import common_worries
 from hetbench.components.analyses.held_out import TEST_SET, outcome_of
-from hetbench.components.analyses.shared import metric_words
+from hetbench.components.analyses.naming import metric_words
 from hetbench.components.analyses.wording import (
     CANNOT_TELL,
     figures,
@@ -68,12 +68,9 @@ class Refitted:
         if self.sweep.jobs[best.job].labels["model"] != "clinical":
             clinical = sentences.on_the_clinical_model(self.ranked, self.yardstick)
             answers.append(paragraph(sentences.BEATS, clinical, self._on_added_value()))
-        return [
-            *answers,
-            paragraph(sentences.TRANSFERS, self._on_transfer()),
-            paragraph(sentences.CALIBRATED, self._on_calibration()),
-            sentences.on_the_worries(self._worries()),
-        ]
+        return answers + sentences.closing(
+            self._on_transfer(), self._on_calibration(), self._worries()
+        )
 
     @property
     def _sign(self) -> int:

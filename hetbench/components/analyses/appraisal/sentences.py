@@ -1,6 +1,8 @@
 """The answers to a clinical researcher's questions about a model."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from hetbench.components.analyses.appraisal.evidence import Calibration, Contender, Yardstick
 from hetbench.components.analyses.wording import (
@@ -16,19 +18,27 @@ from hetbench.components.analyses.wording import (
 from hetbench.core.cohort import Outcome
 from hetbench.core.errors import counted
 from hetbench.core.inference.claims import Claim
-from hetbench.core.words import listed
+from hetbench.core.words import capitalized, listed
 
 PREDICTS = "Does it predict the outcome?"
 BEATS = "Does it beat the clinical model?"
-TRANSFERS = "Does it transfer to other studies?"
-CALIBRATED = "Is it calibrated?"
-WORRIES = "What should worry me?"
 NO_COVARIATES = (
     "Not tested: no clinical model ran beside it. That needs clinical covariates, as in "
     "`data.covariates=[age,stage]`, and `baselines=[clinical]`."
 )
 # Collins, Ogundimu and Altman (2016) advise at least this many for a validation.
 _ENOUGH_EVENTS = 100
+_MOST_GROUPS = 3
+
+
+def titled_answers(groups: Mapping[str, Any], table: str) -> list[str]:
+    """The `answers()` of the first few groups, each under its title if it has one."""
+    lines: list[str] = []
+    for title, group in list(groups.items())[:_MOST_GROUPS]:
+        lines += [f"{capitalized(title)}:", *group.answers()] if title else group.answers()
+    if len(groups) > _MOST_GROUPS:
+        lines.append(f"{table}.csv has the scores for {len(groups) - _MOST_GROUPS} more.")
+    return lines
 
 
 def on_the_score(ranked: list[Contender], yardstick: Yardstick, how: str) -> str:
@@ -131,12 +141,17 @@ def on_calibration(found: Calibration, models: int) -> str:
     return paragraph(verdict, _on_the_level(found, off), _on_the_slope(slope.claim))
 
 
-def on_the_worries(worries: list[str]) -> str:
+def closing(on_transfer: str, on_calibration: str, worries: list[str]) -> list[str]:
+    """The last three answers, each under its question."""
     nothing = (
         "Beyond the answers above, none of the checks raised a concern. They cannot see how the "
         "patients were chosen."
     )
-    return paragraph(WORRIES, *(worries or [nothing]))
+    return [
+        paragraph("Does it transfer to other studies?", on_transfer),
+        paragraph("Is it calibrated?", on_calibration),
+        paragraph("What should worry me?", *(worries or [nothing])),
+    ]
 
 
 def on_its_use(

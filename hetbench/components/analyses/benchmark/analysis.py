@@ -12,8 +12,8 @@ from hetbench.components.analyses.benchmark.comparisons import (
 )
 from hetbench.components.analyses.benchmark.figures import critical_difference_plot, score_plot
 from hetbench.components.analyses.benchmark.scores import FAILED, cohort_scores, cohorts_and_methods
-from hetbench.components.analyses.contests import MOST_FAILED
-from hetbench.components.analyses.shared import check_metric
+from hetbench.components.analyses.scores import check_metric
+from hetbench.components.analyses.verdicts import MOST_FAILED
 from hetbench.components.analyses.wording import CANNOT_TELL, figures
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis

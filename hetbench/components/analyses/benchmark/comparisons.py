@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.benchmark.scores import FAILED
-from hetbench.components.analyses.contests import LOSS, WIN, with_verdicts
+from hetbench.components.analyses.verdicts import LOSS, WIN, with_verdicts
 from hetbench.core.inference.estimates import Estimates
 from hetbench.core.inference.ranks import ranks_within
 from hetbench.core.inference.scales import Scale
@@ -49,7 +49,7 @@ def differences(scores: "DataFrame", metrics: Mapping[str, MetricInfo]) -> "Data
             values = Scale.of(info).forward(values.where(values > info.low))
         pairs = list(combinations(values.columns, 2))
         gaps = pd.DataFrame({(a, b): values[b] - values[a] for a, b in pairs})
-        table = Estimates.of(gaps, None, None).table().rename_axis(["first", "second"])
+        table = Estimates.of(gaps).table().rename_axis(["first", "second"])
         scored = f"log {name}" if is_relative(info) else name
         tables.append(table[table["n"] > 0].reset_index().assign(metric=scored, sign=sign_of(info)))
     table = with_verdicts(pd.concat(tables, ignore_index=True))

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.contests import MOST_FAILED, effort
+from hetbench.components.analyses.verdicts import MOST_FAILED, fit_record
 from hetbench.core.errors import UserError
 from hetbench.core.inference.estimates import by_replicate, read_estimates
 from hetbench.core.plotting import label
@@ -67,7 +67,7 @@ def cohort_scores(sweep: Sweep) -> "DataFrame":
     estimates = read_estimates(sweep, "replicates", _held_out)
     scores = pd.DataFrame({job: own.table()["mean"] for job, own in estimates.items()}).T
     scores = scores.reindex(table.index, columns=list(sweep.manifest.metrics))
-    spent = effort(sweep)
+    spent = fit_record(sweep)
     failed = spent["failed"] > MOST_FAILED * spent["fits"]
     table["state"] = failed.map({False: OK, True: FAILED})
     return table.join(scores[~failed]).join(spent)

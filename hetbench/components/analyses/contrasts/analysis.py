@@ -6,17 +6,13 @@ from typing import TYPE_CHECKING, Any
 from hetbench.components.analyses.contrasts.answers import Asked, answered
 from hetbench.components.analyses.contrasts.comparison import Comparison
 from hetbench.components.analyses.contrasts.grid import JOB, Grid
-from hetbench.components.analyses.shared import (
-    ARM,
-    at_horizon,
-    leading_metric,
-    metric_words,
-    option_keys,
-)
+from hetbench.components.analyses.naming import metric_words, option_keys
+from hetbench.components.analyses.scores import at_horizon, leading_metric
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import SettingError, suggest
 from hetbench.core.inference.estimates import by_replicate, read_estimates
+from hetbench.core.inference.means import ARM
 from hetbench.core.inference.scales import Scale
 from hetbench.core.sweep import Finding, Sweep
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from hetbench.components.analyses.contrasts.grid import SCORED, Grid
-from hetbench.components.analyses.shared import option_name
+from hetbench.components.analyses.naming import option_name
 from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.estimates import Estimates
 from hetbench.core.inference.intervals import UNBOUNDED

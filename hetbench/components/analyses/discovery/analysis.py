@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -6,7 +5,8 @@ from functools import partial
 from hetbench.components.analyses.discovery import scores
 from hetbench.components.analyses.discovery.evidence import gather
 from hetbench.components.analyses.export import saved_finding
-from hetbench.components.analyses.shared import clinical_job, is_baseline, job_title
+from hetbench.components.analyses.jobs import clinical_job, is_baseline
+from hetbench.components.analyses.naming import for_file_name, job_code
 from hetbench.core.component import Size, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import FitFailed, UserError
@@ -54,8 +54,8 @@ class Discovery(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         jobs = [job for job, _ in sweep.by_job("choices") if not is_baseline(sweep.jobs[job])]
         for job in jobs:
-            title = job_title(sweep, job)
-            suffix = f"_{re.sub(r'[^A-Za-z0-9.]+', '_', title)}" if len(jobs) > 1 else ""
+            title = job_code(sweep, job)
+            suffix = f"_{for_file_name(title)}" if len(jobs) > 1 else ""
             try:
                 findings = list(self._findings(sweep, job, suffix))
             except FitFailed as failure:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from hetbench.components.analyses.external_validation.validated import Study, Validated
-from hetbench.components.analyses.shared import model_names, recipe_names
+from hetbench.components.analyses.naming import model_names, recipe_names
 from hetbench.components.metrics.follow_up import check_times, reporting_times
 from hetbench.components.models.saved import SavedFit
 from hetbench.core.cohort import TIMED

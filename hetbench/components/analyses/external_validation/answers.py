@@ -27,7 +27,8 @@ from hetbench.components.analyses.external_validation.performance import (
     rows_of,
 )
 from hetbench.components.analyses.external_validation.validated import Validated
-from hetbench.components.analyses.shared import clinical_job, recipe_names
+from hetbench.components.analyses.jobs import clinical_job
+from hetbench.components.analyses.naming import recipe_names
 from hetbench.components.analyses.signature_coverage import coverage_worries
 from hetbench.components.analyses.wording import CANNOT_TELL, figures, number, paragraph, reconciled
 from hetbench.core.errors import counted
@@ -81,12 +82,9 @@ class Frozen:
             answers.append(sentences.on_the_models(self.ranked, gaps, self.yardstick))
         if self.sweep.jobs[best.job].labels["model"] != "clinical":
             answers.append(self._on_clinical_data())
-        return [
-            *answers,
-            paragraph(sentences.TRANSFERS, self._on_transfer()),
-            paragraph(sentences.CALIBRATED, self._on_calibration()),
-            sentences.on_the_worries(self._worries()),
-        ]
+        return answers + sentences.closing(
+            self._on_transfer(), self._on_calibration(), self._worries()
+        )
 
     @property
     def _model(self) -> Validated:

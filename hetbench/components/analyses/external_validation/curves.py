@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from hetbench.components.analyses.external_validation.forest import with_interval
 from hetbench.components.analyses.external_validation.validated import Study, Validated
-from hetbench.components.analyses.shared import axis_unit
+from hetbench.components.analyses.naming import axis_unit
 from hetbench.core.cohort import Outcome
 from hetbench.core.inference.frozen import POOLED
 from hetbench.core.plotting import MOST_PANELS, color, legend, panels

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from hetbench.components.analyses.appraisal.sentences import titled_answers
 from hetbench.components.analyses.external_validation import curves
 from hetbench.components.analyses.external_validation.answers import Frozen
 from hetbench.components.analyses.external_validation.associations import (
@@ -25,7 +26,7 @@ from hetbench.components.analyses.external_validation.performance import (
     rows_of,
 )
 from hetbench.components.analyses.external_validation.validated import Validated
-from hetbench.components.analyses.shared import chosen_jobs, titled_answers, with_the_same_patients
+from hetbench.components.analyses.jobs import chosen_jobs, with_the_same_patients
 from hetbench.core.cohort import TIMED
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.core.words import capitalized

@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hetbench.components.analyses.naming import job_words
 from hetbench.components.analyses.performance.arms import Arm, arms_of
 from hetbench.components.analyses.performance.verdicts import verdicts
-from hetbench.components.analyses.shared import add_labels, job_words
+from hetbench.components.analyses.scores import add_labels
 from hetbench.core.component import Fraction, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError, counted, some

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetbench.components.analyses.shared import job_words
+from hetbench.components.analyses.naming import job_words
 from hetbench.core.inference.performance import performance
 from hetbench.core.sweep import Sweep
 

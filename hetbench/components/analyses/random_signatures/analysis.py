@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from numpy import ndarray
 
+from hetbench.components.analyses.jobs import is_baseline
+from hetbench.components.analyses.naming import job_code, model_names
 from hetbench.components.analyses.random_signatures.rivals import Contest
-from hetbench.components.analyses.shared import is_baseline, job_title, model_names
 from hetbench.components.analyses.signature_coverage import coverage
 from hetbench.components.models.fixed_signature import FixedSignature
 from hetbench.core.component import Bounds, component
@@ -69,7 +70,7 @@ class RandomSignatures(Analysis):
         recipes: dict[str, int] = {}
         for index, job in sorted(enumerate(sweep.jobs), key=lambda pair: not pair[1].frozen):
             if job.observed and not is_baseline(job):
-                recipes.setdefault(job_title(sweep, index, "validation"), index)
+                recipes.setdefault(job_code(sweep, index, "validation"), index)
         # With fewer draws, a lone winner among many signatures could never reach a small q.
         enough = replace(self, draws=min(round(2 * len(recipes) / _LEVEL), _MOST_DRAWS))
         ranked, skipped = {}, []

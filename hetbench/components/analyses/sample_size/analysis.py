@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hetbench.components.analyses.naming import metric_words
 from hetbench.components.analyses.pilot import (
     STATE_A_SIGNAL,
     lack_of_signal,
@@ -23,7 +24,7 @@ from hetbench.components.analyses.sample_size.search import (
     Searches,
     Trial,
 )
-from hetbench.components.analyses.shared import at_horizon, check_metric, metric_words
+from hetbench.components.analyses.scores import at_horizon, check_metric
 from hetbench.core.component import Count, Fraction, NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import SettingError, UserError, counted

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal
 
-from hetbench.components.analyses.contests import LOSS, MOST_FAILED, TIE, UNTESTED, WIN
 from hetbench.components.analyses.scorecard.figure import lead_panels
 from hetbench.components.analyses.scorecard.pairs import read_entries
 from hetbench.components.analyses.scorecard.tables import (
@@ -11,6 +10,7 @@ from hetbench.components.analyses.scorecard.tables import (
     against_the_best,
     pair_tables,
 )
+from hetbench.components.analyses.verdicts import LOSS, MOST_FAILED, TIE, UNTESTED, WIN
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError

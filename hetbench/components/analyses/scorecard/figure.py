@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-from hetbench.components.analyses.contests import LOSS, WIN
-from hetbench.components.analyses.shared import panel_title
+from hetbench.components.analyses.naming import panel_title
+from hetbench.components.analyses.verdicts import LOSS, WIN
 from hetbench.core.plotting import MOST_PANELS, color, panels
 from hetbench.core.words import Words
 

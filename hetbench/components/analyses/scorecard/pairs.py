@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from hetbench.components.analyses.contests import effort
+from hetbench.components.analyses.verdicts import fit_record
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
 from hetbench.core.sweep import Sweep
 
@@ -42,7 +42,7 @@ def read_entries(
     # A curve counts by its mean over its times.
     arm = ["estimator"] if compared == "validation" else ["estimator", "train", "test"]
     scores = read_estimates(sweep, "replicates", partial(by_replicate, quantity=[*arm, "metric"]))
-    jobs = pd.DataFrame([job.labels for job in sweep.jobs]).join(effort(sweep))
+    jobs = pd.DataFrame([job.labels for job in sweep.jobs]).join(fit_record(sweep))
     joined = {}
     for key, own in jobs.groupby(["design", "side", "entry"], sort=False):
         parts = {own["condition"][job]: scores[job] for job in own.index if job in scores}

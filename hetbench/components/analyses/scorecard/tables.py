@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from hetbench.components.analyses.contests import (
+from hetbench.components.analyses.scorecard.pairs import Entry, compare
+from hetbench.components.analyses.verdicts import (
     LOSS,
     MOST_FAILED,
     TIE,
@@ -12,7 +13,6 @@ from hetbench.components.analyses.contests import (
     WIN,
     with_verdicts,
 )
-from hetbench.components.analyses.scorecard.pairs import Entry, compare
 
 if TYPE_CHECKING:
     from pandas import DataFrame

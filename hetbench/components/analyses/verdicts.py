@@ -38,7 +38,7 @@ def with_verdicts(differences: "DataFrame") -> "DataFrame":
     return differences.assign(p=p, p_adjusted=adjusted, verdict=verdicts)
 
 
-def effort(sweep: Sweep) -> "DataFrame":
+def fit_record(sweep: Sweep) -> "DataFrame":
     """By job: its `fits`, how many of them `failed`, and the others' median `seconds_per_fit`.
 
     The median is not moved by a worker's first fit, which also loads code.
