@@ -58,7 +58,9 @@ def test_every_weighted_fit_meets_the_optimality_conditions(
 def tuned(case, jumps, tolerance=1e-6, **settings):
     x, y, event, folds = case.data()
     outcome = Timeline(y, event * 1) if case.family == "cox" else y
-    problem = Problem(x, FAMILIES[case.family], outcome, l1_ratio=case.l1_ratio, tolerance=tolerance, jumps=jumps)
+    problem = Problem(
+        x, FAMILIES[case.family], outcome, l1_ratio=case.l1_ratio, tolerance=tolerance, jumps=jumps
+    )
     return cross_validate(problem, np.ones(case.n), folds, **settings)
 
 
@@ -70,6 +72,8 @@ def test_both_methods_choose_the_same_model(seed):
     jumped, followed = tuned(case, True, rule=rule), tuned(case, False, rule=rule)
     assert jumped.choice == followed.choice
     assert jumped.fit.converged
+    near = slice(max(jumped.choice - 1, 0), jumped.choice + 2)
+    np.testing.assert_allclose(jumped.curve.mean[near], followed.curve.mean[near], rtol=1e-4)
     np.testing.assert_allclose(jumped.fit.coefficients, followed.fit.coefficients, atol=1e-3)
 
 

@@ -43,6 +43,10 @@ def search(paths: Jumps, scorer: FoldScorer, rule: str, resolution: float, whole
             place = None if exact.all() else int(np.argmin(exact))
         else:
             place = _doubtful_1se(curve, doubts) if rule == "1se" else _doubtful_min(curve, doubts)
+        if place is None and not resolution:
+            # Doubts are only estimates, so the choice must also hold against its exact neighbors.
+            near = np.abs(np.arange(len(exact)) - curve.choice(rule)) <= 1
+            place = next(iter(np.flatnonzero(near & ~exact).tolist()), None)
         if place is None:
             return curve
         points.settle(place)
