@@ -77,8 +77,8 @@ def _features(layout: Layout, roles: dict[Sheet, list[Decision]], samples: ndarr
         _remark_on_non_features(layout, decisions)
         if layout.blocks and (blank := np.isnan(features.x).all(axis=1) & (samples >= 0)).any():
             layout.request.ledger.remark(
-                f"{matrix.table.name} lists {counted(blank.sum(), 'sample')} without any value. "
-                "They stay, to be imputed.",
+                f"{matrix.table.name} lists {counted(int(blank.sum()), 'sample')} without any "
+                "value. They stay, to be imputed.",
                 matrix.samples[samples[blank]],
             )
     return features

@@ -15,6 +15,7 @@ from hetbench.reporting.tables import write_csv
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_PNG_DPI = 170
 _PIXELS_PER_INCH = 110
 _MOST_ROWS_UNFOLDED = 40
 
@@ -85,6 +86,7 @@ def _write_figure(figure: "Figure", folder: Path, file: str) -> Picture:
             layout.execute(figure)
             figure.set_layout_engine(None)
         figure.savefig(path, metadata={"Date": None, "Creator": None})
+        figure.savefig(path.with_suffix(".png"), dpi=_PNG_DPI, pil_kwargs={"compress_level": 1})
     source = f"data:image/svg+xml;base64,{base64.b64encode(path.read_bytes()).decode()}"
     width, height = (round(inches * _PIXELS_PER_INCH) for inches in figure.get_size_inches())
     return Picture(file, source, width, height)

@@ -49,7 +49,10 @@ def test_a_better_method_is_found_with_cohorts_as_the_units(run):
     assert ranks[["method", "mean_rank"]].to_numpy().tolist() == [[good, 1], [poor, 2]]
     assert "one gene gene=0 ranks ahead of one gene gene=1" in results.answer[0]
     assert "gene=0 is better than one gene gene=1 by" in results.answer[1]
-    assert (results.folder / "figures" / "benchmark_ranks.svg").exists()
+    assert {file.suffix for file in results.folder.glob("figures/benchmark_ranks.*")} == {
+        ".svg",
+        ".png",
+    }
     scores = results.tables["benchmark_scores"].pivot(index="cohort", columns="method")
     expected = ttest_rel(scores["concordance", poor], scores["concordance", good])
     gaps = results.tables["benchmark_differences"].set_index("metric")

@@ -124,8 +124,8 @@ def as_new_studies(samples: Cohort, model: SavedModel) -> Cohort:
         names, counts = np.unique(labels[kind], return_counts=True)
         if counts.min() < _FEWEST_FOR_A_NEW_STUDY:
             raise UserError(
-                f"{names[counts.argmin()]} has {counted(counts.min(), 'sample')}, and a new {kind} "
-                f"needs {_FEWEST_FOR_A_NEW_STUDY} to be put on the model's scale. If they were "
+                f"{names[counts.argmin()]} has {counted(int(counts.min()), 'sample')}, and a new "
+                f"{kind} needs {_FEWEST_FOR_A_NEW_STUDY} to be put on the model's scale. If they were "
                 f"measured like a training study ({some(model.studies)}), use like=STUDY instead."
             )
     new = {kind: np.char.add(values.astype(str), " (new)") for kind, values in labels.items()}

@@ -96,7 +96,7 @@ class External(Validation):
             problem = "leaves no patient to test on. Name fewer studies, or use validation=kfold."
             raise SettingError("train", self.train, problem)
         offered = np.isin(_labels(cohort), self._tested(cohort)).sum()
-        if repeats := offered - sum(map(len, tests.values())):
+        if repeats := int(offered) - sum(map(len, tests.values())):
             note(
                 f"Not scored: {counted(repeats, 'test sample')} of patients who were trained on, "
                 "or who have an earlier sample."

@@ -63,7 +63,7 @@ def calibration_plots(model: Validated, slopes: pd.DataFrame) -> "Figure":
             ax.plot([risk[rows].mean()] * 2, [low, high], color=color(0), lw=1)
             ax.plot(risk[rows].mean(), observed, "o", color=color(0), ms=4, clip_on=False)
         counts, edges = np.histogram(risk, 50, (0, 1))
-        ax.stairs(0.08 * counts / max(counts.max(), 1), edges, fill=True, color="#bbbbbb")
+        ax.stairs(0.08 * counts / counts.max(initial=1), edges, fill=True, color="#bbbbbb")
         _unit_square(ax, f"Slope {_figures(slopes, name)}")
     when = f" by {model.when(model.times[-1])}" if model.times else ""
     figure.supxlabel(f"Predicted risk{when}", fontsize=9)
