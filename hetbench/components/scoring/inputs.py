@@ -125,8 +125,9 @@ def as_new_studies(samples: Cohort, model: SavedModel) -> Cohort:
         if counts.min() < _FEWEST_FOR_A_NEW_STUDY:
             raise UserError(
                 f"{names[counts.argmin()]} has {counted(int(counts.min()), 'sample')}, and a new "
-                f"{kind} needs {_FEWEST_FOR_A_NEW_STUDY} to be put on the model's scale. If they were "
-                f"measured like a training study ({some(model.studies)}), use like=STUDY instead."
+                f"{kind} needs {_FEWEST_FOR_A_NEW_STUDY} to be put on the model's scale. If they "
+                f"were measured like a training study ({some(model.studies)}), use like=STUDY "
+                "instead."
             )
     new = {kind: np.char.add(values.astype(str), " (new)") for kind, values in labels.items()}
     return replace(samples, study=new["study"], batch=new["batch"])
