@@ -50,13 +50,14 @@ from hetbench.core.errors import FitFailed, Inapplicable, SettingError, Undefine
 from hetbench.core.follow_up import supported_horizon
 from hetbench.core.hooks import hookimpl
 from hetbench.core.inference.means import average, average_held_out
+from hetbench.core.job import Job
 from hetbench.core.pipeline import Pipeline
 from hetbench.core.plotting import color, facets, legend, panels
 from hetbench.core.portable import portable
 from hetbench.core.prediction import Prediction, Signature
 from hetbench.core.resampling import Split, Test, patients
 from hetbench.core.streams import Streams
-from hetbench.core.sweep import Finding, Job, Manifest, Sweep
+from hetbench.core.sweep import Finding, Manifest, Sweep
 
 __all__ = [
     "TIMED", "AdaptiveLasso", "Analysis", "AtTest", "BatchedModel", "BestOf", "BlockNet", "Bounds",

@@ -5,6 +5,7 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
+from hetbench.core.words import clock
 from hetbench.reporting.answer import LEADERS
 from hetbench.reporting.caveats import merged, missing_intervals
 from hetbench.reporting.mlflow.settings import web_address
@@ -12,7 +13,6 @@ from hetbench.reporting.mlflow.view import WAY_BACK
 from hetbench.reporting.published import tally
 from hetbench.reporting.tables import compact
 from hetbench.running.forecast import Forecast
-from hetbench.running.progress import clock
 from hetbench.running.sweep import Results
 
 if TYPE_CHECKING:

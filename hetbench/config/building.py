@@ -8,9 +8,9 @@ from hetbench.core.checking import Origin
 from hetbench.core.contracts import Analysis, Component, Data, Recorder
 from hetbench.core.effort import repeats
 from hetbench.core.errors import SettingError, UserError
+from hetbench.core.job import Job
 from hetbench.core.pipeline import Pipeline
 from hetbench.core.registry import COMPONENT, OBJECT, OWN_STEPS, Registry, nodes_in
-from hetbench.core.sweep import Job
 from hetbench.core.workflow import Workflow
 
 

@@ -9,7 +9,7 @@ import yaml
 from hetbench.config.options import BUNDLED, PRIMARY
 from hetbench.core.effort import AUTO, REPEATS
 from hetbench.core.errors import SettingError, UserError
-from hetbench.core.sweep import COMMAND_KEYS
+from hetbench.core.job import COMMAND_KEYS
 
 _WHOLE_NUMBERS = {
     "seed": (0, 2**63),

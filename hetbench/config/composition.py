@@ -19,8 +19,8 @@ from hetbench.config.session import Layer, hydra_session
 from hetbench.config.syntax import parse, written
 from hetbench.config.trees import value_at
 from hetbench.core.errors import UserError
+from hetbench.core.job import COMMAND_KEYS, OPTIONS, Job
 from hetbench.core.registry import nodes_in
-from hetbench.core.sweep import COMMAND_KEYS, OPTIONS, Job
 
 _ABOUT = ("title", "description")
 # Keys whose values leave a study's design as it is.

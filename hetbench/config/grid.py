@@ -34,8 +34,8 @@ from hetbench.config.session import Selection, Session
 from hetbench.config.syntax import parse
 from hetbench.config.trees import value_at
 from hetbench.core.errors import UserError
+from hetbench.core.job import COMMAND_KEYS
 from hetbench.core.registry import COMPONENT
-from hetbench.core.sweep import COMMAND_KEYS
 
 # Keys of the files that are not settings of a job.
 BESIDE_JOBS = ("hydra", "presets", "published")

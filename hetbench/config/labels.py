@@ -8,8 +8,9 @@ from hetbench.config.grid import Draft
 from hetbench.config.names import label_of, list_name
 from hetbench.config.shapes import is_component
 from hetbench.config.trees import value_at
+from hetbench.core.job import Job
 from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
-from hetbench.core.sweep import OWN_STEPS_LABEL, Job
+from hetbench.core.words import OWN_STEPS_LABEL
 
 
 def labels_of(draft: Draft, config: dict[str, Any], keys: list[str]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from hetbench.config.overrides import read_axis
 from hetbench.config.resolving import names_mentioned
 from hetbench.config.syntax import parse
 from hetbench.core.errors import UserError
-from hetbench.core.sweep import COMMAND_KEYS
+from hetbench.core.job import COMMAND_KEYS
 
 # Commands restate these to be explicit.
 _ROUTINE = (*COMMAND_KEYS, "seed", "replicates")

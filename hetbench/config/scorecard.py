@@ -9,9 +9,11 @@ from hetbench.config.composition import compose_sweep
 from hetbench.config.designs import QUICK, Design, key_of, names_in, size_in
 from hetbench.config.options import Options
 from hetbench.core.errors import UserError
+from hetbench.core.job import OPTIONS, Job, varying_labels
 from hetbench.core.plotting import label
 from hetbench.core.registry import OWN_STEPS
-from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, SCORECARD, Job
+from hetbench.core.sweep import SCORECARD
+from hetbench.core.words import OWN_STEPS_LABEL
 
 _KINDS = ("model", "preprocessor", "validation")
 _OWN_KEYS = ("size", "design")
@@ -126,7 +128,7 @@ def _entry_names(jobs: list[Job], kind: str) -> list[str]:
 
 def _varying(jobs: list[Job]) -> list[str]:
     """The swept keys. A model's own steps only follow from its name, unless nothing else varies."""
-    keys = [key for key in jobs[0].labels if len({job.labels[key] for job in jobs}) > 1]
+    keys = varying_labels(jobs)
     return [key for key in keys if key != OWN_STEPS_LABEL or "model" not in keys]
 
 

@@ -114,6 +114,11 @@ class Cohort:
             raise AttributeError("the outcome of test samples is withheld")
         return self.labels
 
+    @property
+    def clinical_covariates(self) -> tuple[str, ...]:
+        """The names of those that a clinical model uses by default."""
+        return tuple(self.covariates) if self.clinical is None else self.clinical
+
     def take(self, rows: Rows) -> "Cohort":
         """The given rows, which may repeat."""
         groups = {

@@ -44,7 +44,8 @@ class Bounds:
 
     def __str__(self) -> str:
         if self.high < math.inf:
-            return f"{'strictly ' * self.exclusive}between {self.low:.12g} and {self.high:.12g}"
+            between = "strictly between" if self.exclusive else "between"
+            return f"{between} {self.low:.12g} and {self.high:.12g}"
         return f"{'above' if self.exclusive else 'at least'} {self.low:g}"
 
 
@@ -123,10 +124,6 @@ def components_within(root: Component) -> list[Component]:
 
     with_parts(root, note)
     return found
-
-
-def name_of(instance: Component) -> str:
-    return instance.component_name
 
 
 def without_none(annotation: Any) -> Any:

@@ -17,10 +17,11 @@ from numpy.random import Generator as Rng
 
 from hetbench.core.cohort import Cohort, Dataset, Draw, OutcomeKind
 from hetbench.core.errors import FitFailed, Undefined
+from hetbench.core.job import Job
 from hetbench.core.prediction import Prediction, Signature
 from hetbench.core.resampling import Split
 from hetbench.core.streams import Streams
-from hetbench.core.sweep import Finding, Job, Manifest, Sweep
+from hetbench.core.sweep import Finding, Manifest, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -2,11 +2,12 @@
 
 import math
 import textwrap
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from hetbench.core.sweep import OWN_STEPS_LABEL, MetricInfo
-from hetbench.core.words import Words, capitalized
+from hetbench.core.sweep import MetricInfo
+from hetbench.core.words import OWN_STEPS_LABEL, Words, capitalized
 from hetbench.core.words import label as label
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ COLORS = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
     "#333333", "#882255", "#999933", "#332288", "#44AA99", "#999999",
 )  # fmt: skip
+# Of a line that marks a reference, such as zero or the score of chance.
+REFERENCE_LINE: Any = {"color": "#555555", "lw": 0.8}
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -79,6 +82,14 @@ def legend(figure: "Figure", title: str = "") -> None:
         figure.legend(
             entries.values(), entries, loc="outside upper center", ncols=columns, title=title
         )
+
+
+def label_rows(ax: Any, names: Iterable[str], **font: Any) -> None:
+    """Name the rows of a dot or bar plot, which lie at y = 0, 1, 2, ... from the top."""
+    labels = list(names)
+    ax.set_yticks(range(len(labels)), labels, **font)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.grid(False, axis="y")
 
 
 def within_range(ax: Any, metric: MetricInfo, axis: str) -> None:
@@ -156,9 +167,8 @@ def dot_panels(
         ax.scatter(own["mean"], y, 18, colors, zorder=3)
         ax.grid(False, axis="y")
         if reference is not None:
-            ax.axvline(reference, color="#555555", lw=0.8)
-    cells[0][0].set_yticks(range(len(names)), names)
-    cells[0][0].set_ylim(len(names) - 0.4, -0.6)
+            ax.axvline(reference, **REFERENCE_LINE)
+    label_rows(cells[0][0], names)
     (figure.supxlabel if keys else cells[0][0].set_xlabel)(axis, fontsize=9)
     return figure
 

@@ -1,14 +1,13 @@
 """A finished sweep's folder: the record from which summaries, reports and tracking are made."""
 
-import copy
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from itertools import groupby
-from operator import getitem, itemgetter
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -16,7 +15,7 @@ import numpy as np
 
 from hetbench.core.cohort import Draw
 from hetbench.core.errors import UserError
-from hetbench.core.words import OWN_STEPS_LABEL as OWN_STEPS_LABEL
+from hetbench.core.job import Job, varying_labels
 from hetbench.core.words import Words
 
 if TYPE_CHECKING:
@@ -33,78 +32,6 @@ MANIFEST = "sweep.json"
 FIT_TIMES = "fit_times"
 # The name of a scorecard's sweep, of its analysis, and of its jobs' purpose.
 SCORECARD = "scorecard"
-OPTIONS = ["generator", "preprocessor", "model", "validation"]
-# Keys that hold for a whole command, and do not affect any score.
-COMMAND_KEYS = (
-    "experiment", "output", "workers", "dry_run", "analysis", "baselines", "executor", "plugins",
-    "replay", "objective", "precision", "max_replicates", "recompute", "fit_timeout",
-    "interval_splits", "words",
-)  # fmt: skip
-# A longer mapping is data, such as a signature's weights, rather than settings.
-_MOST_SETTINGS = 50
-
-
-@dataclass(frozen=True)
-class Job:
-    """One configuration. `labels` has its option names and swept values."""
-
-    labels: dict[str, Any]
-    config: dict[str, Any]
-    key: str = ""
-    observed: bool = False
-    frozen: bool = False  # one fit is scored on real studies that it did not learn from
-    leak: bool = False
-    fits: int = 0  # over all replicates
-    features: int = 0
-    data_digest: str = ""
-    private: list[str] = field(default_factory=list)  # keys whose values may identify patients
-    purpose: str = ""  # why an analysis added this job, if it stands outside the grid
-    named_metrics: list[str] = field(default_factory=list)  # keys of those that the user chose
-    records: list[str] = field(default_factory=list)  # the recording metrics that apply to it
-
-    def setting(self, key: str) -> Any:
-        """A label or, failing that, the configured value under a dotted key; None if neither."""
-        if key in self.labels:
-            return self.labels[key]
-        node: Any = self.config
-        for part in key.split("."):
-            node = node.get(part) if isinstance(node, dict) else None
-        return node
-
-    def is_private(self, key: str) -> bool:
-        """Whether the value under this dotted key is, holds or is part of a private one."""
-        return any(
-            f"{key}.".startswith(f"{own}.") or own.startswith(f"{key}.") for own in self.private
-        )
-
-    @property
-    def draws(self) -> str:
-        """Equal for jobs that meet the same cohorts."""
-        return repr([self.config[key] for key in ("data", "generator", "seed")])
-
-    def with_settings(self, settings: dict[str, Any]) -> "Job":
-        """A copy with new values under dotted keys, which then label it."""
-        config = copy.deepcopy(self.config)
-        for key, value in settings.items():
-            *parents, leaf = key.split(".")
-            reduce(getitem, parents, config)[leaf] = value
-        labels = {key: value for key, value in settings.items() if key != "replicates"}
-        return replace(self, labels=self.labels | labels, config=config)
-
-    def labelled_by(self, keys: Iterable[str]) -> "Job":
-        found = {key: self.setting(key) for key in keys}
-        labels = {k: str(v) if isinstance(v, list | dict) else v for k, v in found.items()}
-        return replace(self, labels=labels)
-
-    def flat_config(self) -> Iterator[tuple[str, Any]]:
-        """The settings that can affect a score, under their dotted keys."""
-        pending = [(k, v) for k, v in reversed(self.config.items()) if k not in COMMAND_KEYS]
-        while pending:
-            key, value = pending.pop()
-            if isinstance(value, dict) and len(value) <= _MOST_SETTINGS:
-                pending += [(f"{key}.{name}", inner) for name, inner in reversed(value.items())]
-            else:
-                yield key, value
 
 
 @dataclass(frozen=True)
@@ -114,6 +41,11 @@ class MetricInfo:
     low: float | None
     high: float | None
     horizon: float | None = None  # the end of the period that it scores, if all jobs agree
+
+    @property
+    def sign(self) -> int:
+        """-1 if lower is better, and otherwise 1."""
+        return -1 if self.direction == "lower" else 1
 
     def within(self, values: Any) -> Any:
         """A number, array or column, cut off at the ends of the metric's range."""
@@ -222,7 +154,7 @@ class Sweep:
     @cached_property
     def varying(self) -> list[str]:
         """Those of `labels` that take more than one value."""
-        return [key for key in self.labels if len({job.labels[key] for job in self.jobs}) > 1]
+        return varying_labels(self.jobs)
 
     @cached_property
     def words(self) -> Words:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
-from hetbench.core.sweep import Job
+from hetbench.core.job import Job
 
 # Small pieces are gathered, since each row group costs a millisecond to write and to read.
 _ROWS_PER_GROUP = 20_000

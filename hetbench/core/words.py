@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,8 @@ import yaml
 from hetbench.core.follow_up import describe_time
 
 if TYPE_CHECKING:
-    from hetbench.core.sweep import Job, Manifest, MetricInfo
+    from hetbench.core.job import Job
+    from hetbench.core.sweep import Manifest, MetricInfo
 
 # The label that shows the models' own preprocessing steps, where they differ.
 OWN_STEPS_LABEL = "model.first"
@@ -38,6 +40,11 @@ def label(value: Any) -> str:
     if value is None or str(value) in ("nan", "<NA>", "NaT"):
         return "–"
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def clock(seconds: float) -> str:
+    """A duration, such as `1:02:30`."""
+    return str(timedelta(seconds=round(seconds)))
 
 
 def capitalized(text: str) -> str:

@@ -10,10 +10,10 @@ from hetbench.core.checking import Origin
 from hetbench.core.cohort import Cohort
 from hetbench.core.component import components_within
 from hetbench.core.contracts import Component, Data, Generator, Metric, Recorder, Validation
+from hetbench.core.job import Job
 from hetbench.core.pipeline import Pipeline, PipelineFit
 from hetbench.core.resampling import Split
 from hetbench.core.saved_model import SavedModel
-from hetbench.core.sweep import Job
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

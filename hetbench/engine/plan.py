@@ -17,8 +17,9 @@ from hetbench.core.errors import Inapplicable, UserError, collecting_notes, coun
 from hetbench.core.fingerprint import fingerprint
 from hetbench.core.inference import frozen
 from hetbench.core.inference.halves import Halved, in_halves
+from hetbench.core.job import Job
 from hetbench.core.resampling import all_splits
-from hetbench.core.sweep import FORMAT, Job, MetricInfo
+from hetbench.core.sweep import FORMAT, MetricInfo
 from hetbench.core.training import KeyedRecipe, tunes_anything
 from hetbench.core.workflow import Workflow
 from hetbench.engine.supply import Source, Sources

@@ -22,7 +22,7 @@ def audit(dataset: Dataset) -> Iterator[str | pd.DataFrame]:
     yield from (detail for detail in dataset.details if detail not in dataset.alerts)
     if len(studies) > 1:
         yield f"Shared features: {len(cohort.features):,}."
-    clinical = cohort.covariates if cohort.clinical is None else cohort.clinical
+    clinical = cohort.clinical_covariates
     others = [name for name in cohort.covariates if name not in clinical]
     listing = f"Clinical covariates: {some(clinical, 20) or 'none'}."
     yield f"{listing} Other columns: {some(others)}." if others else listing

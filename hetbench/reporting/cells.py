@@ -10,8 +10,9 @@ from urllib.parse import quote
 import pandas as pd
 from markupsafe import Markup
 
+from hetbench.core.inference.means import ARM
 from hetbench.core.words import Words, capitalized, label
-from hetbench.reporting.tables import ARM, number
+from hetbench.reporting.tables import number
 
 # A longer table makes a browser slow. The page says so, and the CSV has every row.
 MOST_ROWS = 2000

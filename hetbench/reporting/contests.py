@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from hetbench.core.inference import frozen
-from hetbench.core.sweep import OWN_STEPS_LABEL, Sweep
+from hetbench.core.inference.means import ARM, OPTIMISTIC
+from hetbench.core.sweep import Sweep
+from hetbench.core.words import OWN_STEPS_LABEL
 from hetbench.numerics.multiple_testing import holm
 from hetbench.reporting.gaps import Arm, Differences, Gap
-from hetbench.reporting.tables import ARM, distinguishing, without_idle
+from hetbench.reporting.tables import distinguishing, without_idle
 
 _LEVEL = 0.05
-# Scores of the training samples would reward overfitting.
-_OPTIMISTIC = ("apparent", "original", "632")
 # What makes two jobs' scores answer the same question.
 _CIRCUMSTANCES = ("data", "generator", "seed", "validation", "metric")
 
@@ -47,7 +47,7 @@ def main_rows(sweep: Sweep, metric: str) -> pd.DataFrame:
     """A metric's honest estimates, if it has any, at the latest time that most of them reach."""
     rows = sweep.summary[(sweep.summary["metric"] == metric) & (sweep.summary["n"] > 0)]
     aside = [index for index, job in enumerate(sweep.jobs) if job.purpose or job.leak]
-    honest = rows[~rows["job"].isin(aside) & ~rows["estimator"].isin(_OPTIMISTIC)]
+    honest = rows[~rows["job"].isin(aside) & ~rows["estimator"].isin(OPTIMISTIC)]
     rows = rows if honest.empty else honest
     if rows["time"].notna().any():
         rows = rows[rows["time"] == rows["time"].mode().max()]
@@ -76,7 +76,7 @@ def contests(sweep: Sweep, rows: pd.DataFrame) -> list[Contest]:
     settings = [key for key in keys if key not in competing]
     if OWN_STEPS_LABEL in competing and rows.groupby("model")[OWN_STEPS_LABEL].nunique().max() == 1:
         competing.remove(OWN_STEPS_LABEL)  # the model's name says it
-    if rows["estimator"].isin(_OPTIMISTIC).all() and "estimator" not in keys:
+    if rows["estimator"].isin(OPTIMISTIC).all() and "estimator" not in keys:
         settings.append("estimator")
     if (rows["test"] == frozen.POOLED).any() and "test" not in keys:
         settings.append("test")

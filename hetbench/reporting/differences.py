@@ -9,11 +9,11 @@ import pandas as pd
 
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
+from hetbench.core.inference.means import ARM, SUMMARY_ROW
 from hetbench.core.sweep import Finding, Sweep
 from hetbench.reporting.cells import Number
-from hetbench.reporting.tables import ARM, at_precision
+from hetbench.reporting.tables import at_precision
 
-_CELL = [*ARM, "metric", "time"]
 # With more methods than this, each is compared with the first only.
 _MOST_FOR_ALL_PAIRS = 6
 
@@ -31,7 +31,7 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
     if not groups or brief.empty:
         return
     estimates = read_estimates(
-        sweep, "replicates", lambda own: by_replicate(own[own["metric"].isin(brief)], _CELL)
+        sweep, "replicates", lambda own: by_replicate(own[own["metric"].isin(brief)], SUMMARY_ROW)
     )
     influences = dict(sweep.by_job(frozen.TABLE))
     rows = []
@@ -49,7 +49,12 @@ def paired_differences(sweep: Sweep) -> Iterator[Finding]:
     if not rows:
         return
     table = pd.DataFrame(rows).rename(columns={"mean": "difference"})
-    front = ["compared", "first", "second", *(k for k in [*sweep.varying, *_CELL] if k in table)]
+    front = [
+        "compared",
+        "first",
+        "second",
+        *(k for k in [*sweep.varying, *SUMMARY_ROW] if k in table),
+    ]
     columns = [*front, "difference", "mcse", "n", "low", "high"]
     text = "Second minus first, replicate by replicate, with a 95% interval for "
     if sweep.jobs[0].observed:
@@ -118,9 +123,10 @@ def _by_estimator(validations: dict[str, Estimates]) -> Iterator[tuple[str, Esti
     for name, estimates in validations.items():
         cells = estimates.replicates.columns.to_frame(index=False)
         several_tests = cells.groupby(["train", "estimator"])["test"].nunique().max() > 1
-        dropped = ["test", "estimator"] + ["train"] * (cells["train"].nunique() == 1)
-        for arm, own in cells.groupby(["estimator", "test"][: 1 + several_tests], sort=False):
-            words = arm[cells["estimator"].nunique() == 1 :]
+        dropped = ARM if cells["train"].nunique() == 1 else ["test", "estimator"]
+        keys = ["estimator", "test"] if several_tests else ["estimator"]
+        for arm, own in cells.groupby(keys, sort=False):
+            words = arm[1:] if cells["estimator"].nunique() == 1 else arm
             yield " ".join([name, *words]), estimates.reshaped(partial(_arm, own.index, dropped))
 
 

@@ -62,7 +62,8 @@ def _finding(sweep: Sweep, name: str, rows: pd.DataFrame) -> Finding:
     ]
     if len(rows) < 2 and rows["low"].isna().all():  # a lone dot says less than its number
         return Finding(name, title, " ".join(text).strip())
-    rows, keys = without_idle(rows, distinguishing(sweep, rows) + ["time"] * (len(times) > 1))
+    keys = distinguishing(sweep, rows)
+    rows, keys = without_idle(rows, [*keys, "time"] if len(times) > 1 else keys)
     x, inside, outside = _arrangement(rows, keys)
     rows = rows.assign(row=series_names(rows, inside, words), shade=rows[inside[0]].map(label))
     if x:

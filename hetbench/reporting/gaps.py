@@ -9,8 +9,8 @@ import pandas as pd
 
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import Estimates, by_replicate, read_estimates
+from hetbench.core.inference.means import ARM
 from hetbench.core.sweep import Sweep
-from hetbench.reporting.tables import ARM
 
 _ROUNDING = 1e-12
 
@@ -77,7 +77,7 @@ class Differences:
             values[[(arm.job, *arm.cell) for arm in arms]].to_numpy()
             for arms in zip(*pairs, strict=True)
         )
-        return Estimates.of(pd.DataFrame(higher - lower), None, None).table().to_dict("records")
+        return Estimates.of(pd.DataFrame(higher - lower)).table().to_dict("records")
 
     def _observed(self, higher: Arm, lower: Arm) -> dict[str, Any]:
         if not any(self.sweep.jobs[arm.job].frozen for arm in (higher, lower)):

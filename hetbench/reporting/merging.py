@@ -10,8 +10,9 @@ from typing import Any
 from hetbench.core.errors import UserError
 from hetbench.core.inference import frozen
 from hetbench.core.inference.estimates import HALF, SAMPLING
+from hetbench.core.job import OPTIONS, Job
 from hetbench.core.registry import COMPONENT
-from hetbench.core.sweep import FIT_TIMES, OPTIONS, Job, Manifest, MetricInfo, Sweep
+from hetbench.core.sweep import FIT_TIMES, Manifest, MetricInfo, Sweep
 from hetbench.core.sweep_tables import TableWriter
 
 _SWEEP = "sweep"
@@ -99,7 +100,7 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
             for line in getattr(manifest, field):
                 owners.setdefault(line, []).append(str(number))
         return [
-            f"Sweep {', '.join(own)}: " * (len(own) < len(manifests)) + line
+            f"Sweep {', '.join(own)}: {line}" if len(own) < len(manifests) else line
             for line, own in owners.items()
         ]
 

@@ -9,10 +9,11 @@ import pandas as pd
 
 from hetbench.core.component import KINDS
 from hetbench.core.errors import counted
+from hetbench.core.inference.means import ARM
+from hetbench.core.job import OPTIONS, Job
 from hetbench.core.registry import COMPONENT, OWN_STEPS, nodes_in
-from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, SCORECARD, Job, Sweep
-from hetbench.core.words import capitalized, glossary, label, listed
-from hetbench.reporting.tables import ARM
+from hetbench.core.sweep import SCORECARD, Sweep
+from hetbench.core.words import OWN_STEPS_LABEL, capitalized, glossary, label, listed
 
 _MOST_LISTED = 8
 # Labels that have sentences of their own. The last two are a scorecard's names for its models.

@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from hetbench.core.errors import counted
+from hetbench.core.job import OPTIONS
 from hetbench.core.plotting import label
-from hetbench.core.sweep import OPTIONS, OWN_STEPS_LABEL, SCORECARD, Sweep
+from hetbench.core.sweep import SCORECARD, Sweep
+from hetbench.core.words import OWN_STEPS_LABEL
 
 # The text of an exception or of a Python warning may quote a sample.
 QUOTING = ("crashed", "warning")

@@ -1,7 +1,6 @@
 """One page for all the papers: what each found and published, beside what was reproduced."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from hetbench.core.errors import counted, some
 from hetbench.core.sweep import Finding
+from hetbench.core.words import clock
 from hetbench.reporting.cells import Link
 from hetbench.reporting.page import write_page
 from hetbench.reporting.published import NOT_EXPECTED, RULE, TOO_FEW
@@ -147,16 +147,12 @@ def _time_taken(outcomes: list[Outcome]) -> str:
     run = [own for own in outcomes if own.command]
     wall, cpu = sum(own.wall_seconds for own in run), sum(own.cpu_seconds for own in run)
     text = (
-        f"Time: {_clock(wall)} on the clock and {_clock(cpu)} of CPU, for {len(run)} of "
+        f"Time: {clock(wall)} on the clock and {clock(cpu)} of CPU, for {len(run)} of "
         f"{counted(len(outcomes), 'experiment')}."
     )
     if untimed := [own.experiment for own in run if not own.fully_timed]:
         text += f" That leaves out what other commands had computed for {', '.join(untimed)}."
     return text
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
 
 
 def _experiments(papers: list[PaperOutcomes]) -> pd.DataFrame:

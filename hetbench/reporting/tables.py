@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from hetbench.core.inference.means import ARM
 from hetbench.core.sweep import Sweep
 from hetbench.core.words import label
 
-ARM = ["train", "test", "estimator"]
 _MOST_METRICS = 5
 _MOST_TIMES = 3
 

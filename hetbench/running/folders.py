@@ -9,7 +9,8 @@ from pathlib import Path
 from hetbench.config.trees import as_yaml
 from hetbench.core.cohort import Dataset
 from hetbench.core.errors import UserError
-from hetbench.core.sweep import MANIFEST, Job
+from hetbench.core.job import Job
+from hetbench.core.sweep import MANIFEST
 
 
 def new_folder(parent: Path, fill: Callable[[Path], None], chosen: Path | None = None) -> Path:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from hetbench.config.building import Builder
 from hetbench.core.errors import SettingError
+from hetbench.core.job import Job
 from hetbench.core.registry import COMPONENT, Registry
-from hetbench.core.sweep import Job
 
 _WITHOUT_FOLDS = "external"
 

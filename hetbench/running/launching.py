@@ -6,8 +6,8 @@ from pathlib import Path
 from hetbench.config.launchers import launch
 from hetbench.config.options import Options, load_registry
 from hetbench.core.errors import Inapplicable
+from hetbench.core.job import Job
 from hetbench.core.registry import Registry
-from hetbench.core.sweep import Job
 from hetbench.engine.execution import execute
 from hetbench.engine.tasks import missing_tasks
 from hetbench.running.workbench import Workbench, executor_for, output_of, store_for

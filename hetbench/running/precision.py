@@ -7,7 +7,8 @@ the results so far, and so not on the workers or the store.
 import math
 
 from hetbench.core.errors import UserError, counted, suggest
-from hetbench.core.sweep import Job, Manifest, Sweep
+from hetbench.core.job import Job
+from hetbench.core.sweep import Manifest, Sweep
 
 # With fewer, a standard error that is small by luck would stop the run, and intervals cover less.
 _FEWEST = 50

@@ -3,11 +3,12 @@
 import sys
 import threading
 import time
-from datetime import timedelta
 from typing import Any
 
 from rich import progress
 from rich.console import Console
+
+from hetbench.core.words import clock
 
 _SECONDS_BETWEEN_LINES = 20
 _LONGEST_SILENCE = 30
@@ -15,10 +16,6 @@ _LONGEST_SILENCE = 30
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-def clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
 
 
 class Progress:

@@ -20,7 +20,7 @@ from hetbench.reporting.reproduction import Outcome, Overview, PaperOutcomes, wr
 from hetbench.running.progress import Progress
 from hetbench.running.sweep import Results, run_composition
 from hetbench.running.timesheet import Sitting, Timesheet, cpu_seconds
-from hetbench.running.workbench import Workbench, store_for
+from hetbench.running.workbench import Workbench, output_of, store_for
 
 _NAME = "reproduce"
 
@@ -47,7 +47,7 @@ def run_reproduction(words: list[str], options: Options, *, quiet: bool) -> Over
         for name, overrides in request.commands.items():
             progress.stage(f"Checking {name}")
             waiting.append(_check(name, overrides, stand_ins[name], request.size, options))
-        output = Path(waiting[0].composition.jobs[0].config["output"]).expanduser()
+        output = output_of(waiting[0].composition.jobs[0].config)
         folder, timesheet = output / _NAME / request.size, Timesheet(output / _NAME / "times")
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,8 @@ from hetbench.config.composition import Composition
 from hetbench.config.options import load_registry
 from hetbench.core.errors import UserError, some
 from hetbench.core.fingerprint import file_digest
-from hetbench.core.sweep import Job, Sweep
+from hetbench.core.job import Job
+from hetbench.core.sweep import Sweep
 from hetbench.reporting.equality import Comparison, compare_folders
 from hetbench.running.progress import Progress
 from hetbench.running.provenance import FOLDER, Provenance, installed_versions

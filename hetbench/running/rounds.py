@@ -8,7 +8,8 @@ from pathlib import Path
 from hetbench.config.building import tables_read
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import counted
-from hetbench.core.sweep import Job, Manifest, Sweep
+from hetbench.core.job import Job
+from hetbench.core.sweep import Manifest, Sweep
 from hetbench.engine.execution import Executor, execute
 from hetbench.engine.plan import Plan
 from hetbench.engine.rehearsal import replicates_left

@@ -18,6 +18,7 @@ from hetbench.config.launchers import search
 from hetbench.config.options import Options, load_registry
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import SettingError, UserError, suggest
+from hetbench.core.inference.means import OPTIMISTIC
 from hetbench.core.sweep import Manifest, Sweep
 from hetbench.engine.execution import affordable_workers, replay
 from hetbench.engine.plan import Plan, library_versions
@@ -159,7 +160,7 @@ def run_search(overrides: list[str], options: Options) -> None:
             remedy = suggest(objective, results.summary["metric"].unique())
             raise UserError(f"objective={objective}: this job has no such metric. {remedy}")
         # Scores on the training samples would reward overfitting.
-        return float(rows["mean"][~rows["estimator"].isin(["apparent", "original", "632"])].mean())
+        return float(rows["mean"][~rows["estimator"].isin(OPTIMISTIC)].mean())
 
     search(overrides, options, trial)
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from hetbench.config.building import build_workflow
 from hetbench.core.errors import UserError
+from hetbench.core.job import Job
 from hetbench.core.registry import Registry
-from hetbench.core.sweep import Job, Sweep
+from hetbench.core.sweep import Sweep
 from hetbench.engine.execution import Executor
 from hetbench.engine.final_fit import Visit, final_fit, revisit
 from hetbench.engine.plan import Plan, make_plan

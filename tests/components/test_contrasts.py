@@ -16,7 +16,8 @@ from hetbench.components.analyses.validation_error import ValidationError
 from hetbench.core.errors import SettingError
 from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.estimates import Estimates
-from hetbench.core.sweep import Job, Manifest, MetricInfo, Sweep
+from hetbench.core.job import Job
+from hetbench.core.sweep import Manifest, MetricInfo, Sweep
 from hetbench.core.sweep_tables import TableWriter
 
 ARM = {"train": "a", "test": "b", "estimator": "external"}

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from hetbench.core.sweep import Job
+from hetbench.core.job import Job
 from hetbench.engine.plan import Plan, Planned
 from hetbench.engine.store import Shard, Store
 from hetbench.engine.tasks import missing_tasks

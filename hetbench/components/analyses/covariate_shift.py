@@ -8,7 +8,8 @@ from hetbench.components.analyses.scores import add_labels, leading_metric
 from hetbench.components.generators.study_bootstrap.compendium import levels_of
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
-from hetbench.core.sweep import Finding, Job, Sweep
+from hetbench.core.job import Job
+from hetbench.core.sweep import Finding, Sweep
 from hetbench.numerics.cox_regression import wald_p
 from hetbench.numerics.mixed_model import fit_random_slopes
 

@@ -5,9 +5,10 @@ from hetbench.components.analyses.naming import for_file_name, job_code, job_wor
 from hetbench.components.scoring.equation import equation_table, equation_text
 from hetbench.core.component import component
 from hetbench.core.contracts import Analysis, importances_of
+from hetbench.core.job import Job
 from hetbench.core.portable import NotPortable
 from hetbench.core.saved_model import SavedModel
-from hetbench.core.sweep import Finding, Job, Sweep
+from hetbench.core.sweep import Finding, Sweep
 
 
 @component("analysis", "export")

@@ -24,7 +24,7 @@ _QUESTION = "Do models do worse in other studies?"
 
 def gap_finding(sweep: Sweep, gaps: dict[int, Estimates], by: str, metric: str) -> Finding:
     """`gaps` has each job's score within less that across studies. Models are averaged."""
-    sign = -1 if sweep.manifest.metrics[metric].direction == "lower" else 1
+    sign = sweep.manifest.metrics[metric].sign
     jobs = [job for job in gaps if job not in constant_jobs(sweep)] or list(gaps)
     grid = Grid.of(sweep, {job: gaps[job].reshaped(lambda gap: sign * gap) for job in jobs})
     averaged, name = [by, *option_keys(grid.varying, "model")], metric_words(sweep, metric)

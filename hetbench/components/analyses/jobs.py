@@ -1,8 +1,9 @@
 """Picking out jobs of a sweep, and their cohorts."""
 
 from hetbench.core.cohort import Cohort
+from hetbench.core.job import Job, varying_labels
 from hetbench.core.registry import COMPONENT
-from hetbench.core.sweep import Job, Sweep
+from hetbench.core.sweep import Sweep
 
 LEAK = "with tune=once the test patients have influenced the model"
 
@@ -40,7 +41,7 @@ def clinical_job(sweep: Sweep, job: int) -> int | None:
 
 
 def differing(sweep: Sweep, jobs: list[int]) -> list[str]:
-    return [key for key in sweep.varying if len({sweep.jobs[j].labels[key] for j in jobs}) > 1]
+    return varying_labels([sweep.jobs[job] for job in jobs]) if jobs else []
 
 
 def besides_validation(sweep: Sweep) -> list[str]:

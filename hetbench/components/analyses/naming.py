@@ -9,8 +9,9 @@ from hetbench.components.analyses.jobs import differing
 from hetbench.components.analyses.scores import at_horizon
 from hetbench.core.follow_up import PER_YEAR
 from hetbench.core.inference.means import ARM
-from hetbench.core.sweep import OWN_STEPS_LABEL, Job, Sweep
-from hetbench.core.words import Words, capitalized
+from hetbench.core.job import Job
+from hetbench.core.sweep import Sweep
+from hetbench.core.words import OWN_STEPS_LABEL, Words, capitalized
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

@@ -6,8 +6,8 @@ from hetbench.core.component import component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.estimates import by_replicate, read_estimates
 from hetbench.core.plotting import color, facets, legend, with_steps_in_model
-from hetbench.core.sweep import OWN_STEPS_LABEL, Finding, Sweep
-from hetbench.core.words import capitalized
+from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import OWN_STEPS_LABEL, capitalized
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -149,7 +149,7 @@ def _facts(cohort: Cohort, curves: Curves) -> dict[str, float]:
     if outcome.kind != "binary":
         name = "Mean time observed" if outcome.kind in TIMED else "Mean outcome"
         facts[name] = outcome.value.mean()
-    if names := tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical:
+    if names := cohort.clinical_covariates:
         facts["C of a clinical model in its own patients"] = _clinical_concordance(cohort, names)
     if len(groups := rows_by_label(cohort.study)) > 1:
         within = sum(cohort.x[rows].var(axis=0) * len(cohort.x[rows]) for rows in groups.values())

@@ -8,9 +8,10 @@ from hetbench.components.analyses.scores import at_horizon, leading_metric
 from hetbench.core.component import NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.inference.intervals import margin
+from hetbench.core.job import Job
 from hetbench.core.plotting import dot_panels
 from hetbench.core.registry import COMPONENT
-from hetbench.core.sweep import Finding, Job, Sweep
+from hetbench.core.sweep import Finding, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame

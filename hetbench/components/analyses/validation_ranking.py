@@ -11,7 +11,7 @@ from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError
 from hetbench.core.inference.intervals import margin
 from hetbench.core.inference.means import ON_TRAINING_DATA
-from hetbench.core.plotting import color, panels
+from hetbench.core.plotting import REFERENCE_LINE, color, label_rows, panels
 from hetbench.core.registry import COMPONENT
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
@@ -89,7 +89,7 @@ class ValidationRanking(Analysis):
             case = dict(zip(keys, values, strict=True))
             title = ", ".join([_TRUTHS.get(truth, truth), *filter(None, [sweep.words.arm(case)])])
             job = int(own["job"].iloc[0])
-            table = _errors(own, 1 if info.direction == "higher" else -1)
+            table = _errors(own, info.sign)
             if obstacle := lack_of_signal(sweep, job) or _lack_of_candidates(table):
                 advice = f"no ranking, since {obstacle}"
             else:
@@ -202,11 +202,10 @@ def _figure(tables: dict[str, "DataFrame"], title: str) -> "Figure":
         ax.hlines(y, bias - table["spread"], bias + table["spread"], shades, lw=7, alpha=0.2)
         ax.hlines(y, bias - table["margin"], bias + table["margin"], shades)
         ax.scatter(bias, y, 18, shades, zorder=3)
-        ax.axvline(0, color="#555555", lw=0.8)
-        ax.set_yticks(y, table["description"])
+        ax.axvline(0, **REFERENCE_LINE)
+        label_rows(ax, table["description"])
         ax.secondary_yaxis("right").set_yticks(y, [f"off by {r:.3f}" for r in table["rmse"]])
         key = "the best in green" if table["rank"].notna().any() else "not ranked"
-        ax.set(title=f"For {name}; {key}; leaks in gray", ylim=(len(table) - 0.4, -0.6))
-        ax.grid(False, axis="y")
+        ax.set_title(f"For {name}; {key}; leaks in gray")
     axes[-1].set_xlabel(f"Estimate minus truth: {title}")
     return figure

@@ -42,8 +42,8 @@ class ResidualCorrelation(Recorder):
     in_halves = True
 
     def resolve(self, cohort: Cohort) -> Self:
-        usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
-        if not (names := usual if self.covariates is None else self.covariates):
+        names = cohort.clinical_covariates if self.covariates is None else self.covariates
+        if not names:
             raise Inapplicable("needs clinical covariates. Name them with data.covariates=[...].")
         return replace(self, covariates=names)
 

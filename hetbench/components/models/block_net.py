@@ -86,8 +86,7 @@ class BlockNet(Model):
         return BlockFit(**vars(fit), penalties=penalties, fitter=fitter)
 
     def _covariates(self, cohort: Cohort) -> tuple[str, ...]:
-        usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
-        return usual if self.mandatory is None else self.mandatory
+        return cohort.clinical_covariates if self.mandatory is None else self.mandatory
 
     def _shortage(self, cohort: Cohort) -> FitFailed | None:
         return linear.shortage(

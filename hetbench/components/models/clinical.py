@@ -31,8 +31,8 @@ class Clinical(Model):
     tunes = False
 
     def resolve(self, cohort: Cohort) -> "Clinical":
-        usual = tuple(cohort.covariates) if cohort.clinical is None else cohort.clinical
-        if not (names := usual if self.covariates is None else self.covariates):
+        names = cohort.clinical_covariates if self.covariates is None else self.covariates
+        if not names:
             raise Inapplicable(
                 "needs clinical covariates, and none was found. "
                 "Name them with data.covariates=[...]."

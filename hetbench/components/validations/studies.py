@@ -91,8 +91,11 @@ class CrossStudy(Validation):
             fold = np.full(len(cohort), -1)
             fold[own] = deal(patient[own], cohort.outcome.status[own], rng) % self.folds
             for k in range(self.folds):
-                tests = [Test("within", np.flatnonzero(fold == k), name)] * (focus in (None, name))
-                if tests := tests + across * self.equal_training:
+                within = Test("within", np.flatnonzero(fold == k), name)
+                tests = [within] if focus in (None, name) else []
+                if self.equal_training:
+                    tests += across
+                if tests:
                     yield Split(1.0 * (own & (fold != k)), tuple(tests), name)
 
     def combine(self, scores: "DataFrame") -> "DataFrame":

@@ -17,12 +17,13 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from hetbench.core.inference.means import ARM
+from hetbench.core.job import Job
 from hetbench.core.plotting import label
 from hetbench.core.registry import COMPONENT
-from hetbench.core.sweep import Job, Sweep
+from hetbench.core.sweep import Sweep
 from hetbench.reporting.mlflow.names import legal, metric_name
 from hetbench.reporting.mlflow.runs import Subject, digest
-from hetbench.reporting.tables import ARM
 
 # By metric name and replicate.
 Replicates = dict[str, dict[int, float]]

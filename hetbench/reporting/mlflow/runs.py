@@ -9,7 +9,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from hetbench.core.sweep import OPTIONS, Job, Sweep
+from hetbench.core.job import OPTIONS, Job
+from hetbench.core.sweep import Sweep
 from hetbench.reporting.mlflow.experiment import NAME, Content, Experiment, Logged
 
 DESCRIPTION = "mlflow.note.content"

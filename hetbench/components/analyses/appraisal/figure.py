@@ -6,7 +6,7 @@ import numpy as np
 from hetbench.components.analyses.appraisal.evidence import Contender, Yardstick
 from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.scales import Scale
-from hetbench.core.plotting import color, legend, panels
+from hetbench.core.plotting import REFERENCE_LINE, color, label_rows, legend, panels
 from hetbench.core.words import capitalized
 
 if TYPE_CHECKING:
@@ -24,16 +24,16 @@ def score_figure(rows: dict[str, Contender], yardstick: Yardstick, scale: Scale)
     name = shown[0].name if len({own.name for own in shown}) == 1 else "the model"
     _draw(axes[0], [own.score for own in shown], -shift, color(0), "o", name)
     if yardstick.chance is not None:
-        axes[0].axvline(yardstick.chance, color="#555555", lw=0.8, ls=":", label="chance")
+        axes[0].axvline(yardstick.chance, ls=":", label="chance", **REFERENCE_LINE)
     if paired:
         _draw(axes[0], [own.clinical for own in shown], shift, color(1), "s", "clinical model")
         _draw(axes[1], [own.lead for own in shown], 0, color(6), "D")
-        axes[1].axvline(0, color="#555555", lw=0.8)
+        axes[1].axvline(0, **REFERENCE_LINE)
         side = "right" if yardstick.sign > 0 else "left"
         axes[1].set_xlabel(f"Difference from the clinical model ({side} is better)")
     labels = [textwrap.fill(capitalized(label), 38) for label in list(rows)[:MOST_ROWS]]
-    axes[0].set_yticks(range(len(shown)), labels)
-    axes[0].set(ylim=(len(shown) - 0.4, -0.6), xlim=np.clip(axes[0].get_xlim(), *scale))
+    label_rows(axes[0], labels)
+    axes[0].set_xlim(np.clip(axes[0].get_xlim(), *scale))
     axes[0].set_xlabel(capitalized(yardstick.name))
     legend(figure)
     return figure

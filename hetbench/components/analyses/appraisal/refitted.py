@@ -74,7 +74,7 @@ class Refitted:
 
     @property
     def _sign(self) -> int:
-        return 1 if self.sweep.manifest.metrics[self.recipes.metric].direction == "higher" else -1
+        return self.sweep.manifest.metrics[self.recipes.metric].sign
 
     @property
     def _main(self) -> Arm:

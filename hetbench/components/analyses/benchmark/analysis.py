@@ -8,7 +8,6 @@ from hetbench.components.analyses.benchmark.comparisons import (
     by_cohort,
     cohort_ranks,
     differences,
-    sign_of,
 )
 from hetbench.components.analyses.benchmark.figures import critical_difference_plot, score_plot
 from hetbench.components.analyses.benchmark.scores import FAILED, cohort_scores, cohorts_and_methods
@@ -46,7 +45,7 @@ class Benchmark(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         metrics = {name: info for name, info in sweep.manifest.metrics.items() if info.direction}
         metric, scores = self.metric or next(iter(metrics)), cohort_scores(sweep)
-        ranks = cohort_ranks(scores, metric, sign_of(metrics[metric]))
+        ranks = cohort_ranks(scores, metric, metrics[metric].sign)
         name = partial(sweep.words.value, "model")
         if scores["method"].nunique() > 1:
             yield _rank_finding(scores, ranks, sweep.words.metric(metric), name)

@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 _DIFFERENCES = ["metric", "first", "second", "difference", "se", "low", "high", "cohorts"]
 
 
-def sign_of(metric: MetricInfo) -> int:
-    return 1 if metric.direction == "higher" else -1
-
-
 def by_cohort(scores: "DataFrame", column: str) -> "DataFrame":
     """A row per cohort and a column per method, in the sweep's order."""
     table = scores.pivot(index="cohort", columns="method", values=column)
@@ -51,7 +47,7 @@ def differences(scores: "DataFrame", metrics: Mapping[str, MetricInfo]) -> "Data
         gaps = pd.DataFrame({(a, b): values[b] - values[a] for a, b in pairs})
         table = Estimates.of(gaps).table().rename_axis(["first", "second"])
         scored = f"log {name}" if is_relative(info) else name
-        tables.append(table[table["n"] > 0].reset_index().assign(metric=scored, sign=sign_of(info)))
+        tables.append(table[table["n"] > 0].reset_index().assign(metric=scored, sign=info.sign))
     table = with_verdicts(pd.concat(tables, ignore_index=True))
     better = table["second"].where(table["verdict"] == WIN, "")
     table["better"] = better.mask(table["verdict"] == LOSS, table["first"])

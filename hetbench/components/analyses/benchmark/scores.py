@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from hetbench.components.analyses.verdicts import MOST_FAILED, fit_record
 from hetbench.core.errors import UserError
 from hetbench.core.inference.estimates import by_replicate, read_estimates
+from hetbench.core.job import Job, varying_labels
 from hetbench.core.plotting import label
-from hetbench.core.sweep import OWN_STEPS_LABEL, Job, Sweep
+from hetbench.core.sweep import Sweep
+from hetbench.core.words import OWN_STEPS_LABEL
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,7 +21,7 @@ _HELD_OUT = ("out_of_bag", "across")
 
 def cohorts_and_methods(jobs: list[Job]) -> list[tuple[str, str]]:
     """Each job's cohort and method. No two jobs may have both in common."""
-    varying = [key for key in jobs[0].labels if len({job.labels[key] for job in jobs}) > 1]
+    varying = varying_labels(jobs)
     of_data = [key for key in varying if key.partition(".")[0] == "data"]
     # The same files, read in another way, are the same patients.
     of_cohorts = [key for key in of_data if key in ("data", "data.path")] or of_data

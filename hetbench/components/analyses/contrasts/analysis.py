@@ -87,7 +87,6 @@ def _asked(
     if not compared and question.against is None:
         return
     quantity = metric_words(sweep, metric, question.time)
-    sign = -1 if info.direction == "lower" else 1
     # A real cohort's halves differ by seed, and a mean over them would seem too precise.
     each = [*question.each, "seed"] if sweep.jobs[0].observed else question.each
     fixed = {
@@ -98,7 +97,7 @@ def _asked(
     scope = f"These figures are for: {sweep.words.arm(fixed)}." if fixed else ""
     for labels, part in grid.split([key for key in each if key not in compared]):
         comparison = Comparison(
-            part, compared or [question.compare], quantity, sweep.words, sign, Scale.of(info),
+            part, compared or [question.compare], quantity, sweep.words, info.sign, Scale.of(info),
             question.against,
         )  # fmt: skip
         yield Asked(question.ask, comparison, labels, scope)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hetbench.components.analyses.contrasts.comparison import OPTION, Comparison
 from hetbench.core.inference.claims import Claim
-from hetbench.core.plotting import color, legend, panels, plain_log_axis
+from hetbench.core.plotting import REFERENCE_LINE, color, label_rows, legend, panels, plain_log_axis
 from hetbench.core.words import capitalized
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _lines(ax: Any, comparison: Comparison, key: str, names: list[str]) -> None:
         ax.set_ylim(min(means) / 1.5, max(means) * 1.5)
         ax.yaxis.set_major_formatter("{x:g}")
     if comparison.reference is not None:
-        ax.axhline(comparison.reference, color="#555555", lw=0.8)
+        ax.axhline(comparison.reference, **REFERENCE_LINE)
     ax.set_xlabel(capitalized(comparison.words.key(key)))
     ax.set_ylabel(textwrap.fill(capitalized(comparison.quantity), 36))
     ax.set_ylim(np.clip(ax.get_ylim(), *comparison.scale))
@@ -85,12 +85,11 @@ def _dots(ax: Any, comparison: Comparison) -> None:
     ax.hlines(rows, low, high, color(0))
     ax.scatter(mean, rows, 22, color(0), zorder=3, clip_on=False)
     if comparison.reference is not None:
-        ax.axvline(comparison.reference, color="#555555", lw=0.8)
-    ax.set_yticks(rows, [textwrap.fill(name, 30) for name in names])
+        ax.axvline(comparison.reference, **REFERENCE_LINE)
+    label_rows(ax, [textwrap.fill(name, 30) for name in names])
     ax.set_xlabel(textwrap.fill(capitalized(comparison.quantity), 32))
-    ax.set(ylim=(len(names) - 0.4, -0.6), xlim=np.clip(ax.get_xlim(), *comparison.scale))
+    ax.set_xlim(np.clip(ax.get_xlim(), *comparison.scale))
     ax.locator_params(axis="x", nbins=5)
-    ax.grid(False, axis="y")
 
 
 def _spans_widely(values: Any) -> bool:

@@ -18,8 +18,7 @@ from hetbench.components.analyses.wording import (
     reconciled,
 )
 from hetbench.core.errors import counted
-from hetbench.core.sweep import OWN_STEPS_LABEL
-from hetbench.core.words import capitalized, listed
+from hetbench.core.words import OWN_STEPS_LABEL, capitalized, listed
 
 _MOST_NAMED = 5
 

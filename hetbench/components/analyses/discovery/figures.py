@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hetbench.core.plotting import color, heat_map, legend, panels
+from hetbench.core.plotting import REFERENCE_LINE, color, heat_map, label_rows, legend, panels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,12 +21,10 @@ def score_plot(table: "DataFrame", labels: list[str], axis: str, chance: float |
     ax.hlines(rows, table["ci_low"], table["ci_high"], shades)
     ax.scatter(table["estimate"], rows, 30, shades, zorder=3)
     if chance is not None:
-        ax.axvline(chance, color="#555555", lw=0.8)
+        ax.axvline(chance, **REFERENCE_LINE)
         ax.set_xlim(np.clip(ax.get_xlim(), 0, 1))
-    ax.set_yticks(rows, labels)
-    ax.set_ylim(len(table) - 0.4, -0.6)
+    label_rows(ax, labels)
     ax.set_xlabel(f"{axis}, with 95% intervals")
-    ax.grid(False, axis="y")
     return figure
 
 
@@ -63,8 +61,7 @@ def stability_plot(genes: "DataFrame") -> "Figure":
     ax.barh(rows, shown["selected"], 0.7, color=color(5), label="selected")
     if "same_sign" in shown:
         ax.barh(rows, shown["same_sign"], 0.7, color=color(0), label="selected, with the same sign")
-    ax.set_yticks(rows, shown["feature"])
-    ax.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Share of the refits")
-    ax.grid(False, axis="y")
+    label_rows(ax, shown["feature"])
+    ax.set(xlim=(0, 1), xlabel="Share of the refits")
     legend(figure)
     return figure

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hetbench.core.inference.frozen import POOLED
-from hetbench.core.plotting import color, panels, plain_log_axis
+from hetbench.core.plotting import REFERENCE_LINE, color, label_rows, panels, plain_log_axis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,8 +47,7 @@ def forest(shown: list[Panel]) -> "Figure":
     for ax, panel in zip(axes, shown, strict=True):
         _draw(ax, panel, lines)
     labels = [f"{_label(row.study)}  ({row.events}/{row.n})" for row in first.itertuples()]
-    axes[0].set_yticks(range(len(lines)), labels + lines[len(labels) :])
-    axes[0].set_ylim(len(lines) - 0.4, -0.6)
+    label_rows(axes[0], labels + lines[len(labels) :])
     _heading(axes[0], "(events/patients)", 0, "right")
     return figure
 
@@ -56,7 +55,7 @@ def forest(shown: list[Panel]) -> "Figure":
 def _draw(ax: Any, panel: Panel, lines: list[str]) -> None:
     rows = panel.rows
     largest = rows.loc[rows["study"] != POOLED, "events"].max() or 1
-    ax.axvline(panel.reference or np.nan, color="#555555", lw=0.8)
+    ax.axvline(panel.reference or np.nan, **REFERENCE_LINE)
     for row in rows.itertuples():
         y = lines.index(row.study)
         _print(ax, y, with_interval(row), bold=row.study == POOLED)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from hetbench.components.analyses.external_validation.validated import clinical_covariates
 from hetbench.core.cohort import TIMED, Outcome, is_missing
 from hetbench.core.workflow import Fitted
 from hetbench.numerics.curves import LifeTable
@@ -19,7 +18,7 @@ _MOST_LEVELS = 12
 def patient_table(fitted: Fitted) -> pd.DataFrame:
     """A row per characteristic, and a column for training, for all test studies, and for each."""
     cohort, tests, columns = fitted.cohort, dict(fitted.unseen), {}
-    covariates = clinical_covariates(cohort)
+    covariates = cohort.clinical_covariates
     if not fitted.workflow.validation.blind:
         columns[f"Training ({fitted.split.name})"] = np.flatnonzero(fitted.split.weights)
     if len(tests) > 1:

@@ -22,11 +22,6 @@ _GROUP_NAMES = {
 }
 
 
-def clinical_covariates(cohort: Cohort) -> tuple[str, ...]:
-    known = (cohort.clinical, tuple(cohort.covariates))
-    return next(names for names in known if names is not None)
-
-
 @dataclass(frozen=True, eq=False)
 class _Risks:
     """Stands in for a fit, so that the patients' features need not be kept."""
@@ -63,7 +58,7 @@ class Study:
 
     @property
     def covariates(self) -> dict[str, ndarray]:
-        return {name: self.patients.covariates[name] for name in clinical_covariates(self.patients)}
+        return {name: self.patients.covariates[name] for name in self.patients.clinical_covariates}
 
     @property
     def strata(self) -> ndarray:

@@ -11,7 +11,7 @@ from hetbench.core.component import Fraction, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import UserError, counted, some
 from hetbench.core.inference.intervals import margin
-from hetbench.core.plotting import color, legend, panels
+from hetbench.core.plotting import REFERENCE_LINE, color, legend, panels
 from hetbench.core.sweep import Finding, Manifest, Sweep
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def _figure(arms: list[Arm], level: float) -> "Figure":
             ax.scatter(rows[measure], y, 14, color(index), zorder=3, clip_on=False, label=arm.title)
     titles = ("Bias", f"Coverage of {100 * level:g}% intervals", "Power")
     for ax, title, reference in zip(axes, titles, (0, level, 1 - level), strict=True):
-        ax.axvline(reference, color="#555555", lw=0.8)
+        ax.axvline(reference, **REFERENCE_LINE)
         ax.set_xlabel(title)
         if ax is not axes[0]:
             ax.set_xlim(np.clip(ax.get_xlim(), 0, 1))

@@ -28,7 +28,8 @@ from hetbench.components.analyses.scores import at_horizon, check_metric
 from hetbench.core.component import Count, Fraction, NonNegative, component
 from hetbench.core.contracts import Analysis
 from hetbench.core.errors import SettingError, UserError, counted
-from hetbench.core.sweep import Finding, Job, Manifest, Sweep
+from hetbench.core.job import Job
+from hetbench.core.sweep import Finding, Manifest, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -137,7 +138,7 @@ class SampleSize(Analysis):
         empty = rows["replicate"].isin(of_nothing["replicate"]).to_numpy()
         if sweep.jobs[index].setting("model.features") is False:  # a clinical model selects none
             empty = np.zeros_like(empty)
-        sign = 1 if sweep.manifest.metrics[self.metric].direction == "higher" else -1
+        sign = sweep.manifest.metrics[self.metric].sign
         scores = rows["value"].to_numpy()
         met = (sign * (scores - self.target) >= 0) & ~empty
         return Trial(index, sweep.jobs[index], scores, met, empty)

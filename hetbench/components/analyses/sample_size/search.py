@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from hetbench.core.sweep import Job
+from hetbench.core.job import Job
 from hetbench.numerics.crossing import crossing, crossing_interval
 
 PATIENTS, CENTERS = "generator.n", "generator.centers"

@@ -65,7 +65,7 @@ class Scorecard(Analysis):
     def run(self, sweep: Sweep) -> Iterator[Finding]:
         by_error = self.compared == "validation"
         signs = {
-            name: 1 if info.direction == "higher" and not by_error else -1
+            name: -1 if by_error else info.sign
             for name, info in sweep.manifest.metrics.items()
             if info.direction
         }

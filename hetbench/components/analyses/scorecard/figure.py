@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.naming import panel_title
 from hetbench.components.analyses.verdicts import LOSS, WIN
-from hetbench.core.plotting import MOST_PANELS, color, panels
+from hetbench.core.plotting import MOST_PANELS, REFERENCE_LINE, color, label_rows, panels
 from hetbench.core.words import Words
 
 if TYPE_CHECKING:
@@ -26,15 +26,13 @@ def lead_panels(pairs: "DataFrame", signs: Mapping[str, int], words: Words) -> "
     for ax, (names, rows) in zip(axes, groups, strict=True):
         sign, y = signs[rows["metric"].iloc[0]], range(len(rows))
         colors = [_COLORS.get(verdict, _GRAY) for verdict in rows["verdict"]]
-        ax.axvline(0, color="#555555", lw=0.8)
+        ax.axvline(0, **REFERENCE_LINE)
         ax.hlines(y, sign * rows["low"], sign * rows["high"], colors, lw=1.6)
         ax.scatter(sign * rows["difference"], y, 22, colors, zorder=3)
-        ax.set_yticks(
-            y, [fill(words.value("model", name), 20) for name in rows["baseline"]], fontsize=8
+        label_rows(
+            ax, [fill(words.value("model", name), 20) for name in rows["baseline"]], fontsize=8
         )
-        ax.set_ylim(len(rows) - 0.4, -0.6)
         ax.locator_params(axis="x", nbins=3)
-        ax.grid(False, axis="y")
         design = ", ".join(names[:-1]).replace("_", " ")
         ax.set_title(panel_title(f"{design}: {words.metric(names[-1])}", 26))
     figure.supxlabel("← the baseline is better · the method is better →", fontsize=9)

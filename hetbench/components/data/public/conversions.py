@@ -93,7 +93,8 @@ def ovarian(file: Path) -> Tables:
         samples.index = features.index = [
             re.sub(r"^[^_]+_(?!X\d)", "", str(sample)) for sample in samples.index
         ]
-        studies += [(samples, features)] * bool(len(samples) and name not in _UNUSED_OVARIAN)
+        if len(samples) and name not in _UNUSED_OVARIAN:
+            studies.append((samples, features))
     samples, features = _pooled(studies)
     return samples, features.rename(columns=symbols["TCGA"])
 
@@ -114,9 +115,9 @@ def breast(file: Path) -> Tables:
             node="node",
         )
         known = samples[["time", "event"]].notna().all(axis=1) & features.notna().all(axis=1)
-        studies += [
-            (samples[known].assign(study=name.removesuffix("7g").upper()), features[known])
-        ] * bool(known.any())
+        if known.any():
+            study = name.removesuffix("7g").upper()
+            studies.append((samples[known].assign(study=study), features[known]))
     return _pooled(studies)
 
 

@@ -69,7 +69,7 @@ def _usable_covariates(cohort: Cohort) -> tuple[str, ...]:
     return tuple(
         name
         for name, values in cohort.covariates.items()
-        if (cohort.clinical is None or name in cohort.clinical)
+        if name in cohort.clinical_covariates
         and all(is_missing(values[rows]).mean() <= 0.1 for rows in studies)
         and any(len(np.unique(values[rows][~is_missing(values[rows])])) > 1 for rows in studies)
         and (values.dtype.kind == "f" or len(np.unique(values)) <= _MOST_LEVELS)
@@ -98,7 +98,8 @@ def balancing_weights(cohort: Cohort) -> ndarray:
     for name, rows in studies_of(cohort).items():
         own = np.bincount(cell[rows], minlength=len(pooled))
         weights[rows] = pooled[cell[rows]] / own[cell[rows]]
-        short += [name] * (not own.all())
+        if not own.all():
+            short.append(name)
     if short:
         note(
             f"Some covariate combinations do not occur in {some(short)}; "

@@ -119,7 +119,7 @@ class StudyBootstrap(Generator):
             score = setup.models.scores[donor if self.same_coefficients else source, rows[-1]]
             baseline = setup.models.baselines[donor if self.same_hazard else source]
             outcomes.append(baseline.draw(score, streams("outcomes", position)))
-            labels.append(names[source] + f"#{position + 1}" * self.resample_studies)
+            labels.append(names[source] + (f"#{position + 1}" if self.resample_studies else ""))
         drawn, study = setup.cohort.take(np.concatenate(rows)), np.repeat(labels, self.n)
         value, status = np.concatenate(outcomes, axis=1)
         cohort = replace(
