@@ -87,10 +87,8 @@ class _Wrapper(BaseEstimator):
             )
         frame = frame.drop(columns=list(described))
         batch = described.pop(self.batch) if self.batch else None
-        features, outcome = (
-            np.array([str(name) for name in frame.columns]),
-            None if y is None else _outcome(y),
-        )
+        features = np.array([str(name) for name in frame.columns])
+        outcome = None if y is None else _outcome(y)
         return Cohort(
             frame.to_numpy(float), features, numbered("row", len(frame)), outcome, described, batch
         )

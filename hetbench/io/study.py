@@ -128,11 +128,9 @@ def _covariates(
         ]
         described.sort(key=lambda position: decisions[position].role is not Role.CLINICAL)
         for position in described[:_MOST_DESCRIPTIONS]:
-            header, key, decision = (
-                table.headers[position],
-                table.keys[position],
-                decisions[position],
-            )
+            header = table.headers[position]
+            key = table.keys[position]
+            decision = decisions[position]
             if not header:
                 continue
             if key in found:

@@ -52,8 +52,7 @@ def progress_toward(sweep: Sweep) -> list[str]:
     return [
         f"The precision is not met in {missed}: the Monte Carlo error of {metric} is up to "
         f"{excess:.2g} times too large. Replicates are added up to max_replicates; "
-        "objective=METRIC "
-        "watches only one metric."
+        "objective=METRIC watches only one metric."
     ]
 
 

@@ -110,10 +110,8 @@ def _shares(sweep: Sweep, job: int) -> "DataFrame":
 def _regress(change: "DataFrame", x: np.ndarray) -> "DataFrame":
     import pandas as pd
 
-    table, y = (
-        pd.DataFrame({"term": ["training", "test", "training × test"]}),
-        change["value"].to_numpy(),
-    )
+    table = pd.DataFrame({"term": ["training", "test", "training × test"]})
+    y = change["value"].to_numpy()
     scale = np.sqrt(np.mean(x**2, axis=0))
     if y.std() == 0 or np.linalg.matrix_rank(x) < 3:
         return table

@@ -60,9 +60,8 @@ class JointSelection(Analysis):
             "joint_selection",
             "Joint selection",
             f"Features selected at least {self.threshold:.0%} of the time "
-            f"({arm.name or 'the only arm'}). "
-            "Red pairs come together; blue ones replace each other. "
-            "Half a count is added to each cell.",
+            f"({arm.name or 'the only arm'}). Red pairs come together; blue ones replace each "
+            "other. Half a count is added to each cell.",
             pairs[pairs["first"] < pairs["second"]],
             figure,
         )

@@ -70,10 +70,9 @@ class Resemblance(Analysis):
             "resemblance",
             "How well the simulation matches your data",
             f"Your cohort beside the mean and the range of {self.draws} simulated ones of its "
-            "size. "
-            "The conclusions hold for your data only as far as the two are alike. Correlations are "
-            "of ranks within center. The signal's strength is set from the last row, so a match "
-            "there is no independent check.",
+            "size. The conclusions hold for your data only as far as the two are alike. "
+            "Correlations are of ranks within center. The signal's strength is set from the last "
+            "row, so a match there is no independent check.",
             table.rename_axis("quantity").reset_index(),
         )
         yield Finding(

@@ -70,8 +70,7 @@ class ValidationRanking(Analysis):
         if "external" not in validations or len(validations) < 2:
             raise UserError(
                 "To be ranked, validations must run beside the truth, in a simulation. Include it, "
-                "as in "
-                "validation=external,kfold,holdout."
+                "as in validation=external,kfold,holdout."
             )
 
     def run(self, sweep: Sweep) -> Iterator[Finding]:

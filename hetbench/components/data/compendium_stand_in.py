@@ -88,10 +88,8 @@ class CompendiumStandIn(Data):
             + 0.4 * (second > 0.3)
             + self.hazard_spread * rng.standard_normal()
         )
-        time, end = (
-            1200 * rng.standard_exponential(self.n) / np.exp(score),
-            rng.uniform(300, 3000, self.n),
-        )
+        time = 1200 * rng.standard_exponential(self.n) / np.exp(score)
+        end = rng.uniform(300, 3000, self.n)
         case = score > rng.logistic(size=self.n)
         value, status = (
             (case, case) if self.outcome == "binary" else (np.minimum(time, end), time < end)

@@ -129,9 +129,8 @@ class LatentBatch(Generator):
         )
         return (
             f"Assumed: {self.informative:,} of {self.features:,} features carry signal; the true "
-            f"model has a C of {self.concordance:g}; {self.event_fraction:.0%} of the "
-            "patients have "
-            f"the event{rivals}; {share:.0%} of a feature's variance is due to center."
+            f"model has a C of {self.concordance:g}; {self.event_fraction:.0%} of the patients "
+            f"have the event{rivals}; {share:.0%} of a feature's variance is due to center."
         )
 
     def setup(self, data: None, rng: Rng) -> _Design:
@@ -165,10 +164,8 @@ class LatentBatch(Generator):
 
         training = tests = {"single_center": 1, "multi_center": self.centers}
         if self.cohorts == "study":
-            training, tests = (
-                {"study": self.centers},
-                {"same_center": self.centers, "new_center": 1},
-            )
+            training = {"study": self.centers}
+            tests = {"same_center": self.centers, "new_center": 1}
         external = {
             kind: [
                 partial(cohort, kind, count, f"external{k}") for k in range(self.external_cohorts)

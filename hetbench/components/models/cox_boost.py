@@ -75,10 +75,8 @@ class CoxBoost(BatchedModel):
         ]
         if not usable:
             return fits
-        encoding, timeline = (
-            Encoding.learn(cohort, self.mandatory),
-            linear.timeline_of(cohort, left_limits=False),
-        )
+        encoding = Encoding.learn(cohort, self.mandatory)
+        timeline = linear.timeline_of(cohort, left_limits=False)
         booster = Booster(timeline, cohort.x, encoding(cohort), self.criterion)
         if self.cross_validate:
             labels = np.array(

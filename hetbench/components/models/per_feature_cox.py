@@ -53,10 +53,8 @@ class PerFeatureCox(BatchedModel):
             found = [self._significant(cohort, weights[index]) for index in usable]
         else:
             own = self._for_hazard(cohort)
-            timeline, covariates = (
-                linear.timeline_of(own, self.ties),
-                Encoding.learn(own, self.mandatory)(own),
-            )
+            timeline = linear.timeline_of(own, self.ties)
+            covariates = Encoding.learn(own, self.mandatory)(own)
             found = leading_features(timeline, cohort.x, covariates, weights[usable], self.top)
         for index, (columns, results) in zip(usable, found, strict=True):
             # A list that is cut by its own error rate is not a ranking to be cut again.

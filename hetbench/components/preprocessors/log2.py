@@ -41,7 +41,6 @@ class Log2(Preprocessor):
             raise SettingError(
                 "offset",
                 self.offset,
-                f"{samples.features[column]} has a value with no "
-                "logarithm. Raise the offset, or leave this step out if the data are logged "
-                "already.",
+                f"{samples.features[column]} has a value with no logarithm. Raise the offset, or "
+                "leave this step out if the data are logged already.",
             )

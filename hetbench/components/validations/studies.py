@@ -71,10 +71,8 @@ class CrossStudy(Validation):
 
     def splits(self, cohort: Cohort, rng: Rng) -> Iterator[Split]:
         studies = _studies(cohort)
-        focus, patient = (
-            self._focus(studies),
-            patients(cohort) if self.group else np.arange(len(cohort)),
-        )
+        focus = self._focus(studies)
+        patient = patients(cohort) if self.group else np.arange(len(cohort))
         source = codes(
             cohort.source if self.distinct_sources and cohort.source is not None else cohort.study,
             0,

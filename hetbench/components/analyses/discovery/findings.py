@@ -179,8 +179,7 @@ class Discovered:
             text += (
                 f" Of the {len(contest.names)} recipes, {contest.tied.sum()} cannot be told from "
                 f"the best. The simplest of them is {self._in_words(contest.names[simplest])}, "
-                "with about "
-                f"{counted(round(contest.sizes[simplest]), 'feature')}."
+                f"with about {counted(round(contest.sizes[simplest]), 'feature')}."
             )
         return text
 

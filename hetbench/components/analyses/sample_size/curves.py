@@ -39,10 +39,8 @@ def _figure(searches: Searches, chance: float, words: Words) -> "Figure":
     figure, axes = panels(len(searches), height=3.4, sharey=True)
     for ax, (case, search) in zip(axes, searches.items(), strict=True):
         for position, (centers, trials) in enumerate(search.by_centers.items()):
-            name, shade = (
-                counted(centers, "center") if centers else "as observed",
-                color(position),
-            )
+            name = counted(centers, "center") if centers else "as observed"
+            shade = color(position)
             swept = [trial for trial in trials if trial.job.purpose != CONFIRMATION]
             ax.plot(
                 [t.n for t in swept], [t.chance for t in swept], "o-", c=shade, ms=3, label=name

@@ -110,10 +110,8 @@ class Search:
         jobs = []
         for centers, trials in self.by_centers.items():
             needed = self.needed(centers)
-            below, above = (
-                [t.n for t in trials if t.n < needed],
-                [t.n for t in trials if t.n >= needed],
-            )
+            below = [t.n for t in trials if t.n < needed]
+            above = [t.n for t in trials if t.n >= needed]
             if below and above and above[0] > _CLOSE * below[-1]:
                 n = _rounded_up(min(max(needed, 1.12 * below[-1]), above[0] / 1.12))
                 if n < above[0]:

@@ -52,9 +52,8 @@ def mskcc_handling(file: Path) -> Tables:
         table.columns
     ):
         raise UserError(
-            f"{file.name} does not hold the expected table `he` of {_ARRAYS} arrays, "
-            f"with {_MARKERS} markers "
-            "and the columns technician, slide and batch. Export it yourself, "
+            f"{file.name} does not hold the expected table `he` of {_ARRAYS} arrays, with "
+            f"{_MARKERS} markers and the columns technician, slide and batch. Export it yourself, "
             "and use generator.effects_path=FILE."
         )
     table.index = [f"array{number:03d}" for number in range(1, _ARRAYS + 1)]

@@ -62,9 +62,8 @@ class Ovarian(_Public):
     )
     time_unit = "days"
     citation = (
-        "Collected by each study's authors, curated in curatedOvarianData (Ganzfried "
-        "et al. 2013); from "
-        "the R package consensusOV (Chen et al., Clin Cancer Res 2018). Licence: Artistic-2.0."
+        "Collected by each study's authors, curated in curatedOvarianData (Ganzfried et al. 2013); "
+        "from the R package consensusOV (Chen et al., Clin Cancer Res 2018). Licence: Artistic-2.0."
     )
 
 
@@ -78,11 +77,9 @@ class Breast(_Public):
     )
     time_unit = "days"
     citation = (
-        "Collected by Schmidt et al. 2008, Desmedt et al. 2007, Sotiriou et al. 2006, "
-        "Wang et al. 2005, Minn "
-        "et al. 2007, and van 't Veer and van de Vijver et al. 2002; "
-        "curated by Haibe-Kains and colleagues in the "
-        "R package survcomp. Licence: Artistic-2.0."
+        "Collected by Schmidt et al. 2008, Desmedt et al. 2007, Sotiriou et al. 2006, Wang et al. "
+        "2005, Minn et al. 2007, and van 't Veer and van de Vijver et al. 2002; curated by "
+        "Haibe-Kains and colleagues in the R package survcomp. Licence: Artistic-2.0."
     )
 
 
@@ -95,9 +92,8 @@ class GutT2d(_Public):
         "sha256:64b505c930c8801debef1e95202699c13acf8a44f99ebb0700a4622f60ddcc16",
     )
     citation = (
-        "Collected by Qin et al. (Nature 2012) and Karlsson et al. (Nature 2013); "
-        "from MetAML (Pasolli et al., "
-        "PLoS Comput Biol 2016). Licence: none is stated."
+        "Collected by Qin et al. (Nature 2012) and Karlsson et al. (Nature 2013); from MetAML "
+        "(Pasolli et al., PLoS Comput Biol 2016). Licence: none is stated."
     )
 
 
@@ -111,8 +107,7 @@ class Bladder(_Public):
     )
     time_unit = "months"
     citation = (
-        "GEO GSE5479, collected by Dyrskjøt et al. (Clin Cancer Res 2007), "
-        "as analyzed by Binder et al. "
-        "(Bioinformatics 2009); from the code of Burk et al. (Biometrical Journal 2025). "
+        "GEO GSE5479, collected by Dyrskjøt et al. (Clin Cancer Res 2007), as analyzed by Binder "
+        "et al. (Bioinformatics 2009); from the code of Burk et al. (Biometrical Journal 2025). "
         "Licence: none is stated."
     )

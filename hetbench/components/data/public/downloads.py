@@ -40,9 +40,8 @@ class Upstream:
                 )
             except (OSError, ValueError) as error:
                 raise UserError(
-                    f"Cannot download {url} ({type(error).__name__}). Try again, "
-                    "set data.mirror=ADDRESS, or "
-                    f"get the file another way and put it at {target}"
+                    f"Cannot download {url} ({type(error).__name__}). Try again, set "
+                    f"data.mirror=ADDRESS, or get the file another way and put it at {target}"
                 ) from None
             if not self._is_intact(draft):
                 raise UserError(

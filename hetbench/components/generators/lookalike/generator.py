@@ -154,8 +154,7 @@ class Lookalike(Generator):
         own = float(np.clip(1 - (across - 0.5) / (within - 0.5), 0, 1)) if within > 0.5 else 0.0
         return own, (
             f"Models from one center have a C of {within:.2f} there and {across:.2f} in the "
-            "others, "
-            f"so {own:.0%} of the signal is taken to be a center's own. That estimate is "
+            f"others, so {own:.0%} of the signal is taken to be a center's own. That estimate is "
             "uncertain; try others with generator.center_effects=..."
         )
 

@@ -195,10 +195,8 @@ class Rehybridization(Generator):
         abundant = self._enough(
             AbundanceFilter(minimum=self.abundance).columns(biology.x), "marker_count"
         )
-        z, chosen = (
-            Regression(timeline_of(biology), biology.x[:, abundant]).fit_each().z,
-            list[int](),
-        )
+        z = Regression(timeline_of(biology), biology.x[:, abundant]).fit_each().z
+        chosen = list[int]()
         for column in abundant[np.argsort(-np.abs(z), kind="stable")]:
             others = (
                 abs(np.corrcoef(biology.x[:, column], biology.x[:, other])[0, 1])

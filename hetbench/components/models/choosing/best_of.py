@@ -49,10 +49,8 @@ class BestOf(Chooser):
         return {name: Candidate(recipe, {"recipe": name}) for name, recipe in recipes.items()}
 
     def without_unsuitable_parts(self, cohort: Cohort) -> "BestOf":
-        candidates, selectors = (
-            _suitable(self.candidates, cohort),
-            _suitable(self.selectors, cohort),
-        )
+        candidates = _suitable(self.candidates, cohort)
+        selectors = _suitable(self.selectors, cohort)
         kind = cohort.outcome.kind
         if not candidates or (self.selectors and not selectors):
             raise Inapplicable(f"model=best_of has no recipe for a {kind} outcome. Name others.")
