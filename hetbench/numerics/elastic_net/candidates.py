@@ -29,8 +29,8 @@ class Accuracy(NamedTuple):
 
 ROUGH = Accuracy(tolerances=1.0, share=0.03, overlooked=0.25, most_iterations=14)
 # Within a thousandth of what one step of the grid changes, which is enough to score a fold.
-FINE = Accuracy(tolerances=1.0, share=1e-4, overlooked=0.0, most_iterations=5000)
-EXACT = Accuracy(tolerances=1.0, share=0.0, overlooked=0.0, most_iterations=5000)
+FINE = Accuracy(tolerances=1.0, share=1e-4, overlooked=0.0, most_iterations=1000)
+EXACT = Accuracy(tolerances=1.0, share=0.0, overlooked=0.0, most_iterations=1000)
 # The grid of λ hangs on the gradients of the empty models.
 _STRICT = Accuracy(tolerances=0.02, share=0.0, overlooked=0.0, most_iterations=200)
 

@@ -179,4 +179,7 @@ class Jumps:
             found = candidates.solve(self._fits, [self._start(*point) for point in turn], accuracy)
             for (fit, place), solution in zip(turn, found, strict=True):
                 self._solved[fit][place] = solution
-                self.converged[fit] &= solution.converged or accuracy is ROUGH
+                if not solution.converged and accuracy is not ROUGH:
+                    self.converged[fit] = False
+                    if self._automatic:  # the points beyond would be harder still
+                        self.length[fit] = min(self.length[fit], place + 1)

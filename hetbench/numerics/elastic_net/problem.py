@@ -66,11 +66,10 @@ class Problem:
         self.factors = np.zeros(size)
         self.factors[: self.width] = factors * (self.width / (factors.sum() or 1))
         self._x, self._jumps = x, jumps
-        self.jumps = bool(jumps)
         if jumps is None:
-            self.jumps = _jumps_pay(n, self.width, family, l1_ratio) and not (
-                whole_path and n <= _MOST_FOLLOWED
-            )
+            followed = whole_path and n <= _MOST_FOLLOWED
+            jumps = _jumps_pay(n, self.width, family, l1_ratio) and not followed
+        self.jumps = jumps
 
     @cached_property
     def layout(self) -> Columns:
@@ -86,10 +85,8 @@ class Problem:
         labels, count = np.unique(folds[weights > 0]), stand_in_count(self.width)
         if self.family != GAUSSIAN or len(weights) < 1.5 * count * len(labels):
             return self, weights, folds
-        y, members = (
-            self.response.y + self._level,
-            [(folds == label) & (weights > 0) for label in labels],
-        )
+        y = self.response.y + self._level
+        members = [(folds == label) & (weights > 0) for label in labels]
         rows = np.vstack([stand_ins(self._x, y, weights, np.flatnonzero(own)) for own in members])
         problem = Problem(
             rows[:, :-1],
