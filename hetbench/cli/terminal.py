@@ -5,6 +5,7 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
+from hetbench.core.errors import counted
 from hetbench.core.words import clock
 from hetbench.reporting.answer import LEADERS
 from hetbench.reporting.caveats import merged, missing_intervals
@@ -30,12 +31,13 @@ def show_results(results: Results) -> None:
         print_table(table)
         print(f"\n{legend}")
     summary = sweep.summary
-    if lost := [
-        f"{summary[f'n_{s}'].sum():,} {s}"
-        for s in ("undefined", "failed")
-        if summary[f"n_{s}"].any()
-    ]:
-        print(f"Scores left out: {' and '.join(lost)}. The report gives the reasons.")
+    if undefined := summary["n_undefined"].sum():
+        print(
+            f"The means leave out {counted(undefined, 'score')} that could not be computed, as "
+            "when a test set has no events. The report gives the reasons."
+        )
+    if failed := summary["n_failed"].sum():
+        print(f"The means lack {counted(failed, 'score')} of failed fits. The report says why.")
     for line in [*missing_intervals(sweep), *merged(sweep.manifest.caveats)]:
         print(line)
     for line in sweep.manifest.skipped:

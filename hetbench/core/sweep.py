@@ -81,6 +81,9 @@ class Manifest:
     meanings: dict[str, str] = field(default_factory=dict)
     foreign: list[str] = field(default_factory=list)  # those among them that are not hetbench's
     data_notes: list[str] = field(default_factory=list)  # caveats on how the data were read
+    outcome: str | None = None  # its kind, if all data have the same
+    clinical: list[str] = field(default_factory=list)  # covariates, if all data have the same
+    tunes: bool = False  # whether any model is known to choose its own settings
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")

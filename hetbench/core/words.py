@@ -145,6 +145,10 @@ class Words:
             return f"no {self.key(key)}" if words == "none" else words
         return f"{self.key(key)}: {words}"
 
+    def part(self, validation: Any, estimator: Any) -> str | None:
+        """The name of one of a validation's estimates, if the validation's own would mislead."""
+        return glossary()["parts"].get(validation, {}).get(estimator)
+
     def arm(self, labels: Mapping[str, Any]) -> str:
         """One name for some labels of a job or row, such as `lasso, patients: 100`."""
         given = {key: value for key, value in labels.items() if label(value) != label(None)}
@@ -152,6 +156,8 @@ class Words:
         if {"train", "test"} <= terms.keys():
             terms["train"] = " → ".join(self.value(key, given[key]) for key in ("train", "test"))
             del terms["test"]
+        if part := self.part(given.get("validation"), given.get("estimator")):
+            terms["validation"] = terms["estimator"] = part
         if "estimator" in terms and terms["estimator"] in terms.get("validation", ""):
             del terms["estimator"]
         if {"model", "preprocessor"} <= terms.keys():

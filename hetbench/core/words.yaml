@@ -80,12 +80,13 @@ methods:
   generator=study_bootstrap: ["{n} patients per study"]
   preprocessor=univariate_screen: ["at most {keep} features"]
   model=elastic_net:
-    - "mixing parameter α = {l1_ratio}, fixed penalty λ = {penalty}, without a penalty on {mandatory}"
-    - "mixing parameter α = {l1_ratio}, fixed penalty λ = {penalty}"
-    - "mixing parameter α = {l1_ratio}, λ.{rule} from cross-validation, without a penalty on {mandatory}"
-    - "mixing parameter α = {l1_ratio}, λ.{rule} from cross-validation"
-  model=block_net: ["mixing parameter α = {l1_ratio}"]
-  model=clinical: ["regression on {covariates}", regression on the clinical covariates]
+    - "penalized {regression}, mixing parameter α = {l1_ratio}, fixed penalty λ = {penalty}, without a penalty on {mandatory}"
+    - "penalized {regression}, mixing parameter α = {l1_ratio}, fixed penalty λ = {penalty}"
+    - "penalized {regression}, mixing parameter α = {l1_ratio}, λ.{rule} from cross-validation, without a penalty on {mandatory}"
+    - "penalized {regression}, mixing parameter α = {l1_ratio}, λ.{rule} from cross-validation"
+  model=block_net: ["penalized {regression}, mixing parameter α = {l1_ratio}"]
+  model=clinical:
+    - "{regression} on {covariates}, with a ridge penalty of {penalty} and the training mean for a missing value"
   model=cox: ["with {mandatory}"]
   model=cox_boost: ["at most {steps} steps, without a penalty on {mandatory}", "at most {steps} steps"]
   model=random_forest: ["{n_estimators} trees"]
@@ -97,8 +98,25 @@ methods:
   validation=holdout: ["a share of {fraction} for training"]
   validation=nested_kfold: ["{folds} outer and {inner_folds} inner folds"]
   validation=study_or_kfold: ["at most {folds} folds"]
-  validation=cross_study: ["{folds} folds within each study"]
+  validation=cross_study:
+    - training on each study and testing on each other, beside {folds}-fold cross-validation within each study
   validation=external: ["trained on {train}, tested on {test}", "trained on {train}", "tested on {test}"]
+
+# The regression that each kind of outcome gets.
+regressions:
+  continuous: linear regression
+  binary: logistic regression
+  survival: Cox regression
+  competing: Fine-Gray regression
+
+# A validation's estimates, where its name fits only one of them.
+parts:
+  cross_study:
+    across: training on a single other study
+    within: cross-validation within each study
+  cross_study_with_copies:
+    across: training on a single other study, with copies of patients
+    within: cross-validation within each study, with copies of patients
 
 values:
   model.hazard:

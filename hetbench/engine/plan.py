@@ -21,6 +21,7 @@ from hetbench.core.job import Job
 from hetbench.core.resampling import all_splits
 from hetbench.core.sweep import FORMAT, MetricInfo
 from hetbench.core.training import KeyedRecipe, tunes_anything
+from hetbench.core.words import listed
 from hetbench.core.workflow import Workflow
 from hetbench.engine.supply import Source, Sources
 from hetbench.sources import source_digest
@@ -153,7 +154,7 @@ def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
     if not accepted:
         raise Inapplicable(refusals[workflows[0]])
     plan.jobs = [accepted[workflow] for workflow in workflows if workflow in accepted]
-    plan.skipped = _describe_skips(refusals)
+    plan.skipped = _describe_skips(refusals, [workflow.job for workflow in workflows])
     return plan
 
 
@@ -278,17 +279,27 @@ def _applicable(
     return kept, refusals
 
 
-def _describe_skips(refusals: dict[Workflow, str]) -> list[str]:
-    """One line per reason, with the labels that its jobs have in common."""
-    by_reason: dict[str, list[Job]] = {}
+def _describe_skips(refusals: dict[Workflow, str], every: list[Job]) -> list[str]:
+    """One line per reason, with the labels that set its jobs apart.
+
+    A refusal begins with what it is about, as in `validation=cross_study needs two studies.`
+    """
+    by_reason: dict[str, list[tuple[str, Job]]] = {}
     for workflow, refusal in refusals.items():
-        by_reason.setdefault(refusal, []).append(workflow.job)
+        subject, _, reason = refusal.partition(" ")
+        by_reason.setdefault(reason, []).append((subject, workflow.job))
     lines = []
-    for reason, jobs in by_reason.items():
+    for reason, refused in by_reason.items():
+        subjects = list(dict.fromkeys(subject for subject, _ in refused))
+        jobs = [job for _, job in refused]
         shared = [
             f"{key}={value}"
             for key, value in jobs[0].labels.items()
             if all(job.labels[key] == value for job in jobs)
+            and any(job.labels.get(key) != value for job in every)
+            and f"{key}={value}" not in subjects
         ]
-        lines.append(f"{counted(len(jobs), 'job')} ({' '.join(shared)}): {reason}")
+        which = f" ({' '.join(shared)})" if shared else ""
+        subject = f"each of {listed(subjects)}" if subjects[1:] else subjects[0]
+        lines.append(f"{counted(len(jobs), 'job')}{which}: {subject} {reason}")
     return lines

@@ -104,8 +104,9 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
             for line, own in owners.items()
         ]
 
+    first = manifests[0]
     return replace(
-        manifests[0],
+        first,
         name="comparison",
         title=f"Comparison of {len(sweeps)} sweeps",
         description=" ".join(f"Sweep {k}: {m.title}." for k, m in enumerate(manifests, start=1)),
@@ -118,6 +119,9 @@ def _manifest(sweeps: Sequence[Sweep], jobs: list[Job]) -> Manifest:
         caveats=joined("caveats"),
         data_notes=joined("data_notes"),
         time_unit=units.pop() if len(units) == 1 else None,
+        outcome=first.outcome if all(m.outcome == first.outcome for m in manifests) else None,
+        clinical=first.clinical if all(m.clinical == first.clinical for m in manifests) else [],
+        tunes=any(manifest.tunes for manifest in manifests),
         words={code: text for manifest in manifests for code, text in manifest.words.items()},
         meanings={name: text for manifest in manifests for name, text in manifest.meanings.items()},
         foreign=[name for manifest in manifests for name in manifest.foreign],

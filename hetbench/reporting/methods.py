@@ -98,7 +98,8 @@ def _on_validation(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
             "estimates optimistic."
         )
     elif not all(job.frozen for job in jobs):
-        yield "Preprocessing, tuning and fitting were repeated in each training set."
+        steps = "Preprocessing, tuning" if sweep.manifest.tunes else "Preprocessing"
+        yield f"{steps} and fitting were repeated in each training set."
 
 
 def _on_scores(sweep: Sweep, jobs: list[Job]) -> Iterator[str]:
@@ -149,9 +150,11 @@ def _options(sweep: Sweep, jobs: list[Job], kind: str) -> str:
 
 
 def _estimates(sweep: Sweep, validation: str) -> str:
-    """What a validation gives, unless its name says so."""
+    """What a validation gives, unless its name or its wording says so."""
     estimators = sweep.summary.loc[sweep.summary["validation"] == validation, "estimator"].unique()
     if len(estimators) == 1 and validation.startswith(estimators[0]):
+        return ""
+    if all(sweep.words.part(validation, estimator) for estimator in estimators):
         return ""
     return listed(sweep.words.value("estimator", estimator) for estimator in estimators)
 
@@ -161,10 +164,24 @@ def _stated(sweep: Sweep, kind: str, name: str, settings: Settings) -> str:
     values = {setting: _some(list(own), "or") for setting, own in settings.items()}
     if f"{kind}={name}" in sweep.manifest.foreign:
         return ", ".join(f"{sweep.words.key(f'{kind}.{k}')}: {v}" for k, v in values.items())
+    values["regression"] = _regression(sweep, settings)
+    if name == "clinical":
+        values.setdefault(
+            "covariates", listed(sweep.manifest.clinical) or "the clinical covariates"
+        )
     for wording in glossary()["methods"].get(f"{kind}={name}", []):
         if all(field in values for _, field, _, _ in Formatter().parse(wording) if field):
             return str(wording.format(**values))
     return ""
+
+
+def _regression(sweep: Sweep, settings: Settings) -> str:
+    """Such as `Cox regression`, if the kind of outcome is known."""
+    usual = glossary()["regressions"].get(sweep.manifest.outcome, "regression")
+    if sweep.manifest.outcome != "competing":
+        return str(usual)
+    by_hazard = {"subdistribution": usual, "cause_specific": "cause-specific Cox regression"}
+    return listed((by_hazard[own] for own in settings.get("hazard", ["subdistribution"])), "or")
 
 
 def _some(texts: list[str], last: str = "and") -> str:

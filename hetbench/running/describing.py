@@ -18,8 +18,20 @@ def described(manifest: Manifest, plan: Plan) -> Manifest:
         used = [workflow.metrics[name] for workflow in workflows if name in workflow.metrics]
         horizons = {None if metric.times else metric.horizon for metric in used}
         metrics[name] = replace(info, horizon=horizons.pop() if len(horizons) == 1 else None)
+    cohorts = [dataset.cohort for dataset in plan.datasets]
+    observed = all(planned.job.observed for planned in plan.jobs)
+    outcomes = {
+        outcome.kind
+        for data in plan.datasets
+        for outcome in [data.cohort.labels, *data.endpoints.values()]
+        if observed and outcome is not None
+    }
+    clinical = {tuple(own.covariates) if own.clinical is None else own.clinical for own in cohorts}
     return replace(
         manifest,
+        outcome=outcomes.pop() if len(outcomes) == 1 else None,
+        clinical=list(clinical.pop()) if observed and len(clinical) == 1 else [],
+        tunes=any(workflow.recipe.tunes for workflow in workflows),
         metrics=metrics,
         time_unit=_time_unit(plan),
         words={code: text for part in kinds.values() for code, text in part.report_words.items()},

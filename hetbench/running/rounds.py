@@ -48,11 +48,13 @@ class Rounds:
         left = replicates_left(tasks)
         computed = round(sum(left.get(planned, 0) for planned in plan.jobs))
         halves = round(sum(left.values())) - computed
-        more = f", and {halves:,} halves of the patients for the intervals" if halves else ""
+        more = f", and {halves:,} more on half the patients, for the intervals" if halves else ""
+        observed = all(planned.job.observed for planned in plan.jobs)
+        unit = "runs of the validation" if observed else "replicates"
         total = sum(planned.replicates for planned in plan.jobs)
         self.progress.tell(
             f"{name}: {counted(len(plan.jobs), 'job')}, "
-            f"{computed:,} of {total:,} replicates to compute{more}."
+            f"{computed:,} of {total:,} {unit} to compute{more}."
         )
         self.progress.stage("Computing", total=sum(task.cost for task in tasks))
         execute(tasks, plan, self.store, self.executor, self.progress.advance)

@@ -1,8 +1,14 @@
 """The answers of `evaluate` and `validate`: a planted truth is found, and noise gives no claim."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+
+from hetbench.cli.main import dispatch
+from hetbench.reporting.methods import methods_paragraphs
 
 EVALUATE = ("experiment=evaluate", "data=files", "data.path=cohort.csv", "replicates=1")
 RIDGE = ("model=ridge", "model.penalty=0.01", "preprocessor=none", "metric=concordance")
@@ -83,7 +89,11 @@ def test_a_better_clinical_model_and_a_study_with_another_risk(run, way):
     assert "not shown to add" not in found["beat"]
     assert found["calibrated"].startswith("No: ")
     assert "need recalibration" in found["worry"]
-    assert ("too high" if way == FROZEN else "off in 2 of 2 studies") in found["calibrated"]
+    # B's hazard is a seventh of A's.
+    fault = "on average it overstates" if way == FROZEN else "in [AB] it (over|under)states"
+    assert re.match(rf"No: {fault} the risk about [2-6]\.\d-fold", found["calibrated"])
+    assert ("in A it under" in found["calibrated"]) != (" it overstates" in found["calibrated"])
+    assert re.search(r"is [\d.]+ \([\d.]+ to [\d.]+\) times the predicted", found["calibrated"])
 
 
 @pytest.mark.parametrize("way", BOTH)
@@ -103,9 +113,46 @@ def test_an_overfitted_model_in_one_small_study(run):
     assert "The scores rest on only" in found["worry"]
 
 
-def test_a_true_model_in_a_large_study_is_calibrated(run):
+def test_a_true_model_in_a_large_study_has_the_right_slope_but_an_untested_level(run):
     write(lambda table: table["g0"], "binary", (3000,), age=False)
-    assert answers(run(*FOLDS, "model.penalty=0.001"))["calibrated"].startswith("Yes.")
+    results = run(*FOLDS, "model.penalty=0.001")
+    found = answers(results)["calibrated"]
+    assert found.startswith("In part: its predicted risks are spread as they should be")
+    assert "times the predicted" not in found
+    (methods,) = methods_paragraphs(results.sweep)
+    assert "penalized logistic regression" in methods
+    assert "tuning" not in methods
+
+
+def test_gaps_in_the_clinical_data_are_a_worry_and_the_outcome_is_named(run):
+    write(lambda table: table["g0"], sizes=(60, 60, 60))
+    table = pd.read_csv("cohort.csv").rename(columns={"time": "os_time", "event": "os_event"})
+    table["age"] = table["age"].where(table["study"] != "C")
+    table["stage"] = (1 + table.index % 4).where(table["study"] == "A")
+    table.to_csv("cohort.csv", index=False)
+    results = run(*REFITTED, "interval_splits=0")
+    found = answers(results)
+    assert "every covariate is absent in C and stage is absent in 2 of 3" in found["worry"]
+    assert "`os_time` and `os_event`" in found["predict"]
+    assert " ".join(results.answer).count("data.time_unit") == 1
+    events = table.groupby("study")["os_event"].sum().tolist()
+    assert results.tables["studies"]["events"].tolist() == events
+    assert "Cox regression on age and stage" in methods_paragraphs(results.sweep)[0]
+
+    Path("cohort.csv").unlink()
+    assert not dispatch(["report", str(results.sweep.folder)])
+    assert "The data have moved" in (results.sweep.folder / "report.html").read_text("utf-8")
+
+
+def test_more_patients_of_the_training_study_show_no_transfer(run):
+    write(lambda table: table["g0"], sizes=(200,))
+    trained = run(*FOLDS, "analysis=export", "interval_splits=0", "baselines=[]")
+    write(lambda table: table["g0"], sizes=(200,), seed=1)
+    Path("cohort.csv").rename("more.csv")
+    model = f"model.path={trained.sweep.folder / 'signature.json'}"
+    found = answers(run("experiment=validate", model, "data.path=more.csv", "model.like=A"))
+    assert found["predict"].startswith("Yes")
+    assert found["transfer"].startswith("Not tested")
 
 
 @pytest.mark.parametrize(

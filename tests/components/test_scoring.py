@@ -177,7 +177,7 @@ def test_percentages_and_proportions_are_told_apart(train, cohort):
     species = pd.DataFrame(shares).add_prefix("species_")
     facts = cohort.drop(columns=GENES)
     predictor, folder = train(facts.join(100 * species), "model=ridge")
-    assert "After the features come: (baseline" in (folder / "report.html").read_text("utf-8")
+    assert "The baseline at time " in (folder / "report.html").read_text("utf-8")
     assert len(predict(predictor, facts.join(100 * species[::-1].reset_index(drop=True)))) == 120
     with pytest.raises(UserError, match="times as large"):
         predict(predictor, facts.join(species))

@@ -11,11 +11,14 @@ from hetbench.core.contracts import Analysis
 from hetbench.core.inference.claims import Claim
 from hetbench.core.inference.estimates import by_replicate, read_estimates
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import Words
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _MOST_NAMED = 3
+CORRELATION = "Their score's correlation with what the clinical model leaves unexplained"
+ITS_SCALE = "where 0 means that they add nothing and 1 is the most possible"
 
 
 @component("analysis", "beyond_clinical")
@@ -31,20 +34,25 @@ class BeyondClinical(Analysis):
         recipes = [job_words(sweep, job, ignoring="validation") for job in table["job"]]
         firsts = table.assign(recipe=recipes).drop_duplicates("recipe")
         answer = [_answer(firsts)] if sweep.jobs[0].observed else []
-        yield replace(added_value(table), headline=answer)
+        yield replace(added_value(table, sweep.words), headline=answer)
 
 
-def added_value(evidence: "DataFrame") -> Finding:
+def added_value(evidence: "DataFrame", words: Words) -> Finding:
     adds = evidence["low"].gt(0).map({True: "yes", False: "not shown"})
+    shown = table = evidence.assign(adds=adds).drop(columns="job")
+    if "validation" in table:
+        parts = zip(table["validation"], table["role"], strict=True)
+        shown = table.assign(validation=[words.part(*part) or part[0] for part in parts])
     return Finding(
         "added_value",
         "Do the features add to the clinical data?",
         "The correlation of the features' held-out score with the part of the outcome that a "
         "clinical model leaves unexplained, with its 95% interval. It is 0 if they add "
-        "nothing. The answer uses a recipe's first validation, since among several rows one may "
-        "pass by luck. To see the gain in concordance, fit both together with "
-        "`model.mandatory=[...]` and read the difference from the clinical model.",
-        evidence.assign(adds=adds).drop(columns="job"),
+        "nothing, and at most 1. The answer above rests on each model's top row alone, since "
+        "among several rows one may pass by luck. To see the gain in concordance, fit both "
+        "together with `model.mandatory=[...]` and read the difference from the clinical model.",
+        table,
+        shown=shown,
     )
 
 
@@ -90,6 +98,6 @@ def _answer(recipes: "DataFrame") -> str:
     return paragraph(
         question,
         verdict,
-        f"Their held-out score's correlation with what the clinical model misses is {shown}.",
+        f"{CORRELATION} is {shown}, {ITS_SCALE}.",
         reconciled(claims[strongest[0]], among, "recipes"),
     )

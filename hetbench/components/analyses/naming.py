@@ -30,6 +30,9 @@ def option_name(words: Words, labels: Mapping[str, Any]) -> str:
         return "the default"
     if given.get(OWN_STEPS_LABEL) == "none" and len(given) > 1:
         del given[OWN_STEPS_LABEL]
+    if part := words.part(given.get("validation"), given.get("estimator")):
+        given["validation"] = part
+        del given["estimator"]
     if "estimator" in given and str(given.get("validation")).startswith(given["estimator"]):
         del given["estimator"]
     (key, value), *others = given.items()

@@ -14,6 +14,7 @@ from hetbench.core.contracts import signature_of
 from hetbench.core.follow_up import describe_time
 from hetbench.core.part_traits import declared_by
 from hetbench.core.saved_model import SavedModel
+from hetbench.core.words import capitalized, listed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -64,9 +65,16 @@ def equation_text(model: SavedModel) -> str:
         sentences.append(f"The score is log(−log(1 − the risk by {horizon})).")
     if len(model.fit.signature) > _FEATURES_IN_SIGHT:
         rest = [row for row in _own_rows(model) if row["kind"] != "feature"]
-        if listed := ", ".join(f"{row['feature']} {row['weight']:.3g}" for row in rest):
-            sentences.append(f"After the features come: {listed}.")
+        if rest:
+            sentences.append(f"{capitalized(listed(map(_in_words, rest)))}.")
     return " ".join(sentences)
+
+
+def _in_words(row: Row) -> str:
+    name = row["feature"]
+    term = f"the weight of {name}" if row["kind"] == "clinical" else f"the {name[1:-1]}"
+    term = term.replace("the baseline at ", "the baseline at time ", 1)
+    return f"{term} is " + f"{row['weight']:.3g}".replace("-", "−")
 
 
 def _own_rows(model: SavedModel) -> list[Row]:

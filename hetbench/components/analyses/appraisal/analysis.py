@@ -54,8 +54,10 @@ class Appraisal(Analysis):
         }
         if cohorts:
             yield _finding(cohorts, Scale.of(metrics[metric]))
+        if len(cohorts) == 1 and (patients := next(iter(cohorts.values())).patients):
+            yield from patients.table()
         if evidence is not None:
-            yield added_value(evidence)
+            yield added_value(evidence, sweep.words)
 
 
 def _by_job(evidence: "DataFrame | None") -> dict[int, Claim]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SLOPE, _LEVEL = "slope", "level"
 
 
-def held_out_calibration(sweep: Sweep, job: int) -> Calibration | None:
+def held_out_calibration(sweep: Sweep, job: int, across_studies: bool) -> Calibration | None:
     """None if the job's predictions hold no risks."""
     rows = sweep.table("predictions", job=job)
     if rows["expected"].isna().all():
@@ -41,6 +41,7 @@ def held_out_calibration(sweep: Sweep, job: int) -> Calibration | None:
         by_study={study: level(f"{_LEVEL} in {study}") for study in studies},
         continuous=kind == "continuous",
         when="" if math.isnan(horizon) else f" by {describe_time(horizon, unit_of(rows))}",
+        tested_in="left_out_studies" if across_studies else "own_cohort",
     )
 
 

@@ -1,6 +1,6 @@
 """What the answers about a model rest on, whether it was refitted or frozen."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from hetbench.core.inference.claims import Claim
 
@@ -48,13 +48,24 @@ class Gauge(NamedTuple):
 
 class Calibration(NamedTuple):
     """`level` is observed over predicted risk or, for a continuous outcome, the mean of observed
-    less predicted. `when` is the risk's horizon, such as ` by 5 years`."""
+    less predicted. `when` is the risk's horizon, such as ` by 5 years`.
+
+    `tested_in` says what the level is worth. A refitted model matches the mean of its own cohort by
+    construction, and over studies that are left out in turn, its errors cancel.
+    """
 
     slope: Gauge
     level: Gauge
     by_study: dict[str, Gauge]  # the level, if there are several studies
     continuous: bool
     when: str = ""
+    tested_in: Literal["new_patients", "left_out_studies", "own_cohort"] = "new_patients"
+
+    @property
+    def level_is_shown_close(self) -> bool:
+        if self.tested_in == "left_out_studies":
+            return bool(self.by_study) and all(own.is_close for own in self.by_study.values())
+        return self.tested_in == "new_patients" and self.level.is_close
 
     def comparisons(self, models: int) -> int:
         return models * (2 + len(self.by_study))

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.appraisal import sentences
 from hetbench.components.analyses.appraisal.calibration import held_out_calibration
+from hetbench.components.analyses.appraisal.calibration_answer import on_calibration
 from hetbench.components.analyses.appraisal.evidence import (
     Calibration,
     Contender,
     Yardstick,
     ranking_yardstick,
 )
+from hetbench.components.analyses.appraisal.patients import UNCHECKED, Patients
 from hetbench.components.analyses.appraisal.recipes import Arm, Recipes
 from hetbench.components.analyses.appraisal.worries import common_worries
+from hetbench.components.analyses.beyond_clinical import CORRELATION, ITS_SCALE
 from hetbench.components.analyses.held_out import TEST_SET, outcome_of
 from hetbench.components.analyses.naming import metric_words
 from hetbench.components.analyses.wording import (
@@ -58,10 +61,15 @@ class Refitted:
         meaning = f"{'Higher' if self._sign > 0 else 'Lower'} is better."
         return Yardstick(name, self._sign, self.recipes.chance, meaning)
 
+    @cached_property
+    def patients(self) -> Patients | None:
+        return Patients.of(self.sweep, self._main.job)
+
     def answers(self) -> list[str]:
         recipes, (best, *others) = self.recipes, self.ranked
         how = f"in held-out patients, by {recipes.how(self._main)}"
-        answers = [sentences.on_the_score(self.ranked, self.yardstick, how)]
+        outcome = self.patients.on_the_outcome() if self.patients else ""
+        answers = [paragraph(sentences.on_the_score(self.ranked, self.yardstick, how), outcome)]
         if others:
             gaps = [recipes.difference(self._main, recipes.main_arm(own.name)) for own in others]
             answers.append(sentences.on_the_models(self.ranked, gaps, self.yardstick))
@@ -94,8 +102,8 @@ class Refitted:
             return ""
         verdict = "do add" if claim.side(len(self.ranked)) > 0 else "are not shown to add"
         return paragraph(
-            f"The features {verdict} to the clinical data: the correlation of their score with "
-            f"what the clinical model misses is {figures(claim)}.",
+            f"The features {verdict} to the clinical data. {CORRELATION} is {figures(claim)}, "
+            f"{ITS_SCALE}.",
             reconciled(claim, len(self.ranked), "models"),
         )
 
@@ -112,7 +120,8 @@ class Refitted:
         within = recipes.arm_within_studies(name, across)
         change = recipes.difference(across, within) if within else Claim()
         spread, wrong = sentences.on_the_studies(recipes.by_study(across), self.yardstick)
-        text = f"In a study that it was not trained on, it has {figures(elsewhere.score)}"
+        training = "a single other study" if across.estimator == "across" else "all other studies"
+        text = f"Trained on {training}, it has {figures(elsewhere.score)} in the study left out"
         if elsewhere.clinical and elsewhere.lead and across != self._main:
             text += (
                 f", and the clinical model {point(elsewhere.clinical)}: a difference of "
@@ -122,8 +131,27 @@ class Refitted:
             self._transfer_verdict(elsewhere.score, self._sign * change.side(among) < 0, wrong),
             f"{text}.",
             reconciled(elsewhere.score, among, "models") if recipes.chance else "",
-            f"The change from {recipes.how(within)} is {figures(change)}." if within else "",
             spread,
+            self._on_shared_studies(within, change) if within else "",
+            self._on_single_studies(across),
+        )
+
+    def _on_shared_studies(self, within: Arm, change: Claim) -> str:
+        return (
+            f"With patients of the test study in training ({self.recipes.how(within)}), it has "
+            f"{point(self.recipes.score(within))}, so doing without them changes the score by "
+            f"{figures(change)}."
+        )
+
+    def _on_single_studies(self, across: Arm) -> str:
+        """Accounts for a second score across studies, which the figure shows beside the first."""
+        arms = self.recipes.arms[self.ranked[0].name]
+        single = next((arm for arm in arms if arm.estimator == "across"), across)
+        if single == across:
+            return ""
+        return (
+            "Trained on a single other study, and so on fewer patients, it has "
+            f"{figures(self.recipes.score(single))}."
         )
 
     def _transfer_verdict(self, score: Claim, drops: bool, wrong: list[str]) -> str:
@@ -144,7 +172,7 @@ class Refitted:
         for arm in dict.fromkeys(filter(None, [self._across, self._main])):
             if self.sweep.jobs[arm.job].leak:
                 continue
-            if found := held_out_calibration(self.sweep, arm.job):
+            if found := held_out_calibration(self.sweep, arm.job, arm == self._across):
                 return arm, found
         return self._main, None
 
@@ -154,15 +182,14 @@ class Refitted:
             return sentences.without_interval(self.recipes.score(arm))
         if found is None:
             return "Not tested: the model ranks patients, but predicts no risks."
-        where = "This is in studies that it was not trained on."
-        if arm != self._across:
-            where = "In patients from elsewhere, the mean prediction may well be off."
-        return paragraph(sentences.on_calibration(found, len(self.ranked)), where)
+        return on_calibration(found, len(self.ranked))
 
     def _worries(self) -> list[str]:
         rows, job = self._predictions, self._main.job
         outcome = outcome_of(rows.drop_duplicates("sample"))
         worries = sentences.on_its_use(self.ranked, self.yardstick, self._calibration[1])
+        if self.ranked[0].lead is not None or job in self.added:
+            worries += self.patients.on_clinical_gaps() if self.patients else [UNCHECKED]
         worries += sentences.on_few_events([outcome])
         scores = rows.groupby(TEST_SET)["score"]
         if (blind := (scores.nunique() == 1)[scores.size() > 1].mean()) >= _OFTEN:

@@ -18,7 +18,7 @@ from hetbench.components.analyses.wording import (
 from hetbench.core.cohort import Outcome
 from hetbench.core.errors import counted
 from hetbench.core.inference.claims import Claim
-from hetbench.core.words import capitalized, listed
+from hetbench.core.words import capitalized
 
 PREDICTS = "Does it predict the outcome?"
 BEATS = "Does it beat the clinical model?"
@@ -72,12 +72,14 @@ def on_the_models(ranked: list[Contender], gaps: list[Claim], yardstick: Yardsti
     ]
     verdict = f"Clearly {best.name}."
     if tied:
-        verdict = f"{CANNOT_TELL} {best.name} from {a_few(tied)}."
+        verdict = (
+            f"{CANNOT_TELL}: {best.name} is ahead, but its lead over {a_few(tied)} may be luck."
+        )
     return paragraph(
         "Which model is best?",
         verdict,
-        f"The next is {others[0].name}, at {point(others[0].score)}: a difference of "
-        f"{figures(gaps[0])}.",
+        f"It has {point(best.score)}, against {point(others[0].score)} for {others[0].name}: a "
+        f"difference of {figures(gaps[0])}.",
         reconciled(gaps[0], pairs),
         f"The answers below are about {best.name}, and allow for its being one of {len(ranked)}.",
     )
@@ -116,29 +118,6 @@ def on_the_studies(scores: dict[str, Claim], yardstick: Yardstick) -> tuple[str,
     if yardstick.chance is None or not wrong:
         return text, []
     return f"{text} It is clearly worse than chance in {a_few(wrong)}.", wrong
-
-
-def on_calibration(found: Calibration, models: int) -> str:
-    slope, level, by_study = found.slope, found.level, found.by_study
-    among = found.comparisons(models)
-    what = "predictions" if found.continuous else "predicted risks"
-    faults = [
-        {1: f"its {what} are too low", -1: f"its {what} are too high"}.get(level.fault(among)),
-        {1: "they vary too little", -1: "they are too extreme"}.get(slope.fault(among)),
-    ]
-    if faults[1] and not faults[0]:
-        faults[1] = faults[1].replace("they", f"its {what}")
-    if off := [name for name, gauge in by_study.items() if gauge.fault(among)]:
-        faults.append(f"its mean prediction is off in {len(off)} of {len(by_study)} studies")
-    if any(faults):
-        verdict = f"No: {listed(filter(None, faults))}."
-    elif slope.is_close and level.is_close:
-        verdict = "Yes, on average." if by_study else "Yes."
-    elif not (slope.claim.has_interval or level.claim.has_interval):
-        verdict = without_interval(level.claim)
-    else:
-        verdict = f"{CANNOT_TELL}: no large fault is clear, but neither is one ruled out."
-    return paragraph(verdict, _on_the_level(found, off), _on_the_slope(slope.claim))
 
 
 def closing(on_transfer: str, on_calibration: str, worries: list[str]) -> list[str]:
@@ -190,25 +169,3 @@ def on_few_events(outcomes: list[Outcome]) -> list[str]:
 
 def without_interval(claim: Claim) -> str:
     return f"{CANNOT_TELL} without an interval ({claim.note or 'none could be given'})."
-
-
-def _on_the_level(found: Calibration, off: list[str]) -> str:
-    if math.isnan((claim := found.level.claim).estimate):
-        return ""
-    when = found.when + (" (in the data's own unit)" if found.when.startswith(" by time") else "")
-    text = f"The observed risk{when} is {figures(claim)} times the predicted one"
-    if found.continuous:
-        text = f"The observed less the predicted outcome is {figures(claim)} on average"
-    if off:
-        shown = (f"{point(found.by_study[name].claim)} in {name}" for name in off)
-        text += f", but {a_few(shown)}"
-    return f"{text}."
-
-
-def _on_the_slope(slope: Claim) -> str:
-    if math.isnan(slope.estimate):
-        return "The calibration slope cannot be estimated."
-    return (
-        f"The calibration slope is {figures(slope)}, where 1 is ideal and less means predictions "
-        "that are too extreme."
-    )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hetbench.components.analyses.appraisal import sentences
+from hetbench.components.analyses.appraisal.calibration_answer import on_calibration
 from hetbench.components.analyses.appraisal.evidence import (
     CLOSE,
     CLOSE_IN_SD,
@@ -17,6 +18,7 @@ from hetbench.components.analyses.appraisal.evidence import (
     Yardstick,
     ranking_yardstick,
 )
+from hetbench.components.analyses.appraisal.patients import Patients
 from hetbench.components.analyses.appraisal.worries import common_worries
 from hetbench.components.analyses.external_validation.associations import PER_SD, RATIOS
 from hetbench.components.analyses.external_validation.performance import (
@@ -76,7 +78,8 @@ class Frozen:
         how = f"in {counted(sum(map(len, self._patients)), 'patient')}"
         how += f" of {len(self._patients)} studies" if len(self._patients) > 1 else ""
         how += f", to whose outcomes nothing was fitted ({self._model.history})"
-        answers = [sentences.on_the_score(self.ranked, self.yardstick, how)]
+        outcome = self._data.on_the_outcome() if self._data else ""
+        answers = [paragraph(sentences.on_the_score(self.ranked, self.yardstick, how), outcome)]
         if others:
             gaps = [difference(self._model, self.models[own.job]) for own in others]
             answers.append(sentences.on_the_models(self.ranked, gaps, self.yardstick))
@@ -93,6 +96,13 @@ class Frozen:
     @property
     def _patients(self) -> list[np.ndarray]:
         return [study.score for study in self._model.studies.values()]
+
+    @cached_property
+    def _data(self) -> Patients | None:
+        """Of the studies that the best model was trained or tested on."""
+        job = self.ranked[0].job
+        trained = self.sweep.jobs[job].config["validation"].get("train") or ()
+        return Patients.of(self.sweep, job, [*trained, *self._model.studies])
 
     def _rows(self, metric: str, job: int | None = None) -> pd.DataFrame:
         return rows_of(self.scores[self.ranked[0].job if job is None else job], metric)
@@ -135,8 +145,17 @@ class Frozen:
         score, rows = self.ranked[0].score, self._rows(leading(self._model))
         side, pooled = score.side(len(self.ranked)), overall(rows)
         spread, wrong = sentences.on_the_studies(_by_study(rows, _CHANCE), self.yardstick)
+        job = self.sweep.jobs[self.ranked[0].job]
+        if like := job.setting("model.like"):
+            return paragraph(
+                f"Not tested: with `like={like}`, these patients count as more of the study that "
+                "it was trained on. It takes a cohort from elsewhere.",
+                spread,
+            )
         if not spread:
             verdict = {1: "To this one, yes.", -1: "Not to this one."}.get(side, f"{CANNOT_TELL}.")
+            if side > 0 and job.labels["model"] == "saved":
+                verdict = "To this one, yes, if it has another source than the training patients."
             return f"{verdict} A single test study cannot show how much the score varies."
         verdict = {1: "Yes, on average.", -1: "No."}.get(side, f"{CANNOT_TELL}.")
         if side > 0 and pooled["pi_low"] > _CHANCE:
@@ -151,7 +170,7 @@ class Frozen:
     def _on_calibration(self) -> str:
         if self._calibration is None:
             return "Not tested: the model ranks patients, but predicts no risks for these studies."
-        return sentences.on_calibration(self._calibration, len(self.ranked))
+        return on_calibration(self._calibration, len(self.ranked))
 
     @cached_property
     def _calibration(self) -> Calibration | None:
@@ -176,6 +195,8 @@ class Frozen:
     def _worries(self) -> list[str]:
         best, model = self.ranked[0], self._model
         worries = sentences.on_its_use(self.ranked, self.yardstick, self._calibration)
+        if self._data and self.sweep.jobs[best.job].labels["model"] != "clinical":
+            worries += self._data.on_clinical_gaps()
         worries += sentences.on_few_events([study.outcome for study in model.studies.values()])
         worries += coverage_worries(self.sweep, best.job)
         if len(self.ranked) > 1:
