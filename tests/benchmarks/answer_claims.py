@@ -1,21 +1,26 @@
 """How often does `evaluate` give each verdict, for noise and for a model that is right?
 
-python -m tests.benchmarks.answer_claims [COHORTS]
+python -m tests.benchmarks.answer_claims [COHORTS [SEED [SIGNAL ...]]]
 
 Three studies come from one population. With signal, one of three genes sets the hazard, and the
 barely penalized Cox model is calibrated but for a slope of about 0.98. So with signal "No" is
-false, and with noise so is any "Yes" to the first three questions.
+false, and with noise so is any "Yes" to the first three questions. Each is expected in up to
+2.5% of cohorts, so it takes hundreds to judge. With this validation, the first and third questions
+rest on the same interval.
 """
 
 import re
 import sys
 import tempfile
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import hetbench
+from hetbench.reporting import report
+from hetbench.reporting.mlflow import tracking
 
 STUDIES, PATIENTS = 3, 300
 SETTINGS = (
@@ -36,12 +41,12 @@ def simulate(rng, signal):
     )
 
 
-def main(cohorts):
-    rng = np.random.default_rng(0)
+def main(cohorts=100, seed=0, *signals):
+    rng = np.random.default_rng(int(seed))
     with tempfile.TemporaryDirectory() as output:
-        for signal in (0, 0.8):
+        for signal in map(float, signals or (0, 0.8)):
             verdicts = Counter()
-            for _ in range(cohorts):
+            for _ in range(int(cohorts)):
                 results = hetbench.run(*SETTINGS, f"output={output}", data=simulate(rng, signal))
                 verdicts.update(re.split(r"[.,:]", line)[0] for line in results.answer[:4])
             print(f"Signal {signal}, {cohorts} cohorts:", flush=True)
@@ -50,4 +55,5 @@ def main(cohorts):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    with patch.object(tracking, "track"), patch.object(report, "metric_figures", lambda _: []):
+        main(*sys.argv[1:])
