@@ -77,4 +77,4 @@ def print_table(table: "DataFrame", most: int = 16) -> None:
             "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
         )
     if len(table) > most:
-        print(f"... and {len(table) - most} more rows")
+        print(f"... and {len(table) - most:,} more rows")

@@ -13,7 +13,7 @@ from hetbench.core.job import OPTIONS, Job, varying_labels
 from hetbench.core.plotting import label
 from hetbench.core.registry import OWN_STEPS
 from hetbench.core.sweep import SCORECARD
-from hetbench.core.words import OWN_STEPS_LABEL
+from hetbench.core.words import OWN_STEPS_LABEL, Words, listed
 
 _KINDS = ("model", "preprocessor", "validation")
 _OWN_KEYS = ("size", "design")
@@ -87,11 +87,7 @@ def compose_entries(name: str, design: Design, request: Request, options: Option
         for condition, template in templates.items():
             node = job.config[kind]
             shared = _shared(node, template.config[kind], shares, kind, options)
-            remarks += [
-                f"For equal terms in {name}, {entry} runs with the same {kind}.{setting} as "
-                f"{template.labels[kind]}: {', '.join(template.config[kind][setting])}."
-                for setting in shared
-            ]
+            remarks += [_on_equal_terms(name, entry, template, kind, key) for key in shared]
             substitute = replace(
                 template,
                 labels=template.labels | {kind: job.labels[kind]},
@@ -99,6 +95,17 @@ def compose_entries(name: str, design: Design, request: Request, options: Option
             )
             method.append(_labelled(substitute, name, "method", entry, condition))
     return Entries(method, baselines, list(dict.fromkeys(remarks)))
+
+
+def _on_equal_terms(design: str, entry: str, baseline: Job, kind: str, setting: str) -> str:
+    words, key, values = Words(), f"{kind}.{setting}", baseline.config[kind][setting]
+    if key == OWN_STEPS_LABEL:
+        key = "preprocessor"
+    return (
+        f"For equal terms in the {design.replace('_', ' ')} design, {entry} gets the same "
+        f"{words.key(key)} as {words.value(kind, baseline.labels[kind])}: "
+        f"{listed(words.value(key, value) for value in values)}."
+    )
 
 
 def _shared(

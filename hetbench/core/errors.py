@@ -74,7 +74,7 @@ def counted(count: int, noun: str) -> str:
 def some(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, for a message."""
     listed = [str(name) for name in names]
-    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + more
 
 

@@ -18,6 +18,7 @@ MOST_PANELS = 30
 MOST_DOTS = 55  # rows of a dot plot
 _MOST_INCHES = 12  # of height, which fills a sheet of A4
 _MOST_COLUMNS = 6
+_MOST_TICKS = 7  # of a logarithmic axis in a narrow panel
 # Okabe and Ito's colors, which stay distinct under color blindness, and a few more.
 COLORS = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
@@ -111,6 +112,18 @@ def plain_log_axis(ax: Any, values: Any) -> None:
     )
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def swept_log_axis(ax: Any, values: Any) -> None:
+    """A logarithmic x axis with ticks at the values that were tried, as many as have room."""
+    plain_log_axis(ax, values)
+    smallest, *others = sorted(set(values))
+    room = (max(values) / smallest) ** (1 / _MOST_TICKS)
+    ticks = [smallest]
+    for value in others:
+        if value >= ticks[-1] * room:
+            ticks.append(value)
+    ax.set_xticks(ticks)
 
 
 def facets(

@@ -3,11 +3,11 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,6 +66,16 @@ def listed(items: Iterable[str], conjunction: str = "and") -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
+def shortened(paths: list[str]) -> list[str]:
+    """As few of their last parts as tell them apart."""
+    parts = [PurePath(path).parts for path in paths]
+    for count in range(1, max(map(len, parts), default=0)):
+        names = ["/".join(own[-count:]) for own in parts]
+        if len(set(names)) == len(set(paths)):
+            return names
+    return paths
+
+
 @dataclass(frozen=True)
 class Words:
     """All words suit the middle of a sentence; `capitalized` makes a heading of them.
@@ -82,13 +92,22 @@ class Words:
 
     @classmethod
     def of(cls, manifest: "Manifest") -> "Words":
-        configured = manifest.jobs[0].config.get("words") or {}
-        own = {str(code): str(text) for code, text in (manifest.words | configured).items()}
+        words = cls.of_jobs(manifest.jobs)
+        own = {**manifest.words, **words.own}
+        return replace(words, own=own, metrics=manifest.metrics, time_unit=manifest.time_unit)
+
+    @classmethod
+    def of_jobs(cls, jobs: Sequence["Job"]) -> "Words":
+        """Those that the configuration alone gives."""
+        paths = [str(path) for job in jobs if (path := job.labels.get("data.path"))]
+        names = zip(paths, shortened(paths), strict=True)
+        own = {f"data.path={path}": name for path, name in names}
+        own |= {str(code): str(text) for code, text in (jobs[0].config.get("words") or {}).items()}
         seen = defaultdict(set)
-        for job in manifest.jobs:
+        for job in jobs:
             seen[job.labels.get("validation", "")].add(job.setting("validation.folds"))
         folds = {name: counts.pop() for name, counts in seen.items() if len(counts) == 1}
-        return cls(own, manifest.metrics, manifest.time_unit, folds, list(manifest.jobs[0].labels))
+        return cls(own, folds=folds, settings=list(jobs[0].labels))
 
     def key(self, key: str) -> str:
         """A setting or a table's column: `generator.n` gives `patients`."""
@@ -169,6 +188,14 @@ class Words:
         return self.arm({key: job.labels[key] for key in keys}) or self.term(
             "model", job.labels["model"]
         )
+
+    def recipe(self, name: str) -> str:
+        """One of a search, whose name is its learner's, after its selector's if it has one."""
+        selector, _, learner = name.rpartition(" + ")
+        words = self.value("model", learner)
+        if selector in ("", "none", "all"):
+            return words
+        return f"{words} after {self.value('preprocessor', selector)}"
 
     def time(self, time: float) -> str:
         """Such as `5 years`, or `time 60` if the data do not state their unit."""

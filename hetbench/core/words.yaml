@@ -148,6 +148,13 @@ values:
     standardize_samples: standardization of each sample
     univariate_screen: univariate screening
     vsn: variance-stabilizing normalization
+    # The selectors of `best_of`.
+    boosting: selection by boosting
+    forest: selection by a forest
+    lasso: selection by the lasso
+    stepwise: stepwise selection
+    univariate_20: screening to 20 features
+    univariate_100: screening to 100 features
   model:
     aalen_johansen: no predictors (Aalen-Johansen)
     best_of: best of several recipes
@@ -171,6 +178,13 @@ values:
     survival_svm: survival support vector machine
     svm: support vector machine
     tuned: tuned model
+    # The learners of `best_of`.
+    forest: random forest
+    forward: forward regression
+    net_10: elastic net (10% lasso)
+    net_25: elastic net (25% lasso)
+    net_50: elastic net (50% lasso)
+    net_75: elastic net (75% lasso)
   validation:
     cross_study: cross-study validation
     cross_study_with_copies: cross-study validation, with copies of patients
@@ -196,3 +210,5 @@ values:
     pooled: the studies, pooled
     single_center: one center
     multi_center: several centers
+    same_center: the same center
+    new_center: a new center

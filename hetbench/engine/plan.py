@@ -13,16 +13,16 @@ from hetbench.core.checking import Situation, checked
 from hetbench.core.cohort import Dataset, Draw
 from hetbench.core.contracts import CohortMethod, Validation
 from hetbench.core.effort import LARGE, suited_to_size
-from hetbench.core.errors import Inapplicable, UserError, collecting_notes, counted, note
+from hetbench.core.errors import Inapplicable, UserError, collecting_notes, note
 from hetbench.core.fingerprint import fingerprint
 from hetbench.core.inference import frozen
 from hetbench.core.inference.halves import Halved, in_halves
 from hetbench.core.job import Job
 from hetbench.core.resampling import all_splits
-from hetbench.core.sweep import FORMAT, MetricInfo
+from hetbench.core.sweep import FORMAT, SCORECARD, MetricInfo
 from hetbench.core.training import KeyedRecipe, tunes_anything
-from hetbench.core.words import listed
 from hetbench.core.workflow import Workflow
+from hetbench.engine.remarks import on_leaks, on_skips, placed
 from hetbench.engine.supply import Source, Sources
 from hetbench.sources import source_digest
 
@@ -31,10 +31,6 @@ Scoring = TypeVar("Scoring", bound=CohortMethod)
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "scikit-survival")
 # Through its imports, this module stands for all the engine's code that can affect a score.
 _ENGINE = "hetbench.engine.tasks"
-_LEAK = (
-    "Leak: with tune=once ({}) the model is tuned on the whole cohort before it is validated, so "
-    "the test samples have influenced it and those estimates are optimistic."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +50,7 @@ class Planned:
     splits: int  # per replicate
     cells: int  # of the largest training matrix
     remarks: tuple[str, ...] = ()
+    place: str = ""  # what the remarks are about: a scorecard's design, or else the data set
     seen_roles: frozenset[str] = frozenset()  # of an observed cohort's tests on training samples
     halves: "Planned | None" = None  # the same in halves of the patients, for its intervals
 
@@ -99,14 +96,9 @@ class Plan:
     @property
     def caveats(self) -> list[str]:
         found = [self.about(data, remark) for data in self.datasets for remark in data.remarks]
-        found += [f"The data are synthetic. {d.source}" for d in self.datasets if d.synthetic]
-        found += [remark for source in self.sources.values() for remark in source.remarks]
-        for planned in self.jobs:
-            found += [part.caveat for part in planned.workflow.components]
-            found += planned.remarks
-        if leaking := dict.fromkeys(p.job.labels["validation"] for p in self.jobs if p.job.leak):
-            found.append(_LEAK.format(f"validation={','.join(leaking)}"))
-        return [caveat for caveat in dict.fromkeys(found) if caveat]
+        found += placed((planned.place, planned.remarks) for planned in self.jobs)
+        found += on_leaks([planned.job for planned in self.jobs])
+        return list(dict.fromkeys(found))
 
     @property
     def metrics(self) -> dict[str, MetricInfo]:
@@ -154,7 +146,8 @@ def make_plan(workflows: list[Workflow], sources: Sources) -> Plan:
     if not accepted:
         raise Inapplicable(refusals[workflows[0]])
     plan.jobs = [accepted[workflow] for workflow in workflows if workflow in accepted]
-    plan.skipped = _describe_skips(refusals, [workflow.job for workflow in workflows])
+    refused = [(workflow.job, reason) for workflow, reason in refusals.items()]
+    plan.skipped = on_skips(refused, [workflow.job for workflow in workflows])
     return plan
 
 
@@ -173,7 +166,7 @@ class Planner:
         self._splits: dict[str, tuple[int, frozenset[str]]] = {}
 
     def plan(self, given: Workflow) -> Planned:
-        with collecting_notes() as remarks:
+        with collecting_notes() as notes:
             workflow = self._checked(suited_to_size(given, self._cells))
         halves = None
         if self._source.generator.observed:
@@ -182,7 +175,19 @@ class Planner:
                 workflow = replace(workflow, recorders={**workflow.recorders, **influences})
             elif companion := in_halves(workflow):
                 halves = self._of_halves._keyed(companion)
-        return replace(self._keyed(workflow), remarks=tuple(remarks), halves=halves)
+        remarks = (*self._on_the_data(), *(part.caveat for part in workflow.components), *notes)
+        place = self._place(workflow.job)
+        return replace(self._keyed(workflow), remarks=remarks, place=place, halves=halves)
+
+    def _on_the_data(self) -> list[str]:
+        data = self._source.dataset
+        synthetic = [f"The data are synthetic. {data.source}"] if data and data.synthetic else []
+        return [*synthetic, *self._source.remarks]
+
+    def _place(self, job: Job) -> str:
+        if job.purpose == SCORECARD:
+            return f"the {job.labels['design'].replace('_', ' ')} design"
+        return self._source.dataset.name if self._source.dataset else ""
 
     @cached_property
     def _of_halves(self) -> "Planner":
@@ -277,29 +282,3 @@ def _applicable(
         except Inapplicable as refusal:
             refusals[name] = str(refusal)
     return kept, refusals
-
-
-def _describe_skips(refusals: dict[Workflow, str], every: list[Job]) -> list[str]:
-    """One line per reason, with the labels that set its jobs apart.
-
-    A refusal begins with what it is about, as in `validation=cross_study needs two studies.`
-    """
-    by_reason: dict[str, list[tuple[str, Job]]] = {}
-    for workflow, refusal in refusals.items():
-        subject, _, reason = refusal.partition(" ")
-        by_reason.setdefault(reason, []).append((subject, workflow.job))
-    lines = []
-    for reason, refused in by_reason.items():
-        subjects = list(dict.fromkeys(subject for subject, _ in refused))
-        jobs = [job for _, job in refused]
-        shared = [
-            f"{key}={value}"
-            for key, value in jobs[0].labels.items()
-            if all(job.labels[key] == value for job in jobs)
-            and any(job.labels.get(key) != value for job in every)
-            and f"{key}={value}" not in subjects
-        ]
-        which = f" ({' '.join(shared)})" if shared else ""
-        subject = f"each of {listed(subjects)}" if subjects[1:] else subjects[0]
-        lines.append(f"{counted(len(jobs), 'job')}{which}: {subject} {reason}")
-    return lines

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hetbench.core.errors import some
 from hetbench.core.sweep import Finding, Sweep
+from hetbench.core.words import capitalized
 
 
 def choices(sweep: Sweep) -> Iterator[Finding]:
@@ -17,15 +18,24 @@ def choices(sweep: Sweep) -> Iterator[Finding]:
     ]
     if not tables:
         return
-    table = pd.concat(tables)[[*keys, "replicate", "split", "train", "setting", "value"]]
+    columns = [*keys, "replicate", "split", "train", "setting", "value"]
+    table = pd.concat(tables, ignore_index=True)[columns]
+    shown = table.assign(
+        value=[
+            sweep.words.recipe(value) if setting == "recipe" else value
+            for setting, value in zip(table["setting"], table["value"], strict=True)
+        ]
+    )
     text = "Each training set made its own choice, without its test samples."
-    for setting, own in table.groupby("setting", sort=False):
+    for setting, own in shown.groupby("setting", sort=False):
         counts = own["value"].value_counts()
-        text += f" {setting}: {some((f'{value} ({count})' for value, count in counts.items()), 5)}."
+        chosen = some((f"{value} ({count})" for value, count in counts.items()), 5)
+        text += f" {capitalized(sweep.words.key(str(setting)))}: {chosen}."
     yield Finding(
         "tuned",
         "What was chosen in each split",
         text,
-        table.reset_index(drop=True),
+        table,
         display="folded",
+        shown=shown,
     )

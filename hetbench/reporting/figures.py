@@ -16,7 +16,7 @@ from hetbench.core.plotting import (
     dot_panels,
     facets,
     legend,
-    plain_log_axis,
+    swept_log_axis,
     with_steps_in_model,
     within_range,
 )
@@ -199,7 +199,7 @@ def _lines(
             ax.fill_between(series[x], series["low"], series["high"], color=shade, alpha=0.15, lw=0)
     ax, values = cells[0][0], np.sort(rows[x].unique())
     if x != "time" and values[0] > 0 and np.median(values) < values[-1] / 5:
-        plain_log_axis(ax, values)
+        swept_log_axis(ax, values)
     elif x == "time" and words.time_unit and len(values) <= 3 and count <= 4:
         ax.set_xticks(values, names)
         axis = "time"

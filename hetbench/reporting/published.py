@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from hetbench.core.sweep import Finding, Sweep
-from hetbench.core.words import label
 
 TOO_FEW = "too few to tell"
 NOT_EXPECTED = "not expected"
@@ -30,7 +29,7 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     unless given). `expected: false` marks a figure that rests on a different method. With `data`,
     it applies only to a cohort so described.
     """
-    rows, settings = [], []
+    rows = []
     for entry in (one for listed in sweep.manifest.published for one in _unpack(listed)):
         match = _find(
             sweep,
@@ -47,11 +46,10 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
         allowed = allowed_difference(entry, error, replicates)
         doubt = credible_error(entry, error, replicates)
         agrees = verdict(ours - entry["value"], allowed, doubt, replicates)
-        settings.append(sweep.words.arm(entry["where"]))
         rows.append(
             {
                 "figure": entry.get("figure", ""),
-                "setting": ", ".join(_term(key, value) for key, value in entry["where"].items()),
+                "setting": sweep.words.arm(entry["where"]),
                 "published": float(entry["value"]),
                 "reproduced": ours,
                 "mcse": match.get("mcse", math.nan),
@@ -64,8 +62,7 @@ def compare(sweep: Sweep, tables: dict[str, pd.DataFrame]) -> Finding | None:
     text = RULE
     if changed := sweep.manifest.changed:
         text += f" This run changed {', '.join(changed)}, so its design is not the paper's."
-    table, title = pd.DataFrame(rows), "Published and reproduced figures"
-    return Finding("published", title, text, table, shown=table.assign(setting=settings))
+    return Finding("published", "Published and reproduced figures", text, pd.DataFrame(rows))
 
 
 def allowed_difference(entry: dict[str, Any], error: float, replicates: int) -> float:
@@ -114,10 +111,6 @@ def _unpack(entry: dict[str, Any]) -> list[dict[str, Any]]:
     key = next(key for key, wanted in entry["where"].items() if isinstance(wanted, list))
     pairs = zip(entry["where"][key], entry["value"], strict=True)
     return [entry | {"where": entry["where"] | {key: at}, "value": value} for at, value in pairs]
-
-
-def _term(key: str, value: Any) -> str:
-    return label(value) if key in ("metric", "quantity") else f"{key.split('.')[-1]} {label(value)}"
 
 
 def _find(sweep: Sweep, table: pd.DataFrame | None, where: dict[str, Any]) -> pd.Series | None:

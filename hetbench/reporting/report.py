@@ -90,7 +90,7 @@ def _sections(
 
 def _facts(sweep: Sweep) -> list[str]:
     sources = sweep.manifest.sources
-    facts = [": ".join(methods.data_facts(source)) for source in sources]
+    facts = list(dict.fromkeys(": ".join(methods.data_facts(source)) for source in sources))
     if len(facts) > 2:
         facts = [counted(len(facts), "data set")]
     if not sweep.jobs[0].observed:

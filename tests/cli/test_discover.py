@@ -36,7 +36,7 @@ def write_cohort(signal, studies="A", n=240, shuffled=None):
 def test_the_library_has_a_hundred_distinct_recipes_and_serves_binary_outcomes():
     model = library()
     assert len({recipe.key for recipe in model.recipes.values()}) >= 100
-    with pytest.warns(UserWarning, match="left out of best_of: the selector boosting, boosting"):
+    with pytest.warns(UserWarning, match="left out of the search: the selector boosting, boosting"):
         assert len(checked(model, example_cohort("binary")).recipes) >= 80
 
 

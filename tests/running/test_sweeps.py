@@ -211,7 +211,7 @@ def test_tuning_once_is_marked_as_a_leak(run):
         "once": True,
         "per_fit": False,
     }
-    assert "Leak: with tune=once" in (results.folder / "report.html").read_text()
+    assert "Leak: where the model is tuned" in (results.folder / "report.html").read_text()
 
 
 def test_undefined_scores_and_failed_fits_are_counted(run):

@@ -1,6 +1,6 @@
 """In words: whether models do worse in other studies, and which scenario removes that gap."""
 
-from hetbench.components.analyses.contrasts.answers import MOST_PARAGRAPHS, Asked
+from hetbench.components.analyses.contrasts.answers import Asked
 from hetbench.components.analyses.contrasts.comparison import Comparison
 from hetbench.components.analyses.contrasts.figure import CAPTION, comparison_figure
 from hetbench.components.analyses.contrasts.grid import Grid
@@ -20,6 +20,8 @@ from hetbench.core.sweep import Finding, Sweep
 from hetbench.core.words import capitalized, listed
 
 _QUESTION = "Do models do worse in other studies?"
+_MOST_IN_FULL = 2
+_MOST_IN_BRIEF = 5
 
 
 def gap_finding(sweep: Sweep, gaps: dict[int, Estimates], by: str, metric: str) -> Finding:
@@ -33,9 +35,10 @@ def gap_finding(sweep: Sweep, gaps: dict[int, Estimates], by: str, metric: str) 
         (sweep.words.arm(labels), Comparison(part, [by], quantity, sweep.words, reference=0))
         for labels, part in grid.split([key for key in grid.varying if key not in averaged])
     ]
-    headline = [_answer(own, scope, name) for scope, own in shown[:MOST_PARAGRAPHS]]
-    if len(shown) > MOST_PARAGRAPHS:
-        headline.append(f"gap.csv has the figures for {len(shown) - MOST_PARAGRAPHS} more.")
+    detailed = shown if len(shown) <= _MOST_IN_FULL else shown[:1]
+    headline = [_answer(own, scope, name) for scope, own in detailed]
+    if others := shown[len(detailed) :]:
+        headline.append(_in_brief(others))
     if data := option_keys(grid.varying, "data"):
         first = grid.where(grid.cells[by] == grid.cells[by].iloc[0]) if by in grid.varying else grid
         across_data = Comparison(first, data, quantity, sweep.words, sign=-1)
@@ -66,6 +69,17 @@ def _answer(gaps: Comparison, scope: str, metric: str) -> str:
     )
     causes = _on_the_causes(gaps, first) if others and gap.side() > 0 and not obstacle else ""
     return paragraph(_QUESTION, scope, obstacle or verdict, size, causes)
+
+
+def _in_brief(settings: list[tuple[str, Comparison]]) -> str:
+    """Only the first scenario's gap in each."""
+    losses = [
+        f"{capitalized(scope)}: {figures(next(iter(gaps.claims.values())))}."
+        for scope, gaps in settings[:_MOST_IN_BRIEF]
+        if gaps.claims
+    ]
+    rest = "gap.csv has every setting and scenario."
+    return paragraph("How large is the loss in the other settings?", *losses, rest)
 
 
 def _on_the_causes(gaps: Comparison, first: str) -> str:

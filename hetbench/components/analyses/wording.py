@@ -60,7 +60,7 @@ def reconciled(claim: Claim, among: int, noun: str = "comparisons") -> str:
 def a_few(names: Iterable[str], limit: int = 3) -> str:
     """Such as `a, b, c and 4 more`."""
     every = list(names)
-    rest = [f"{len(every) - limit} more"] if len(every) > limit + 1 else every[limit:]
+    rest = [f"{len(every) - limit:,} more"] if len(every) > limit + 1 else every[limit:]
     return listed([*every[:limit], *rest])
 
 

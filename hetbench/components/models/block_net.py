@@ -55,7 +55,7 @@ class BlockNet(Model):
 
     def resolve(self, cohort: Cohort) -> "BlockNet":
         if names := self._covariates(cohort):
-            note(f"block_net uses {', '.join(names)} without a penalty.")
+            note(f"The elastic net by blocks uses {', '.join(names)} without a penalty.")
         return replace(self, mandatory=names)
 
     def check(self, cohort: Cohort) -> None:

@@ -62,7 +62,7 @@ class CrossStudy(Validation):
         if self.focus == "last":
             note(f"Only the row and column of the study {self._focus(studies)} are scored.")
         if not self.group and cohort.patient is not None:
-            note("Where group=false, copies of one patient fall on both sides of a split.")
+            note("Where a validation allows it, copies of a patient meet in training and test.")
         for name, rows in studies.items():
             if rows.sum() < self.folds:
                 raise SettingError(

@@ -58,17 +58,25 @@ class Benchmark(Analysis):
                 "correction for the whole table allows it.",
                 gaps,
                 headline=list(_clear_differences(gaps, sweep.words)),
+                shown=_in_words(gaps, name),
             )
         places = ranks.reset_index().melt("cohort", value_name="rank")
+        table = scores.merge(places, "left", ["cohort", "method"])
         yield Finding(
             "benchmark_scores",
             "Scores in each cohort",
             f"Means over the held-out patients. A method has failed in a cohort if more than "
-            f"{MOST_FAILED:.0%} of its fits did. The seconds are a fit's median, with its "
-            "preprocessing.",
-            scores.merge(places, "left", ["cohort", "method"]),
+            f"{MOST_FAILED:.0%} of its fits did. The table also has a fit's median seconds, with "
+            "its preprocessing.",
+            table,
             score_plot(by_cohort(scores, metric).rename(columns=name), metrics[metric].title),
+            shown=_in_words(table, name),
         )
+
+
+def _in_words(table: "DataFrame", name: Callable[[str], str]) -> "DataFrame":
+    of_methods = [key for key in ("method", "first", "second", "better") if key in table]
+    return table.assign(**{key: table[key].map(name) for key in of_methods})
 
 
 def _rank_finding(
@@ -93,15 +101,18 @@ def _rank_finding(
         headline.insert(0, _conclusion(ranking, methods, len(ranks), metric))
         figure = critical_difference_plot(ranking, methods)
         table["critical_difference"] = ranking.critical_difference
+    table = table.sort_values("mean_rank", kind="stable").reset_index()
+    shown = table.rename(columns={"seconds_per_fit": "median seconds per fit"})
     return Finding(
         "benchmark_ranks",
         f"Mean ranks by {metric}",
         "A bar joins methods whose mean ranks lie within the critical difference, which luck "
-        "alone exceeds in at most 5% of benchmarks. The seconds are the median over cohorts.",
-        table.sort_values("mean_rank", kind="stable").reset_index(),
+        "alone exceeds in at most 5% of benchmarks.",
+        table,
         figure,
         headline=headline,
         display="first",
+        shown=_in_words(shown, name),
     )
 
 

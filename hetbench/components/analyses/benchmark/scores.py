@@ -1,6 +1,5 @@
 """A benchmark's jobs as cohorts and methods, and each method's scores in each cohort."""
 
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from hetbench.components.analyses.verdicts import MOST_FAILED, fit_record
@@ -9,7 +8,7 @@ from hetbench.core.inference.estimates import by_replicate, read_estimates
 from hetbench.core.job import Job, varying_labels
 from hetbench.core.plotting import label
 from hetbench.core.sweep import Sweep
-from hetbench.core.words import OWN_STEPS_LABEL
+from hetbench.core.words import OWN_STEPS_LABEL, shortened
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,7 +34,7 @@ def cohorts_and_methods(jobs: list[Job]) -> list[tuple[str, str]]:
         of_methods = [key for key in of_methods if key != OWN_STEPS_LABEL]
     elif not of_methods or any(key.startswith("model.") for key in of_methods):
         of_methods.insert(0, "model")
-    cohorts = _shortened([_name(job, of_cohorts) for job in jobs])
+    cohorts = shortened([_name(job, of_cohorts) for job in jobs])
     named = list(zip(cohorts, (_name(job, of_methods) for job in jobs), strict=True))
     if len(set(named)) < len(named):
         other = next(key for key in varying if key not in (*of_cohorts, *of_methods))
@@ -49,16 +48,6 @@ def _name(job: Job, keys: list[str]) -> str:
         label(value) if key == "data.path" or "." not in key else f"{key.split('.')[-1]}={value}"
         for key, value in values.items()
     )
-
-
-def _shortened(paths: list[str]) -> list[str]:
-    """As few of their last parts as tell them apart."""
-    parts = [PurePath(path).parts for path in paths]
-    for count in range(1, max(map(len, parts))):
-        names = ["/".join(own[-count:]) for own in parts]
-        if len(set(names)) == len(set(paths)):
-            return names
-    return paths
 
 
 def cohort_scores(sweep: Sweep) -> "DataFrame":

@@ -7,7 +7,7 @@ import numpy as np
 
 from hetbench.components.analyses.contrasts.comparison import OPTION, Comparison
 from hetbench.core.inference.claims import Claim
-from hetbench.core.plotting import REFERENCE_LINE, color, label_rows, legend, panels, plain_log_axis
+from hetbench.core.plotting import REFERENCE_LINE, color, label_rows, legend, panels, swept_log_axis
 from hetbench.core.words import capitalized
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _lines(ax: Any, comparison: Comparison, key: str, names: list[str]) -> None:
         ax.plot(x, mean, "o-", color=shade, ms=3, label=name, clip_on=False)
         means += [*mean]
     if _spans_widely(x):
-        plain_log_axis(ax, x)
+        swept_log_axis(ax, x)
     if comparison.scale.low == 0 and comparison.scale.high > 1 and _spans_widely(means):
         ax.set_yscale("log")
         ax.set_ylim(min(means) / 1.5, max(means) * 1.5)

@@ -60,7 +60,7 @@ def which_depart(comparison: Comparison) -> str:
         if names := [name for name in furthest if sides[name] == side]:
             subject = "It" if sentences else f"The {comparison.quantity}{averaged_over(comparison)}"
             shown = [f"{name}, at {figures(claims[name])}" for name in names[:3]]
-            shown += [f"and {len(names) - 3} more"] if len(names) > 3 else []
+            shown += [f"and {len(names) - 3:,} more"] if len(names) > 3 else []
             sentences.append(f"{subject} is clearly {word} {reference:g} for {'; '.join(shown)}.")
     if rest := [claims[name] for name in furthest if not sides[name] and claims[name].has_interval]:
         low, high = min(claim.low for claim in rest), max(claim.high for claim in rest)

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 _SHADES = {"honest": color(0), "flattering": color(1), "clinical": color(6)}
 _MOST_RECIPES = 150
 _MOST_GENES = 25
-_ROW_HEIGHT = 0.165  # inches
+# In inches.
+_ROW_HEIGHT = 0.165
+_CELL_WIDTH = 0.45
+_LETTER_WIDTH = 0.06
 
 
 def score_plot(table: "DataFrame", labels: list[str], axis: str, chance: float | None) -> "Figure":
@@ -31,9 +34,10 @@ def score_plot(table: "DataFrame", labels: list[str], axis: str, chance: float |
 def recipe_map(scores: "DataFrame", winner: str, higher: bool, chance: float | None) -> "Figure":
     """Recipes × cohorts, best first, in blocks side by side so that a hundred fit on a page."""
     shown, width = scores.head(_MOST_RECIPES), scores.shape[1]
-    blocks = min(3 if width <= 2 else 2 if width <= 6 else 1, math.ceil(len(shown) / 30))
+    blocks = min(2 if width <= 6 else 1, math.ceil(len(shown) / 30))
     length = math.ceil(len(shown) / blocks)
-    figure, axes = panels(blocks, height=0.5 + _ROW_HEIGHT * length, width=9 if blocks > 1 else 0)
+    needed = blocks * (_LETTER_WIDTH * max(map(len, shown.index)) + _CELL_WIDTH * width + 0.2)
+    figure, axes = panels(blocks, height=0.5 + _ROW_HEIGHT * length, width=max(needed, 6))
     low, high = np.nanmin(shown), np.nanmax(shown)
     if chance is not None:  # so that noise looks pale
         low, high = chance, max(high, chance + 0.2)

@@ -73,19 +73,20 @@ class Discovered:
         contest, external = self.contest, self.evidence.external
         cohorts = pd.DataFrame({"overall": contest.scores} | _by_study(contest), contest.names)
         text = f"{self.metric_title} in held-out patients, best first. The winner is in bold."
-        text += " A name joins a way to select features and a learner; the table has its meaning."
         if external is not None:
             cohorts = cohorts.assign(
                 **{f"{name} (external)": own for name, own in external.by_study.items()}
             )
             text += " External studies had no part in the choice; choosing by them would flatter."
         table = cohorts.assign(features=contest.sizes, failed=contest.failures)
+        cohorts = cohorts.rename(index=self.words.recipe)
         if contest.tied is not None:
             table["tied_with_best"] = contest.tied
             cohorts.index = cohorts.index + np.where(contest.tied, "", " *")
-            text += " A star marks a recipe that is clearly worse than another."
+            if not contest.tied.all():
+                text += " A star marks a recipe that is clearly worse than another."
         higher = contest.metric.direction == "higher"
-        winner, order = self.evidence.winner, contest.by_score
+        winner, order = self.words.recipe(self.evidence.winner), contest.by_score
         figure = figures.recipe_map(cohorts.iloc[order], winner, higher, self.chance)
         table = table.iloc[order].rename_axis("recipe").reset_index()
         title = "Every recipe in every cohort"
@@ -99,15 +100,15 @@ class Discovered:
         columns = {"recipe": contest.names, "features": contest.sizes, "overall": contest.scores}
         text = (
             "With 95% confidence the truly best recipe is among these. Those that use the fewest "
-            "features, on average, come first. model.rule=simplest chooses the first, and gives "
-            "the honest score of that choice."
+            "features, on average, come first. `model.rule=simplest` chooses the first, and "
+            "gives the honest score of that choice."
         )
         table = pd.DataFrame(columns).iloc[order].reset_index(drop=True)
         title = "Recipes that cannot be told from the best"
         return Finding("tied_recipes", title, text, table, shown=self._with_words(table))
 
     def _with_words(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(meaning=table["recipe"].map(self._in_words))
+        return table.assign(recipe=table["recipe"].map(self.words.recipe))
 
     def genes(self) -> Finding | None:
         genes, refits = self.evidence.genes, self.evidence.refits
@@ -120,14 +121,6 @@ class Discovered:
         )
         figure = figures.stability_plot(genes)
         return Finding("winner_genes", "How stable the winner's features are", text, genes, figure)
-
-    def _in_words(self, recipe: str) -> str:
-        """A recipe's name is its learner's, after its selector's if it has one."""
-        selector, _, learner = recipe.rpartition(" + ")
-        words = self.words.value("model", learner)
-        if selector in ("", "none", "all"):
-            return words
-        return f"{words} after {self.words.value('preprocessor', selector)}"
 
     def _on_the_score(self) -> list[str]:
         flattering = (
@@ -168,7 +161,7 @@ class Discovered:
 
     def _on_the_winner(self) -> str:
         contest, evidence, genes = self.contest, self.evidence, self.evidence.genes
-        winner = capitalized(self._in_words(evidence.winner))
+        winner = capitalized(self.words.recipe(evidence.winner))
         text = f"Which recipe won? {winner}, with {counted(len(genes), 'feature')}"
         text += f": {some(genes['feature'], 5)}." if len(genes) else "."
         if "selected" in genes and evidence.refits and len(genes) < evidence.offered:
@@ -176,10 +169,12 @@ class Discovered:
             text += f" Of these, {steady:,} recur in most refits to subsets of the patients."
         if contest.tied is not None and contest.tied.sum() > 1:
             simplest = contest.by_simplicity[0]
+            how_many = "any" if contest.tied.all() else f"{contest.tied.sum() - 1:,}"
             text += (
-                f" Of the {len(contest.names)} recipes, {contest.tied.sum()} cannot be told from "
-                f"the best. The simplest of them is {self._in_words(contest.names[simplest])}, "
-                f"with about {counted(round(contest.sizes[simplest]), 'feature')}."
+                f" The best cannot be told from {how_many} of the "
+                f"{counted(len(contest.names) - 1, 'other recipe')}. The simplest in this tie is "
+                f"{self.words.recipe(contest.names[simplest])}, with about "
+                f"{counted(round(contest.sizes[simplest]), 'feature')}."
             )
         return text
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hetbench.components.analyses.sample_size.search import CONFIRMATION, Search, Searches, Trial
 from hetbench.core.errors import counted
-from hetbench.core.plotting import color, legend, panels, plain_log_axis
+from hetbench.core.plotting import color, legend, panels, swept_log_axis
 from hetbench.core.sweep import Finding
 from hetbench.core.words import Words, capitalized
 from hetbench.numerics.crossing import wilson_interval
@@ -17,11 +17,16 @@ if TYPE_CHECKING:
 
 
 def curve_findings(searches: Searches, chance: float, words: Words) -> Iterator[Finding]:
+    caption = (
+        "Each dot is the share of simulated studies that met the goal, with its 95% interval. "
+        "The dashed line is the chance asked for."
+    )
+    if any(search.confirmations for search in searches.values()):
+        caption += " Stars are confirmations on fresh seeds."
     yield Finding(
         "sample_size_curves",
         "Chance of meeting the goal",
-        "Each dot is the share of simulated studies that met the goal, with its 95% interval. "
-        "Stars are confirmations on fresh seeds, and the dashed line is the chance asked for.",
+        caption,
         _table(searches, lambda search: map(_trial_row, search.trials)),
         _figure(searches, chance, words),
         display="first",
@@ -52,7 +57,7 @@ def _figure(searches: Searches, chance: float, words: Words) -> "Figure":
                     ax.plot(trial.n, trial.chance, "*", c=shade, mec="k", mew=0.5, ms=12)
         ax.axhline(chance, color="#555555", ls="--", lw=0.9)
         ax.set(title=prefix(case, words).rstrip(": "), xlabel="Patients", ylim=(-0.03, 1.03))
-        plain_log_axis(ax, [trial.n for trial in search.trials])
+        swept_log_axis(ax, [t.n for t in search.trials if t.job.purpose != CONFIRMATION])
     axes[0].set_ylabel("Chance of meeting the goal")
     legend(figure)
     return figure

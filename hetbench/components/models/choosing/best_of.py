@@ -57,7 +57,7 @@ class BestOf(Chooser):
         left_out = [f"the selector {name}" for name in self.selectors if name not in selectors]
         left_out += [name for name in self.candidates if name not in candidates]
         if left_out:
-            note(f"Not for a {kind} outcome, and left out of best_of: {some(left_out, 20)}.")
+            note(f"Not for a {kind} outcome, and left out of the search: {some(left_out, 20)}.")
         return replace(self, candidates=candidates, selectors=selectors)
 
 
