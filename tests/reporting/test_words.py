@@ -4,6 +4,7 @@ import numpy as np
 
 from hetbench.api import component
 from hetbench.components.models.no_covariates import NoCovariates
+from hetbench.core.plotting import panels, swept_log_axis
 from hetbench.core.words import Words
 from hetbench.reporting.caveats import merged
 from hetbench.reporting.figures import metric_figures
@@ -83,3 +84,14 @@ def test_a_baseline_gets_no_panels_of_its_own(run):
     sweep = run(*SMALL, *models, "replicates=2", "metric=mse", "generator.signal=0.5,1").sweep
     (finding,) = metric_figures(sweep)
     assert all(len(ax.lines) == 3 for ax in finding.figure.axes)
+
+
+def test_a_recipe_is_named_by_its_learner_and_selector():
+    assert Words().recipe("all + pls") == "partial least squares"
+    assert Words().recipe("forest + forest") == "random forest after selection by a forest"
+
+
+def test_a_swept_axis_has_ticks_at_the_values_tried_that_have_room():
+    _, (ax,) = panels()
+    swept_log_axis(ax, [400, 50, 150, 155, 50])
+    assert ax.get_xticks().tolist() == [50, 150, 400]
