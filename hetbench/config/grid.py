@@ -6,7 +6,8 @@ A setting takes its value from the last of these that gives one:
 2. the experiment's `presets`;
 3. the files, in the order of Hydra's defaults list: a named option, and then the experiment;
 4. the experiment's sweep, except where a named option has set it, as `lasso` sets `l1_ratio`;
-5. the command line.
+5. the command line. A baseline takes from it only those model settings that no chosen model has,
+   so that a penalty meant for the genes does not weaken the clinical model.
 """
 
 from collections.abc import Iterator
@@ -59,6 +60,7 @@ class Effect:
     applied: bool = False
     changed: bool = False
     yielded: bool = False  # to a named option
+    met_chosen: bool = False  # it has set something in a model that is no mere baseline
     refusal: NoSuchKey | None = None
 
 
@@ -81,6 +83,7 @@ class Grid:
         for key, axis in self.axes.items():
             if key.partition(".")[0] in (*COMMAND_KEYS, "title") and len(axis.values) > 1:
                 raise UserError(f"{key} cannot be swept. Give it one value per command.")
+        self._added_baselines: list[str] = []
         self._add_baselines(first)
         require_few_enough(prod(len(axis.values) for axis in self.axes.values()))
         self.effects = {key: Effect() for key, axis in self.axes.items() if not axis.is_group}
@@ -112,6 +115,7 @@ class Grid:
         if names:
             chosen = self.axes["model"].values if "model" in self.axes else [first.names["model"]]
             models = {label_of(str(name)): name for name in chosen}
+            self._added_baselines = [name for name in names if name not in models]
             for name in names:
                 models.setdefault(name, known_option("model", name, self.session, "baselines"))
             self.axes["model"] = Axis("model", list(models.values()), is_group=True)
@@ -123,12 +127,17 @@ class Grid:
         drafts = [Draft(completer.complete_all(tree), selection, completer)]
         named = merged(filter(is_named_option, selection.layers))
         assigner = Assigner(completer, selection.choices)
+        is_baseline = label_of(str(selection.names["model"])) in self._added_baselines
         for key, effect in self.effects.items():
+            if is_baseline and effect.met_chosen and key in self.given and key.startswith("model."):
+                continue
             if key not in self.given and _sets(named, drafts[0].tree, key):
                 effect.yielded = True
             else:
                 axis = self.axes[key]
                 drafts = [new for old in drafts for new in _along(axis, old, assigner, effect)]
+                if key in drafts[0].assigned and not is_baseline:
+                    effect.met_chosen = True
         return drafts
 
 

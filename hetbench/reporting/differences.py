@@ -72,6 +72,9 @@ def _shown(sweep: Sweep, table: pd.DataFrame, in_words: dict[str, str]) -> pd.Da
         """A validation's name may go on with its estimator and its test cohort."""
         known = max((own for own in in_words if f"{name} ".startswith(f"{own} ")), key=len)
         estimator, _, test = name.removeprefix(known).strip().partition(" ")
+        if part := sweep.words.part(known.partition(" ")[0], estimator):
+            settings = in_words[known].partition(", ")[2] if " " in known else ""
+            return ", ".join(filter(None, [part, settings, test]))
         rest = sweep.words.value("estimator", sweep.words.value("test", estimator))
         return ", ".join(dict.fromkeys(filter(None, [in_words[known], rest, test])))
 

@@ -18,7 +18,6 @@ def described(manifest: Manifest, plan: Plan) -> Manifest:
         used = [workflow.metrics[name] for workflow in workflows if name in workflow.metrics]
         horizons = {None if metric.times else metric.horizon for metric in used}
         metrics[name] = replace(info, horizon=horizons.pop() if len(horizons) == 1 else None)
-    cohorts = [dataset.cohort for dataset in plan.datasets]
     observed = all(planned.job.observed for planned in plan.jobs)
     outcomes = {
         outcome.kind
@@ -26,7 +25,7 @@ def described(manifest: Manifest, plan: Plan) -> Manifest:
         for outcome in [data.cohort.labels, *data.endpoints.values()]
         if observed and outcome is not None
     }
-    clinical = {tuple(own.covariates) if own.clinical is None else own.clinical for own in cohorts}
+    clinical = {data.cohort.clinical_covariates for data in plan.datasets}
     return replace(
         manifest,
         outcome=outcomes.pop() if len(outcomes) == 1 else None,

@@ -88,7 +88,8 @@ def test_a_better_clinical_model_and_a_study_with_another_risk(run, way):
     assert found["beat"].startswith("No, it does worse.")
     assert "not shown to add" not in found["beat"]
     assert found["calibrated"].startswith("No: ")
-    assert "need recalibration" in found["worry"]
+    # B alone has too few events to show that the model beats chance, which is the graver worry.
+    assert ("Do not rely" if way == FROZEN else "need recalibration") in found["worry"]
     # B's hazard is a seventh of A's.
     fault = "on average it overstates" if way == FROZEN else "in [AB] it (over|under)states"
     assert re.match(rf"No: {fault} the risk about [2-6]\.\d-fold", found["calibrated"])
@@ -190,3 +191,12 @@ def test_noise_rarely_gives_a_best_model(run, way):
         write(lambda _: 0, sizes=(200, 200), age=False, seed=seed)
         claims += not answers(run(*way, *TWO_MODELS))["best"].startswith(UNKNOWN)
     assert claims <= 1
+
+
+def test_a_penalty_for_the_features_spares_the_clinical_model(run):
+    write(lambda table: table["g0"], sizes=(60,))
+    settings = ("model.penalty=5,9", "model.covariates=[age]", "interval_splits=0")
+    jobs = run(*FOLDS, *settings).sweep.jobs
+    (clinical,) = (job.config["model"] for job in jobs if job.labels["model"] == "clinical")
+    assert (clinical["penalty"], clinical["covariates"]) == (0.01, ["age"])
+    assert [job.setting("model.penalty") for job in jobs[:2]] == [5, 9]

@@ -97,8 +97,7 @@ class Patients:
         """Those of the clinical model."""
         rival = clinical_job(self.sweep, self.job)
         named = None if rival is None else self.sweep.jobs[rival].setting("model.covariates")
-        choices = (named if isinstance(named, list) else None, self.cohort.clinical)
-        return list(next((own for own in choices if own is not None), self.cohort.covariates))
+        return named if isinstance(named, list) else list(self.cohort.clinical_covariates)
 
     def _absent(self) -> dict[str, list[str]]:
         """By study, the covariates that none of its patients has."""
