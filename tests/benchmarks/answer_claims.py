@@ -43,15 +43,15 @@ def simulate(rng, signal):
 
 def main(cohorts=100, seed=0, *signals):
     rng = np.random.default_rng(int(seed))
-    with tempfile.TemporaryDirectory() as output:
-        for signal in map(float, signals or (0, 0.8)):
-            verdicts = Counter()
-            for _ in range(int(cohorts)):
+    for signal in map(float, signals or (0, 0.8)):
+        verdicts = Counter()
+        for _ in range(int(cohorts)):
+            with tempfile.TemporaryDirectory() as output:
                 results = hetbench.run(*SETTINGS, f"output={output}", data=simulate(rng, signal))
                 verdicts.update(re.split(r"[.,:]", line)[0] for line in results.answer[:4])
-            print(f"Signal {signal}, {cohorts} cohorts:", flush=True)
-            for verdict, count in sorted(verdicts.items()):
-                print(f"{count:5}  {verdict}", flush=True)
+        print(f"Signal {signal}, {cohorts} cohorts:", flush=True)
+        for verdict, count in sorted(verdicts.items()):
+            print(f"{count:5}  {verdict}", flush=True)
 
 
 if __name__ == "__main__":
