@@ -27,7 +27,7 @@ def write_cohort(signal, studies="A", n=240, shuffled=None):
     time = rng.exponential(30, n) / np.exp(signal * (table["g0"] + table["g1"]))
     table = table.assign(study=np.resize(list(studies), n), age=rng.normal(60, 9, n).round())
     own = (table["study"] == shuffled).to_numpy()
-    time[own] = rng.permutation(time[own])
+    time[own] = rng.permutation(np.array(time[own]))
     table = table.assign(time=time.clip(upper=60), event=1 * (time < 60))
     table.set_axis([f"p{k}" for k in range(n)]).to_csv("cohort.csv", index_label="id")
     return table

@@ -31,7 +31,7 @@ def selections(chosen, simulated=True):
     cohorts, resamples, features = chosen.shape
     fit, feature = np.nonzero(chosen.reshape(-1, features))
     replicate, names = np.repeat(np.arange(cohorts), resamples), np.arange(features).astype(str)
-    return Selections(0, {}, replicate, fit, feature, names, False, fit * 0, simulated)
+    return Selections(0, {}, "", replicate, fit, feature, names, False, fit * 0, simulated)
 
 
 @pytest.mark.parametrize("luck", [0, 1], ids=["cohorts alike", "cohorts differ"])
