@@ -9,7 +9,7 @@ from numpy import ndarray
 from hetbench.numerics.jit import jit
 
 _SKETCHED = 48
-_STANDS_OUT = 1.5
+_STANDS_OUT = 3.0  # times the smallest variance in the sketch
 
 
 class Columns:

@@ -104,3 +104,18 @@ def test_condensed_folds_give_the_same_curve(monkeypatch, l1_ratio):
     plain = tuned(case, True, 1e-10, full_path=True)  # this method works on the rows as they are
     np.testing.assert_allclose(condensed.curve.losses, plain.curve.losses, rtol=1e-6)
     assert condensed.fit.intercept == pytest.approx(plain.fit.intercept)
+
+
+def test_a_rough_loss_that_rises_does_not_end_the_search():
+    """A factor with most of the variance makes rough solutions poor."""
+    rng, n = np.random.default_rng(0), 150
+    x = rng.normal(size=(n, 600)) + 8 * rng.choice(3, (n, 1)) * rng.normal(1, 0.1, 600)
+    y = x[:, :10].sum(axis=1) - x[:, 10:20].sum(axis=1) + rng.normal(size=n)
+    jumped, followed = (
+        cross_validate(
+            Problem(x, GAUSSIAN, y, l1_ratio=0.5, jumps=jumps), np.ones(n), np.arange(n) % 5
+        )
+        for jumps in (True, False)
+    )
+    assert len(jumped.curve.mean) == len(followed.curve.mean)
+    assert jumped.choice == followed.choice

@@ -81,12 +81,9 @@ class Jumps:
         self._solve(points, accuracy)
         self._find_ends(self._below(place))
 
-    def has_surely_ended(self) -> bool:
-        """Whether the first path has, or all the others, beyond which nothing changes."""
-        if all(self.grid.shape[1] - 1 in solved for solved in self._solved[1:]):
-            return True
-        last = max(self._solved[0])
-        return self._automatic and self._saturation(0, 0.5, last, last) is not None
+    def goes_beyond(self, place: int) -> bool:
+        """Whether the first path and any other may. Rough losses cannot tell where one ends."""
+        return bool(place + 1 < self.length[0] and (self._below(place) < self.length - 1)[1:].any())
 
     def predictor(self, fit: int, penalty: float) -> ndarray:
         """The linear predictor at this λ, interpolated between the nearest solutions."""

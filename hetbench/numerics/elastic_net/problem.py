@@ -68,7 +68,7 @@ class Problem:
         self._x, self._jumps = x, jumps
         if jumps is None:
             followed = whole_path and n <= _MOST_FOLLOWED
-            jumps = _jumps_pay(n, self.width, family, l1_ratio) and not followed
+            jumps = _jumps_pay(x, family, l1_ratio) and not followed
         self.jumps = jumps
 
     @cached_property
@@ -119,14 +119,25 @@ class Problem:
         return coefficients[:-1], float(self._level + beta[-1] - coefficients @ self.layout.center)
 
 
-def _jumps_pay(n: int, p: int, family: int, l1_ratio: float) -> bool:
+def _jumps_pay(x: ndarray, family: int, l1_ratio: float) -> bool:
     """A Newton step costs about n times the active columns. A jump has a larger fixed cost.
 
     The limits are where the two methods take equally long.
     """
+    n, p = x.shape
     if l1_ratio == 0 and p > 20 * n and n * p < _MOST_ROTATED:
         return False  # the principal components are few, and all that ridge needs
     if family == GAUSSIAN and p <= (_MOST_CONDENSED if l1_ratio in (0, 1) else _MOST_CONDENSED / 2):
         n = min(n, p + n // 10)  # as `own_rows` leaves it
     active = min(p, n / max(l1_ratio, 0.05) ** 0.5 if l1_ratio else n)
-    return n * (active + 50) > (200_000 if family == GAUSSIAN else 120_000)
+    if n * (active + 50) <= (200_000 if family == GAUSSIAN else 120_000):
+        return False
+    # Near copies all try to enter a lasso at once, which stalls conjugate gradients.
+    return not (l1_ratio >= 0.9 and p > n and _are_near_copies(x))
+
+
+def _are_near_copies(x: ndarray) -> bool:
+    """Whether one factor, such as the platform, has most of the variance. A sample of x tells."""
+    sample = x[:: len(x) // 200 + 1, :: x.shape[1] // 100 + 1]
+    varying = sample[:, np.ptp(sample, axis=0) > 0]
+    return varying.shape[1] > 1 and bool(np.mean(np.corrcoef(varying.T) ** 2) > 0.3)

@@ -89,7 +89,7 @@ class _KnownPoints:
         paths.lead_in()
         for place in range(paths.abrupt_places):
             self.settle(place)
-        while place < len(self._grid) - 1 and not paths.has_surely_ended():
+        while paths.goes_beyond(paths.lead + place):
             curve = self.curve()
             if stoppable and curve.has_passed_its_best(scorer.measure, scorer.unit):
                 return

@@ -159,7 +159,7 @@ class Refitted:
             return sentences.without_interval(score)
         side = score.side(len(self.ranked)) if self.recipes.chance else 0
         if side < 0:
-            return "No: it ranks other studies' patients the wrong way round."
+            return "No: in other studies it does no better than chance."
         if wrong:
             return "Not to all of them."
         if drops:

@@ -46,7 +46,7 @@ def on_the_score(ranked: list[Contender], yardstick: Yardstick, how: str) -> str
     best, among = ranked[0], len(ranked)
     verdict = "See how it compares with the baselines below."
     if yardstick.chance is not None:
-        verdict = {1: "Yes.", -1: "No: it ranks patients the wrong way round."}.get(
+        verdict = {1: "Yes.", -1: "No: it does no better than chance."}.get(
             best.score.side(among), f"{CANNOT_TELL}: its score may be chance."
         )
     if best.score.low == best.score.high == yardstick.chance:
