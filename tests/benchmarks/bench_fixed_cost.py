@@ -90,3 +90,19 @@ def fixed_cost():
         yield from _rows("300 trivial jobs, Python", more, ours.trivial("Python", 300))
         projected = few + (more - few) * (3000 - 150) / (300 - 150)
         yield from _rows("3,000 trivial jobs, CLI", projected, ours.trivial("CLI", 3000))
+
+
+@benchmark
+def nested_validation():
+    """One of the paper's five repeats, for its three l1 ratios, start-up included."""
+    if "HETBENCH_OTHER" not in os.environ:
+        return
+    study = "experiment=internal_validation", "model=elastic_net", "validation=nested_kfold"
+    study += "validation.repeats=1", "replicates=1", "workers=1", "analysis=none"
+    tiny, spent = ("generator.n=1000", "generator.features=200", "generator.informative=20"), []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, checkout in enumerate([os.environ["HETBENCH_OTHER"], Path(__file__).parents[2]]):
+            side = Side(Path(checkout), Path(folder, str(name)))
+            side.seconds("CLI", "compiles", *study, *tiny)
+            spent.append(side.seconds("CLI", "timed", *study, "generator.n=1000")[1])
+    yield Row("Nested validation at n = 1,000, CLI; CPU", "the other checkout", *spent)

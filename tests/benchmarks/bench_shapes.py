@@ -24,29 +24,12 @@ from tests.benchmarks.shapes import (
 )
 
 CLASSES = Registry.discover().classes
-FAMILIES = {"continuous": '"gaussian"', "binary": '"binomial"', "survival": '"cox"'}
 
 
 def fitting(name, **settings):
     model, rng = CLASSES["model"][name](**settings), np.random.default_rng
     # A copy of the matrix, so that no layout is cached.
     return lambda c: seconds(lambda: model.fit(c.with_values(c.x.copy()), rng(0)))
-
-
-@benchmark
-def wide_elastic_net():
-    for kind, family in FAMILIES.items():
-        y = "Surv(time, status)" if kind == "survival" else "time"
-        for name, ratio in (("Lasso", 1), ("Ridge", 0)):
-            call = f"cv.glmnet(x, {y}, family = {family}, alpha = {ratio}, nfolds = 5)"
-            yield smallest_lead(
-                f"{name}, 5-fold CV, {kind}",
-                "cv.glmnet",
-                TIMED if kind == "survival" else PLAIN,
-                lambda c, call=call: r_seconds("library(glmnet); library(survival)", call, c),
-                fitting("elastic_net", l1_ratio=ratio, folds=5),
-                lambda shape, kind=kind: cohort_of(shape, kind),
-            )
 
 
 def _first_features(shape, most):
