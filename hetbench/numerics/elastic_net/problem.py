@@ -12,7 +12,6 @@ from hetbench.numerics.timeline import Timeline
 
 _REACHED_IN_FLOAT32 = 1e-6
 _MOST_FOLLOWED = 600  # samples; up to here, Newton's factor is the fastest way through a long path
-_MOST_CONDENSED = 300  # features
 _MOST_ROTATED = 50_000_000  # values; rotating copies the matrix
 
 
@@ -120,17 +119,22 @@ class Problem:
 
 
 def _jumps_pay(x: ndarray, family: int, l1_ratio: float) -> bool:
-    """A Newton step costs about n times the active columns. A jump has a larger fixed cost.
-
-    The limits are where the two methods take equally long.
+    """Newton's steps grow costly with the samples and active columns, and a jump has a larger
+    fixed cost. The limits are where the two methods take equally long.
     """
     n, p = x.shape
     if l1_ratio == 0 and p > 20 * n and n * p < _MOST_ROTATED:
         return False  # the principal components are few, and all that ridge needs
-    if family == GAUSSIAN and p <= (_MOST_CONDENSED if l1_ratio in (0, 1) else _MOST_CONDENSED / 2):
-        n = min(n, p + n // 10)  # as `own_rows` leaves it
-    active = min(p, n / max(l1_ratio, 0.05) ** 0.5 if l1_ratio else n)
-    if n * (active + 50) <= (200_000 if family == GAUSSIAN else 120_000):
+    if family == GAUSSIAN:
+        # Its path is followed to the end, where nearly min(n, p) columns are active. Only a ridge
+        # penalty beside the lasso's makes the factor stale, and a wide lasso ends early.
+        is_cheap = min(n, p) <= (
+            125 if 0 < l1_ratio < 1 else 330 if l1_ratio and p > 3 * n else 180
+        )
+    else:
+        active = min(p, n / max(l1_ratio, 0.05) ** 0.5 if l1_ratio else n)
+        is_cheap = n * (active + 50) <= 120_000
+    if is_cheap:
         return False
     # Near copies all try to enter a lasso at once, which stalls conjugate gradients.
     return not (l1_ratio >= 0.9 and p > n and _are_near_copies(x))
