@@ -164,8 +164,8 @@ def race(case):
 
 
 def warm_up():
-    for n, l1_ratio in product((100, 5000), (1, 0.5, 0)):
-        case = Case(n, 30, "cox", l1_ratio)
+    for n, family, l1_ratio in product((100, 500), FAMILIES, (1, 0)):
+        case = Case(n, n, family, l1_ratio)
         x, y, event, folds = case.data()
         cross_validate(case.problem(x, y, event), np.ones(n), folds)
 
