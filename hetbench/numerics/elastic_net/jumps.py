@@ -64,9 +64,12 @@ class Jumps:
         self.lead_in()
         self._solve([(fit, self.lead) for fit in range(len(self.grid))], EXACT)
 
-    def sketch(self, place: int) -> None:
-        """Solve every fit roughly, at about the λ that the first has at this place."""
-        self._solve(enumerate(self._below(place)), ROUGH)
+    def sketch(self, place: int) -> bool:
+        """Solve every fit roughly, at about the λ that the first has at this place. Return whether
+        most got as far as a rough solution should."""
+        points = list(enumerate(self._below(place)))
+        self._solve(points, ROUGH)
+        return 2 * sum(self._solved[fit][own].converged for fit, own in points) > len(points)
 
     def settle(self, place: int, accuracy: Accuracy) -> None:
         """Make every predictor accurate at the λ that the first fit has at this place.

@@ -133,7 +133,8 @@ def _jumps_pay(x: ndarray, family: int, l1_ratio: float) -> bool:
         )
     else:
         active = min(p, n / max(l1_ratio, 0.05) ** 0.5 if l1_ratio else n)
-        is_cheap = n * (active + 10) <= 130_000
+        staleness = 1.5 if 0 < l1_ratio < 1 else 1
+        is_cheap = n * (staleness * active + 10) <= 130_000
     if is_cheap:
         return False
     # Near copies all try to enter a lasso at once, which stalls conjugate gradients.

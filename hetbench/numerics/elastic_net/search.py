@@ -21,6 +21,8 @@ _NOISE_DOUBT = {"deviance": 0.5, "concordance": 1.5}
 _ROUGH_DOUBT = 0.4
 # Finding the very best point takes wider margins. A concordance also jitters, as pairs swap.
 _CAUTION = {"deviance": 1.5, "concordance": 5.0}
+# Where rough solutions run out of iterations, their errors add up from one point to the next.
+_STALLED_CAUTION = 3.0
 
 
 def search(paths: Jumps, scorer: FoldScorer, rule: str, resolution: float, whole: bool) -> Curve:
@@ -30,7 +32,11 @@ def search(paths: Jumps, scorer: FoldScorer, rule: str, resolution: float, whole
     """
     points = _KnownPoints(paths, scorer, EXACT if whole else FINE)
     points.survey(stoppable=not whole and paths.problem.family != GAUSSIAN)
-    spacing = _Spacing(points.curve(), points.places(), scorer.measure)
+    places = points.places()
+    spacing = _Spacing(points.curve(), places, scorer.measure)
+    lagging = np.interp(
+        np.arange(len(points.exact)), places, np.where(points.stalled[places], _STALLED_CAUTION, 1)
+    )
     while True:
         curve = points.curve()
         exact = points.exact[: len(curve.mean)]
@@ -38,7 +44,7 @@ def search(paths: Jumps, scorer: FoldScorer, rule: str, resolution: float, whole
         if resolution:
             doubts[doubts < resolution * curve.standard_error[curve.choice("min")]] = 0
         else:
-            doubts *= _CAUTION[scorer.measure]
+            doubts *= _CAUTION[scorer.measure] * lagging[: len(exact)]
         if whole:
             place = None if exact.all() else int(np.argmin(exact))
         else:
@@ -83,6 +89,7 @@ class _KnownPoints:
         self._grid = paths.grid[0, paths.lead :]
         self._losses: dict[int, ndarray] = {}
         self.exact = np.zeros(len(self._grid), dtype=bool)
+        self.stalled = np.zeros(len(self._grid), dtype=bool)
 
     def survey(self, stoppable: bool) -> None:
         paths, scorer = self._paths, self._scorer
@@ -96,7 +103,7 @@ class _KnownPoints:
             stride = min(_SHORTEST_STRIDE + (place - curve.choice("min")) // 2, _LONGEST_STRIDE)
             left = len(self._grid) - 1 - place
             place += stride if left > 1.3 * stride else left
-            paths.sketch(paths.lead + place)
+            self.stalled[place] = not paths.sketch(paths.lead + place)
             self._score(place)
 
     def settle(self, place: int) -> None:
